@@ -1,0 +1,30 @@
+"""Find wrong labels by checking each against its context."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from labelkin.auditing import Audit, audit
+    from labelkin.data.dataset import Dataset
+    from labelkin.errors import InputError
+
+__version__ = "0.1.0"
+__all__ = ["Audit", "Dataset", "InputError", "audit"]
+
+# Names load on first use, so that `labelkin --help` imports nothing heavy.
+_HOMES = {
+    "Audit": "auditing",
+    "Dataset": "data.dataset",
+    "InputError": "errors",
+    "audit": "auditing",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'labelkin' has no attribute {name!r}")
+    return getattr(import_module(f"labelkin.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,89 @@
+"""Array types and the few numerical idioms that every floor uses."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Sparse: TypeAlias = sp.csr_array
+Matrix: TypeAlias = Floats | Sparse
+
+TINY = 1e-12
+CHUNK_CELLS = 1 << 19
+
+
+def chunks(rows: int, width: int, cells: int = CHUNK_CELLS) -> Iterator[slice]:
+    """Slices that cover `rows` rows, each small enough to stay in the processor's cache."""
+    step = max(cells // max(width, 1), 1)
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def row_sums(values: Floats) -> Floats:
+    """Sums along the last axis, kept as a column. BLAS beats `sum` on short rows."""
+    sums: Floats = values @ np.ones((values.shape[-1], 1), values.dtype)
+    return sums
+
+
+def shares(values: Floats) -> Floats:
+    """Each row divided by its sum."""
+    return values / np.maximum(row_sums(values), np.finfo(values.dtype).tiny)
+
+
+def softmax(scores: Floats) -> Floats:
+    shifted = scores - scores.max(axis=-1, keepdims=True)
+    np.maximum(shifted, -60, out=shifted)  # subnormal numbers are slow, and zeros break logs
+    return shares(np.exp(shifted, out=shifted))
+
+
+def entropy(chances: Floats) -> Floats:
+    nats: Floats = -(chances * np.log(chances + TINY)).sum(axis=-1)
+    return nats
+
+
+def one_hot(codes: Ints, width: int) -> Sparse:
+    """A row per code with a single 1; a negative code gives an empty row."""
+    present = codes >= 0
+    starts = np.concatenate([[0], np.cumsum(present)])
+    ones = np.ones(starts[-1], np.float32)
+    return sp.csr_array((ones, codes[present], starts), shape=(len(codes), width))
+
+
+def dense(matrix: Matrix) -> Floats:
+    array: Floats = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+    return array
+
+
+def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
+    factors = factors.astype(np.float32, copy=False)
+    if isinstance(matrix, np.ndarray):
+        return matrix * factors[:, None]
+    data = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
+    return sp.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    """Each row at length 1; empty rows stay empty."""
+    if isinstance(matrix, np.ndarray):
+        squares = np.einsum("ij,ij->i", matrix, matrix)
+    else:
+        squares = matrix.multiply(matrix).sum(axis=1)
+    return scale_rows(matrix, 1 / np.sqrt(np.maximum(squares, TINY)))
+
+
+def side_by_side(matrices: list[Matrix]) -> Matrix:
+    if len(matrices) == 1:
+        return matrices[0]
+    if all(isinstance(matrix, np.ndarray) for matrix in matrices):
+        return np.hstack(matrices)
+    return sp.hstack([sp.csr_array(matrix) for matrix in matrices], format="csr")
+
+
+def rank(scores: Floats, rng: np.random.Generator) -> Ints:
+    """Positions from the highest score to the lowest, with ties broken at random."""
+    shuffle = rng.permutation(len(scores))
+    return shuffle[np.argsort(-scores[shuffle], kind="stable")]

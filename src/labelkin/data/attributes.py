@@ -1,0 +1,88 @@
+"""Attributes: from a file of their own, from a column of tags, or from a column of groups."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from labelkin.arrays import Floats, Ints
+from labelkin.data import cells, coco
+from labelkin.data.encoded import Attributes
+from labelkin.data.ids import locate
+from labelkin.data.reading import PathLike, TableLike, is_path, opening, read_json, read_table
+from labelkin.data.roles import Roles
+from labelkin.data.table import Table
+from labelkin.errors import Notes
+
+
+def read_attributes(
+    source: TableLike,
+    coco_names: PathLike | None,
+    ids: pd.Series,
+    images: pd.Series | None,
+    notes: Notes,
+) -> Table:
+    """A table of `id, attribute, confidence`."""
+    table = None
+    if is_path(source) and Path(str(source)).suffix.lower() == ".json":
+        companion = None
+        if coco_names is not None:
+            with opening(coco_names) as path:
+                companion = read_json(path, notes)
+        with opening(source) as path:
+            if coco.is_coco(document := read_json(path, notes)):
+                table = coco.detections(document, companion, str(path), ids, images)
+    if table is None:
+        table = read_table(source, "attributes", ["attribute"], notes)
+    fix = "Attributes have the columns id,attribute[,confidence]."
+    owners, values = (
+        table.text(table.require("id", fix)),
+        table.text(table.require("attribute", fix)),
+    )
+    confidence = np.ones(len(table))
+    if (column := table.find("confidence")) is not None:
+        confidence = table.numbers(column)
+        table.check((confidence < 0) | (confidence > 1), column, "is not a confidence from 0 to 1.")
+    table = table.holding(
+        id=owners, attribute=values, confidence=np.nan_to_num(confidence, nan=1.0)
+    )
+    return table.only((values != "").to_numpy(bool))
+
+
+def encode_attributes(
+    tables: list[Table], items: Table, roles: Roles, ids: pd.Series, notes: Notes
+) -> list[Attributes]:
+    found = []
+    if tables:
+        parts = []
+        for table in tables:
+            (item,), known = locate(table, ["id"], ids, notes)
+            parts.append(table.frame[known].assign(id=item))
+        rows = pd.concat(parts)
+        found.append(
+            _coded(
+                "attributes",
+                rows["id"].to_numpy(),
+                rows["attribute"],
+                rows["confidence"].to_numpy(),
+            )
+        )
+    for column in roles.tags:
+        tags = cells.as_lists(items.text(column))
+        found.append(_coded(column, tags.index.to_numpy(), tags, np.ones(len(tags))))
+    for column in roles.group:
+        groups = items.text(column)
+        item = np.flatnonzero(groups != "")
+        found.append(_coded(column, item, groups.iloc[item], np.ones(len(item)), is_group=True))
+    return [attributes for attributes in found if len(attributes.item)]
+
+
+def _coded(
+    name: str, item: Ints, values: pd.Series, confidence: Floats, is_group: bool = False
+) -> Attributes:
+    real = confidence > 0
+    codes, names = pd.factorize(values[real], sort=True)
+    order = np.lexsort((confidence[real], codes, item[real]))
+    return Attributes(
+        name, list(names), item[real][order], codes[order], confidence[real][order], is_group
+    )

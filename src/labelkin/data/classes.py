@@ -1,0 +1,119 @@
+"""The set of classes, from labels as people type them."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from labelkin.arrays import Ints
+from labelkin.data import limits
+from labelkin.data.encoded import NONE
+from labelkin.data.table import Table
+from labelkin.errors import InputError, Notes
+from labelkin.wording import count, did_you_mean, quote, some
+
+NO_CLASS_FITS = "no class fits"
+RARE_SPELLING = 0.25  # of the commonest: rarer is a slip, commoner is a class of its own
+_LIST = r"""\[\s*(?:(?:["'].*["']|[-\d.]+\s*,[-\d.,\s]+)\s*)\]|\{\s*"choices".*\}"""
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Class names, in order of first appearance, and the code of every spelling seen."""
+
+    names: list[str]
+    spellings: dict[str, int]
+
+    def codes(self, labels: pd.Series) -> Ints:
+        """The code of each trimmed label; NONE for a blank or unknown one."""
+        loose = {_key(name): code for code, name in reversed(list(enumerate(self.names)))}
+        places, distinct = pd.factorize(labels)
+        codes = [self.spellings.get(text, loose.get(_key(text), NONE)) for text in distinct]
+        return np.array(codes, np.int64)[places]
+
+
+def label_text(table: Table, column: str) -> pd.Series:
+    """A column of single labels, trimmed."""
+    labels = table.text(column)
+    distinct = pd.Series(labels.unique())
+    if len(distinct) > limits.CLASSES + 1:
+        raise InputError(
+            f"{table.name}: column {quote(column)} has {len(distinct):,} different values, and "
+            f"the limit is {limits.CLASSES:,} classes. Is it the label column? Set --label."
+        )
+    lists = set(distinct[distinct.str.fullmatch(_LIST)]) | _joined(set(distinct))
+    table.check(
+        labels.isin(lists),
+        column,
+        "is a list of classes. Multi-label data is not supported: give one class a row.",
+    )
+    return labels
+
+
+def _joined(labels: set[str]) -> set[str]:
+    """Labels such as `cat|dog`, made of other labels."""
+    parts = {label: {part.strip() for part in re.split("[,;|]", label)} for label in labels}
+    return {label for label, own in parts.items() if len(own) > 1 and own <= labels - {""}}
+
+
+def _key(label: str) -> str:
+    key = " ".join(unicodedata.normalize("NFC", label).casefold().split())
+    return re.sub(r"^(-?\d+)\.0$", r"\1", key)
+
+
+def find_classes(labels: pd.Series, later: pd.Series, notes: Notes) -> Classes:
+    """The classes among `labels`, and any new ones among `later` answers about the same items."""
+    sizes = labels[labels != ""].value_counts(sort=False).to_dict()
+    families = defaultdict(list)
+    for spelling in sizes:
+        families[_key(str(spelling))].append(str(spelling))
+    standard = {}
+    for family in families.values():
+        main = max(family, key=sizes.__getitem__)
+        slips = [other for other in family if other != main and _is_slip(other, main, sizes)]
+        standard |= {spelling: main if spelling in slips else spelling for spelling in family}
+        if slips:
+            notes.add(f"The label {some(slips)} was read as {quote(main)}.")
+    in_order = [label for label in labels.unique() if label]
+    names = list(dict.fromkeys(standard[label] for label in in_order))
+    keys = set(families)
+    for label in later.unique():
+        if label and _key(label) not in keys:
+            keys.add(_key(label))
+            notes.add(
+                f"{quote(label)} is no item's label, so it is a new class.{did_you_mean(label, names)}"
+            )
+            names.append(label)
+            standard[label] = label
+    if len(names) > limits.CLASSES:
+        raise InputError(f"There are {len(names):,} classes; the limit is {limits.CLASSES:,}.")
+    places = {name: code for code, name in enumerate(names)}
+    return Classes(names, {spelling: places[name] for spelling, name in standard.items()})
+
+
+def _is_slip(spelling: str, main: str, sizes: dict[object, int]) -> bool:
+    def visible(label: str) -> list[str]:
+        return unicodedata.normalize("NFC", label).removesuffix(".0").split()
+
+    return visible(spelling) == visible(main) or sizes[spelling] <= max(
+        RARE_SPELLING * sizes[main], 1
+    )
+
+
+def note_lone_classes(names: list[str], given: Ints, notes: Notes) -> None:
+    """Name the classes that are too small to learn, and what each may be a slip for."""
+    sizes = np.bincount(given[given != NONE], minlength=len(names))
+    common = [name for name, size in zip(names, sizes, strict=True) if size > 2]
+    lone = np.flatnonzero((sizes == 1) | (sizes == 2))
+    for code in lone[:5]:
+        name, size = names[code], int(sizes[code])
+        notes.add(
+            f"The class {quote(name)} has only {count(size, 'item')}.{did_you_mean(name, common)}"
+        )
+    if len(lone) > 5:
+        notes.add(
+            f"So do {count(len(lone) - 5, 'more class', 'more classes')}: {some(names[code] for code in lone[5:])}."
+        )

@@ -1,0 +1,103 @@
+"""Decide which columns are content, and of what type."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from labelkin.arrays import Ints
+from labelkin.data.classes import Classes
+from labelkin.data.encoded import NONE
+from labelkin.data.roles import Roles
+from labelkin.data.table import Table
+from labelkin.errors import Notes
+from labelkin.wording import quote
+
+SAMPLE = 20_000
+NEARLY_ALL = 0.98
+_LABEL_WORDS = re.compile(
+    "label|class|target|truth|gold|pred|verdict|suggest|answer", re.IGNORECASE
+)
+
+
+@dataclass
+class ContentColumns:
+    text: list[str] = field(default_factory=list)
+    numbers: list[str] = field(default_factory=list)
+    categories: list[str] = field(default_factory=list)
+
+
+def choose_columns(
+    items: Table, roles: Roles, has_other_content: bool, classes: Classes, given: Ints, notes: Notes
+) -> ContentColumns:
+    """The columns that were asked for; if none were, every harmless column without a role."""
+    chosen = ContentColumns(text=list(roles.text))
+    automatic = not (roles.text or roles.use or has_other_content)
+    candidates = (
+        [name for name in items.columns if name not in roles.named()] if automatic else roles.use
+    )
+    rows = np.random.default_rng(0).permutation(len(items)) < SAMPLE
+    sample = items.only(rows)
+    for column in candidates:
+        cells = sample.text(column)
+        values, unread = sample.try_times(column)
+        numeric = np.isfinite(values).any() and unread.sum() <= 0.05 * (cells != "").sum()
+        if automatic:
+            fault = _repeats_id(items, column, roles, numeric) or _repeats_label(
+                column, cells, classes, given[rows]
+            )
+            if fault:
+                notes.add(
+                    f"The column {quote(column)} {fault}, so it was left out. --use brings it in."
+                )
+                continue
+        if numeric:
+            chosen.numbers.append(column)
+        elif _is_prose(cells[cells != ""]):
+            chosen.text.append(column)
+        else:
+            chosen.categories.append(column)
+    return chosen
+
+
+def _is_prose(cells: pd.Series) -> bool:
+    return bool(len(cells)) and (cells.nunique() > len(cells) / 2 or cells.str.len().mean() > 40)
+
+
+def _repeats_id(items: Table, column: str, roles: Roles, numeric: bool) -> str | None:
+    if roles.id and (items.text(column) == items.text(roles.id)).all():
+        return "repeats the id"
+    if numeric and len(items) > 2:
+        steps = np.diff(np.sort(items.try_times(column)[0]))
+        if (steps == 1).all():
+            return "only numbers the rows"
+    return None
+
+
+def _repeats_label(column: str, cells: pd.Series, classes: Classes, given: Ints) -> str | None:
+    filled = (given != NONE) & (cells != "").to_numpy(bool)
+    cells, given = cells[filled], given[filled]
+    if len(np.unique(given)) < 2:
+        return None
+    values, distinct = pd.factorize(cells)
+    if len(distinct) <= min(2 * len(classes.names), len(cells) / 3):
+        pairs = pd.crosstab(values, given).to_numpy()
+        explained = min(pairs.max(axis=1).sum(), pairs.max(axis=0).sum())
+        misfits = len(given) - explained
+        if misfits <= 0.001 * (len(given) - pairs.sum(axis=0).max()):
+            return "repeats the label"
+    # 0 and 1, or yes and no, are as likely to be a feature as a label.
+    plain = all(re.fullmatch(r"[-\d.]+|true|false|yes|no", name.lower()) for name in classes.names)
+    if (classes.codes(cells) != NONE).mean() > 0.9 and (not plain or _LABEL_WORDS.search(column)):
+        return "looks like a second label"
+    if not plain:
+        names = np.array(classes.names)[given[:500]]
+        holds = [name in cell for name, cell in zip(names, cells, strict=False)]
+        if (
+            np.mean(holds) > NEARLY_ALL
+            and not cells.str.contains(" ").any()
+            and np.char.str_len(names).mean() > 2
+        ):
+            return "spells out the label"
+    return None

@@ -1,0 +1,127 @@
+"""Turn content into blocks of numbers, in a way that can be repeated on new items."""
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from labelkin.arrays import Floats, Matrix, Sparse, chunks, one_hot, side_by_side
+from labelkin.data.columns import ContentColumns
+from labelkin.data.encoded import Block
+from labelkin.data.ids import positions
+from labelkin.data.table import Table
+from labelkin.data.text import TextEncoder, rarity, tf_idf
+from labelkin.errors import Notes
+from labelkin.wording import count, quote
+
+SAMPLE = 50_000
+MOST_DEVIATIONS = 6.0
+
+
+class Scaler:
+    """Standardise columns, tame outliers, and put a missing value at its column's mean."""
+
+    def __init__(self, values: Floats) -> None:
+        sample = np.ma.masked_invalid(values[:: max(len(values) // SAMPLE, 1)].astype(float))
+        self.centre = sample.mean(axis=0).filled(0).astype(values.dtype)
+        spread = sample.std(axis=0).filled(0)
+        self.varies = bool((spread > 0).any())
+        self.spread = np.where(spread > 0, spread, 1).astype(values.dtype)
+
+    def transform(self, values: Floats) -> Floats:
+        scaled = np.empty(values.shape, np.float32)
+        for rows in chunks(*values.shape):
+            part = (values[rows] - self.centre) / self.spread
+            part[~np.isfinite(part)] = 0
+            scaled[rows] = part.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS) / values.shape[1] ** 0.5
+        return scaled
+
+
+class ContentEncoder:
+    """One block per text column, one for numbers, one for categories, and one for features."""
+
+    def __init__(self, columns: ContentColumns) -> None:
+        self.columns = columns
+        self.texts: list[TextEncoder] = []
+        self.numbers: Scaler | None = None
+        self.categories: dict[str, pd.Series] = {}
+        self.features: Scaler | Floats | None = None
+
+    def fit_transform(self, items: Table, features: Matrix | None, notes: Notes) -> list[Block]:
+        blocks = []
+        for column in self.columns.text:
+            encoder = TextEncoder(column)
+            if (terms := encoder.fit_transform(items.text(column))) is None:
+                notes.add(
+                    f"The text column {quote(column)} is empty, or no two items share a word in it."
+                )
+            else:
+                self.texts.append(encoder)
+                blocks.append(
+                    Block("the text" if len(self.columns.text) == 1 else f"the {column}", terms)
+                )
+        if self.columns.numbers:
+            scaler = Scaler(self._numbers(items, notes))
+            self.numbers = scaler if scaler.varies else None
+        for column in self.columns.categories:
+            values = items.text(column)
+            sizes = values.value_counts()
+            if len(sizes) > 1 and (sizes > 1).any():
+                self.categories[column] = pd.Series(sizes.index[sizes > 1]).sort_values()
+            else:
+                notes.add(f"The column {quote(column)} is empty or tells no items apart.")
+        if isinstance(features, np.ndarray):
+            self.features = Scaler(features)
+        elif features is not None:
+            holders = np.bincount(features.indices[features.data != 0], minlength=features.shape[1])
+            self.features = rarity(holders, len(items))
+        if features is not None and (gaps := _gaps(features)):
+            notes.add(f"The features hold {count(gaps, 'NaN or infinite value')}, read as missing.")
+        return blocks + self._other_blocks(items, features)
+
+    def transform(self, items: Table, features: Matrix | None) -> Matrix:
+        """All the blocks of new items, side by side."""
+        texts = [text.transform(items.text(items.require(text.column))) for text in self.texts]
+        return side_by_side(texts + [block.matrix for block in self._other_blocks(items, features)])
+
+    def _other_blocks(self, items: Table, features: Matrix | None) -> list[Block]:
+        blocks = []
+        if self.numbers is not None:
+            blocks.append(Block("the numbers", self.numbers.transform(self._numbers(items, None))))
+        if self.categories:
+            marks = [
+                one_hot(positions(items.text(items.require(column)), values), len(values))
+                for column, values in self.categories.items()
+            ]
+            blocks.append(
+                Block("the categories", side_by_side(marks) / np.float32(len(marks) ** 0.5))
+            )
+        if isinstance(self.features, Scaler):
+            blocks.append(Block("the features", self.features.transform(np.asarray(features))))
+        elif self.features is not None:
+            blocks.append(
+                Block("the features", tf_idf(_finite(sp.csr_array(features)), self.features))
+            )
+        return blocks
+
+    def _numbers(self, items: Table, notes: Notes | None) -> Floats:
+        columns = []
+        for column in self.columns.numbers:
+            values, unread = items.try_times(items.require(column))
+            if notes is not None and (odd := unread | np.isinf(values)).any():
+                notes.add(
+                    f"The column {quote(column)} has {count(int(odd.sum()), 'cell')} without a "
+                    f"finite number, such as {quote(items.text(column)[odd].iloc[0])} in row "
+                    f"{items.frame.index[odd][0]}; read as missing."
+                )
+            columns.append(values)
+        return np.column_stack(columns)
+
+
+def _gaps(matrix: Matrix) -> int:
+    values = matrix if isinstance(matrix, np.ndarray) else matrix.data
+    return int(values.size - np.count_nonzero(np.isfinite(values)))
+
+
+def _finite(matrix: Sparse) -> Sparse:
+    entries = np.nan_to_num(matrix.data, nan=0, posinf=0, neginf=0)
+    return sp.csr_array((entries, matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -1,0 +1,162 @@
+"""The public description of a user's data."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from labelkin.data import labelstudio
+from labelkin.data.answers import read_reviews, read_votes
+from labelkin.data.attributes import read_attributes
+from labelkin.data.encode import Encoding, encode
+from labelkin.data.features import read_features, read_probs
+from labelkin.data.ids import item_ids
+from labelkin.data.links import read_links
+from labelkin.data.reading import PathLike, TableLike, is_path, read_table
+from labelkin.data.roles import Roles, names, span
+from labelkin.data.sources import Sources
+from labelkin.errors import InputError, Notes, log
+from labelkin.wording import count
+
+Names = str | Iterable[str] | None
+
+
+class Dataset:
+    """Labelled items with their content and context.
+
+    A table is a path (CSV, TSV, Parquet, JSON Lines, xlsx, or a Label Studio export) or a pandas
+    or polars frame. Keywords match the command line's options. With none of `text`, `use`,
+    `features` and `probs`, every column that has no other role is content.
+
+    Args:
+        items: A table with a row per item.
+        id: The column of ids. By default `id`, else the row's position from 0.
+        label: The column of labels, by default `label`. An empty cell means unlabelled.
+        text: Columns of free text.
+        use: Columns of numbers or categories, by name or glob.
+        ignore: Columns to leave alone, by name or glob.
+        image: A column of picture paths, to show to people.
+        features: A dense or sparse matrix, or a `.npy` or `.npz` file, in the order of the items.
+        probs: Out-of-sample probabilities: a table of `id` and a column per class.
+        links: A table of `source,target[,type][,weight]`, a NetworkX graph over the ids, a SciPy
+            matrix or `edge_index` array over row positions, or a list of these.
+        directed: Keep the direction of links that have no type.
+        attributes: A table of `id,attribute[,confidence]`, COCO detections, or a list of these.
+        coco_names: The COCO file that names the images and categories of a results array.
+        group: Columns whose equal values make items kin.
+        tags: Columns whose cells list attributes.
+        sequence: The column that says which sequence an item belongs to.
+        start: The column of start times, numbers or dates. It links each item to the next.
+        end: The column of end times.
+        within: Also link items at most this far apart in time: a number, or a span like "2h".
+        position: Columns of coordinates.
+        radius: Also link items at most this far apart in space. With `within`, both must hold.
+        trusted: A column that is true where the label is known to be right.
+        annotator: The column that says who gave the label.
+        annotations: Several votes an item: a table of `id,annotator,label`.
+        reviewed: Verified labels, `id,label[,random]`, a filled review sheet, or a list of these.
+
+    Raises:
+        InputError: If a table cannot be read. Faults between tables, such as links to unknown
+            ids, come to light when the data set is first used.
+    """
+
+    def __init__(
+        self,
+        items: TableLike,
+        *,
+        id: str | None = None,
+        label: str | None = None,
+        text: Names = None,
+        use: Names = None,
+        ignore: Names = None,
+        image: str | None = None,
+        features: Any = None,
+        probs: TableLike | None = None,
+        links: Any = None,
+        directed: bool = False,
+        attributes: TableLike | Sequence[TableLike] | None = None,
+        coco_names: PathLike | None = None,
+        group: Names = None,
+        tags: Names = None,
+        sequence: str | None = None,
+        start: str | None = None,
+        end: str | None = None,
+        within: float | str | None = None,
+        position: Names = None,
+        radius: float | None = None,
+        trusted: str | None = None,
+        annotator: str | None = None,
+        annotations: TableLike | None = None,
+        reviewed: TableLike | Sequence[TableLike] | None = None,
+    ) -> None:
+        log.info("Reading")
+        notes = self._notes = Notes()
+        given = [items, features, probs, coco_names, annotations]
+        given += [*_each(links), *_each(attributes), *_each(reviewed)]
+        self._paths = [Path(source).expanduser() for source in given if is_path(source)]
+        self._folder = self._paths[0].resolve().parent if is_path(items) else Path.cwd()
+
+        table = read_table(items, "items", [label or "label", *names(text)], notes)
+        if not len(table):
+            raise InputError(f"{table.name} has no rows.")
+        votes = None if annotations is None else read_votes(annotations, notes)
+        if (export := labelstudio.annotations(table)) is not None:
+            column = export.require(label or "label", "Name the choices control with --label.")
+            table, own_votes = labelstudio.items_and_votes(export, column)
+            votes = votes or own_votes
+            annotator = None if own_votes else annotator or "annotator"
+            id = "id" if id == "item_id" else id
+        if annotator is not None and annotations is not None:
+            raise InputError("Give --annotator or --annotations, not both.")
+        roles = Roles(
+            id=id,
+            label=label,
+            text=names(text),
+            use=names(use),
+            ignore=names(ignore),
+            image=image,
+            group=names(group),
+            tags=names(tags),
+            sequence=sequence,
+            start=start,
+            end=end,
+            within=span(within),
+            position=position.split(",") if isinstance(position, str) else names(position),
+            radius=radius,
+            trusted=trusted,
+            annotator=annotator,
+            directed=directed,
+        ).resolved(table)
+        ids = item_ids(table, roles.id)
+        sources = Sources(table, roles, ids, votes=votes)
+        sources.labels()  # a wrong label column is refused before the large files are read
+        images = table.text(roles.image) if roles.image else None
+        self._sources = replace(
+            sources,
+            features=None if features is None else read_features(features, table),
+            probs=None if probs is None else read_probs(probs, ids, roles.id, notes),
+            links=[read_links(source, ids, notes) for source in _each(links)],
+            attributes=[
+                read_attributes(source, coco_names, ids, images, notes)
+                for source in _each(attributes)
+            ],
+            reviews=[read_reviews(source, roles.id, notes) for source in _each(reviewed)],
+        )
+
+    def __len__(self) -> int:
+        return len(self._sources.ids)
+
+    def __repr__(self) -> str:
+        return f"<labelkin.Dataset of {count(len(self), 'item')}>"
+
+    @cached_property
+    def _encoding(self) -> Encoding:
+        return encode(self._sources, self._notes)
+
+
+def _each(sources: Any) -> list[Any]:
+    return (
+        [] if sources is None else list(sources) if isinstance(sources, list | tuple) else [sources]
+    )

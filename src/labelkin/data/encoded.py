@@ -1,0 +1,153 @@
+"""The data as arrays. Items are row numbers and classes are codes; NONE marks a missing code."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import scipy.sparse as sp
+
+from labelkin.arrays import Floats, Ints, Mask, Matrix, Sparse
+from labelkin.data.text import rarity, tf_idf
+
+NONE = -1
+
+
+@dataclass(frozen=True)
+class Block:
+    """One piece of content: float32, a row per item, with rows of about unit length."""
+
+    name: str
+    matrix: Matrix
+
+
+@dataclass(frozen=True)
+class Relation:
+    """Links of one type: `weights[source, target]`. An undirected one is stored both ways."""
+
+    name: str
+    weights: Sparse
+    directed: bool
+    kind: Literal["links", "order", "nearness"] = "links"
+
+    def __len__(self) -> int:
+        return int(self.weights.nnz if self.directed else self.weights.nnz // 2)
+
+    @property
+    def title(self) -> str:
+        if self.kind == "links":
+            return f"{self.name} links" if self.name else "the links"
+        return "the order" if self.kind == "order" else "the items nearby"
+
+    def sides(self) -> list[Sparse]:
+        """Each item's targets and, if direction matters, its sources."""
+        return [self.weights, self.weights.T.tocsr()] if self.directed else [self.weights]
+
+
+@dataclass(frozen=True)
+class Attributes:
+    """Things found in items, an entry per finding: the same thing may be found twice in one."""
+
+    name: str
+    values: list[str]
+    item: Ints
+    value: Ints
+    confidence: Floats
+    is_group: bool = False
+
+    def matrix(self, items: int) -> Sparse:
+        """Items by values; the confidences of repeated findings add up."""
+        entries = (self.confidence.astype(np.float32), (self.item, self.value))
+        return sp.csr_array(entries, shape=(items, len(self.values)))
+
+    def weighted(self, items: int) -> Sparse:
+        """The same as a block of content, in which rare values weigh more."""
+        counts = self.matrix(items)
+        return tf_idf(counts, rarity(np.bincount(counts.indices, minlength=counts.shape[1]), items))
+
+
+@dataclass(frozen=True)
+class Votes:
+    """Who said what. With `sole`, each vote is its item's label, and not evidence beside it."""
+
+    annotators: list[str]
+    item: Ints
+    annotator: Ints
+    label: Ints
+    sole: bool
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What is known of each item's class.
+
+    `verified` is the true class of a trusted or reviewed item. A reviewed item shows how labellers
+    err, since both its first label and the truth are known; a trusted one does not. `random` marks
+    the reviews of a random spot check, and `set_aside` the items that no class fits.
+    """
+
+    given: Ints
+    verified: Ints
+    reviewed: Mask
+    random: Mask
+    set_aside: Mask
+
+    @classmethod
+    def unreviewed(cls, given: Ints, trusted: Mask | None = None) -> "Labels":
+        nobody = np.zeros(len(given), bool)
+        verified = np.where(nobody if trusted is None else trusted, given, NONE)
+        return cls(given, verified, nobody, nobody, nobody)
+
+    @property
+    def standing(self) -> Ints:
+        """The label to learn from: the verified one, else the given one."""
+        labels = np.where(self.verified != NONE, self.verified, self.given)
+        return np.where(self.set_aside, NONE, labels)
+
+    @property
+    def unverified(self) -> Mask:
+        """Labelled items on which nobody has ruled."""
+        open_: Mask = (self.given != NONE) & (self.verified == NONE) & ~self.set_aside
+        return open_
+
+    @property
+    def trusted(self) -> Mask:
+        trusted: Mask = (self.verified != NONE) & ~self.reviewed
+        return trusted
+
+    @property
+    def overruled(self) -> Mask:
+        """Labelled items whose label a review found wrong."""
+        wrong: Mask = (self.given != NONE) & self.reviewed & (self.verified != self.given)
+        return wrong
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """Everything that a detector may look at. Classes are numbered as they first appear."""
+
+    classes: list[str]
+    labels: Labels
+    content: tuple[Block, ...] = ()
+    probs: Floats | None = None
+    relations: tuple[Relation, ...] = ()
+    attributes: tuple[Attributes, ...] = ()
+    votes: Votes | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels.given)
+
+    def relabelled(self, labels: Labels) -> "Encoded":
+        """The same items with other labels, from nobody in particular."""
+        return replace(self, labels=labels, votes=None)
+
+    def without_context(self) -> "Encoded":
+        return replace(self, relations=(), attributes=())
+
+    def adjacency(self) -> Sparse:
+        """All links as one undirected graph, each pair at its largest weight."""
+        graph = sp.csr_array((len(self), len(self)), dtype=np.float32)
+        for relation in self.relations:
+            weights = relation.weights
+            both = weights.maximum(weights.T.tocsr()) if relation.directed else weights
+            graph = graph.maximum(both) if graph.nnz else both
+        return graph

@@ -1,0 +1,104 @@
+"""Content that the user computed: a matrix of features, or their own model's probabilities."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from labelkin.arrays import Floats, Matrix
+from labelkin.data import limits
+from labelkin.data.classes import Classes
+from labelkin.data.encoded import NONE
+from labelkin.data.ids import check_unique, positions
+from labelkin.data.reading import is_path, opening, read_table
+from labelkin.data.table import Table
+from labelkin.errors import InputError, Notes
+from labelkin.wording import count, quote, some
+
+SUM_TOLERANCE = 0.02
+
+
+def read_features(source: Any, items: Table) -> Matrix:
+    """A float32 matrix with a row per item. Nothing is ever unpickled."""
+    name = str(source) if is_path(source) else "The features matrix"
+    if is_path(source):
+        source = _load(source)
+    matrix = source if sp.issparse(source) else np.asarray(source)
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or not matrix.shape[1]:
+        raise InputError(
+            f"{name} must be numbers in two dimensions, not {matrix.dtype} of shape {matrix.shape}."
+        )
+    if matrix.shape[0] != len(items):
+        raise InputError(
+            f"{name} has {count(matrix.shape[0], 'row')}, but {items.name} has "
+            f"{count(len(items), 'item')}. Give one row per item, in the same order."
+        )
+    with np.errstate(over="ignore"):
+        if sp.issparse(matrix):
+            return sp.csr_array(matrix, dtype=np.float32)
+        return np.asarray(matrix, np.float32)
+
+
+def _load(source: Any) -> Any:
+    with opening(source) as path:
+        try:
+            if path.suffix.lower() != ".npz":
+                return np.lib.format.open_memmap(path, mode="r")
+            limits.check_unpacked_size(path, limits.NPZ_BYTES)
+            with np.load(path, allow_pickle=False) as archive:
+                if len(archive.files) == 1:
+                    return archive[archive.files[0]]
+            matrix = sp.load_npz(path)
+            if hasattr(matrix, "check_format"):
+                matrix.check_format()
+            return matrix
+        except InputError:
+            raise
+        except (ValueError, KeyError, EOFError):
+            raise InputError(
+                f"{path} is not a plain .npy array or a SciPy .npz matrix. Pickled objects are "
+                "never loaded: save numbers with numpy.save or scipy.sparse.save_npz."
+            ) from None
+
+
+def read_probs(source: Any, ids: pd.Series, id_column: str | None, notes: Notes) -> Table:
+    """A table of `id` and a column per class, whose rows each sum to 1."""
+    if isinstance(source, np.ndarray):
+        raise InputError(
+            "probs needs class names: pass pandas.DataFrame(probs, columns=model.classes_)."
+        )
+    table = read_table(source, "probs", [id_column or "id", "id"], notes)
+    key = table.find(id_column or "id") or table.find("id")
+    if key is None and (is_path(source) or len(table) != len(ids)):
+        table.require("id", "Probabilities have the columns id and one per class.")
+    owners = ids.set_axis(table.frame.index) if key is None else table.text(key)
+    check_unique(table, owners)
+    values = {column: table.numbers(column) for column in table.columns if column != key}
+    for column, chances in values.items():
+        table.check(~((chances >= 0) & (chances <= 1 + 1e-6)), column, "is not a probability.")
+    sums = sum(values.values(), np.zeros(len(table)))
+    if (off := np.abs(sums - 1) > SUM_TOLERANCE).any():
+        raise InputError(
+            f"{table.name}, row {table.frame.index[off][0]}: the probabilities sum to "
+            f"{sums[off][0]:.3f}, not 1. Give a column for every class."
+        )
+    return Table(table.name, pd.DataFrame({"id": owners} | values, index=table.frame.index))
+
+
+def encode_probs(table: Table, ids: pd.Series, classes: Classes) -> Floats:
+    """Items by classes, matched by id and by class name."""
+    rows = positions(ids, table.frame["id"])
+    if (rows == NONE).any():
+        raise InputError(f"{table.name} has no row for the item {quote(ids.iloc[rows.argmin()])}.")
+    codes = classes.codes(pd.Series(table.columns[1:]))
+    missing = [name for code, name in enumerate(classes.names) if code not in codes]
+    if missing:
+        raise InputError(f"{table.name} has no column for the class {some(missing)}.")
+    chances = np.zeros((len(ids), len(classes.names)), np.float32)
+    for column, code in zip(table.columns[1:], codes, strict=True):
+        if code != NONE:
+            chances[:, code] += (
+                table.frame[column].fillna(1 / len(codes)).to_numpy(np.float32)[rows]
+            )
+    return chances

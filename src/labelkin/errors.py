@@ -1,0 +1,18 @@
+"""The two ways labelkin objects to its input: an error stops the work, a note does not."""
+
+import logging
+
+log = logging.getLogger("labelkin")
+
+
+class InputError(ValueError):
+    """A mistake in the user's data or options. The message says where it is and how to mend it."""
+
+
+class Notes(list[str]):
+    """Warnings for the user: logged as they arise, and kept for the summary and the report."""
+
+    def add(self, note: str) -> None:
+        if note not in self:
+            log.warning(note)
+            self.append(note)
