@@ -1,0 +1,1 @@
+"""What content and context say about each item's class, before anyone judges a label."""
