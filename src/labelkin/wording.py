@@ -35,3 +35,8 @@ def near_spelling(word: str, known: Iterable[str]) -> str | None:
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     near = near_spelling(word, known)
     return f" Did you mean {quote(near)}?" if near else ""
+
+
+def percent(share: float) -> str:
+    """'32%', '4.5%', '0.07%'."""
+    return f"{share:.{0 if share >= 0.0995 or share == 0 else 1 if share >= 0.001 else 2}%}"

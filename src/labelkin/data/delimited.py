@@ -88,7 +88,7 @@ def _parse(body: str, separator: str, width: int) -> pd.DataFrame | None:
             pa.py_buffer(body.encode()),
             pyarrow.csv.ReadOptions(column_names=places, block_size=1 << 23),
             pyarrow.csv.ParseOptions(
-                separator, newlines_in_values='"' in body, ignore_empty_lines=False
+                delimiter=separator, newlines_in_values='"' in body, ignore_empty_lines=False
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.large_string())),
         )

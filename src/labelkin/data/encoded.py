@@ -1,7 +1,7 @@
 """The data as arrays. Items are row numbers and classes are codes; NONE marks a missing code."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -76,6 +76,9 @@ class Votes:
     sole: bool
 
 
+_Entries = TypeVar("_Entries", Attributes, Votes)
+
+
 @dataclass(frozen=True)
 class Labels:
     """What is known of each item's class.
@@ -142,6 +145,28 @@ class Encoded:
 
     def without_context(self) -> "Encoded":
         return replace(self, relations=(), attributes=())
+
+    def subset(self, rows: Ints) -> "Encoded":
+        """Only these items, given in rising order, and the links among them."""
+        place = np.full(len(self), NONE)
+        place[rows] = np.arange(len(rows))
+
+        def among(entries: _Entries, *columns: str) -> _Entries:
+            kept = place[entries.item] != NONE
+            others = {name: getattr(entries, name)[kept] for name in columns}
+            return replace(entries, item=place[entries.item[kept]], **others)
+
+        relations = (replace(kind, weights=kind.weights[rows][:, rows]) for kind in self.relations)
+        attributes = (among(kind, "value", "confidence") for kind in self.attributes)
+        return Encoded(
+            self.classes,
+            Labels(*(column[rows] for column in vars(self.labels).values())),
+            tuple(Block(block.name, block.matrix[rows]) for block in self.content),
+            None if self.probs is None else self.probs[rows],
+            tuple(kind for kind in relations if len(kind)),
+            tuple(kind for kind in attributes if len(kind.item)),
+            self.votes and among(self.votes, "annotator", "label"),
+        )
 
     def adjacency(self) -> Sparse:
         """All links as one undirected graph, each pair at its largest weight."""

@@ -1,0 +1,12 @@
+"""Detectors: each turns encoded data into a `Detection`. `findings` cuts and explains it."""
+
+from labelkin.detect import baselines, cnld, jury
+from labelkin.detect.detection import Detector
+
+DETECTORS: dict[str, Detector] = {
+    "jury": jury.detect,
+    "cnld": cnld.detect,
+    "probabilistic": baselines.probabilistic,
+    "majority": baselines.majority,
+    "consensus": baselines.consensus,
+}

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelkin.arrays import Floats, Ints, chunks, one_hot, shares, softmax
-from labelkin.data.encoded import NONE, Encoded, Votes
+from labelkin.arrays import Floats, chunks, one_hot, softmax
+from labelkin.data.encoded import Encoded, Votes
 from labelkin.detect.verdict import Observed
 
 STEPS = 8
@@ -35,13 +35,15 @@ def log_likelihood(data: Encoded, observed: Observed, belief: Floats, noise: Flo
         return common
     votes = data.votes
     heard = ~(data.labels.set_aside | (data.labels.trusted & votes.sole))[votes.item]
-    votes = Votes(votes.annotators, votes.item[heard], votes.annotator[heard], votes.label[heard], votes.sole)
+    votes = Votes(
+        votes.annotators, votes.item[heard], votes.annotator[heard], votes.label[heard], votes.sole
+    )
     number = np.bincount(votes.item, minlength=len(data))
     discount = (1 / (1 + OVERLAP * np.maximum(number - 1, 0))).astype(np.float32)[:, None]
     current = common
     for _ in range(STEPS if len(votes.item) else 0):
-        posterior = softmax(np.log(belief) + current)
-        own = observed.clamp(_by_annotator(votes, posterior, noise.astype(np.float32)) * discount)
+        posterior = softmax(np.log(belief) + observed.clamp(current))
+        own = _by_annotator(votes, posterior, noise.astype(np.float32)) * discount
         current = np.where(number[:, None] > 0, own, common)
     return current
 

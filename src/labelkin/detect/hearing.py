@@ -13,7 +13,7 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, chunks, shares, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect import annotators
-from labelkin.detect.verdict import Observed, Verdict, fit_verdict, fit_weights
+from labelkin.detect.verdict import Observed, Verdict, fit_verdict
 from labelkin.errors import log
 from labelkin.evidence.panel import Seat
 from labelkin.evidence.witness import EVERY_ROW, Beliefs, Rows
@@ -51,12 +51,22 @@ class Testimony:
 
 @dataclass(frozen=True)
 class Hearing:
-    """`belief` is blind to each item's own label; `log_likelihood` is what the label adds."""
+    """What the witnesses came to.
+
+    Attributes:
+        first: What they said on the raw labels.
+        belief: Items by true classes, blind to each item's own label.
+        said: The log chance of the item's label or votes under each true class.
+        log_likelihood: The same, with all but a verified class ruled out.
+        prior: The share of each true class.
+        sample: The labelled items on which weights are fitted.
+    """
 
     first: Testimony
     belief: Floats
+    said: Floats
     log_likelihood: Floats
-    noise: Floats
+    prior: Floats
     sample: Ints
 
 
@@ -72,13 +82,17 @@ def hear(data: Encoded, panel: list[Seat], labels: Beliefs, rng: np.random.Gener
     log.info("Hearing the witnesses")
     heard = [(seat, _pack(form)) for seat, form in _testify(panel, labels, EVERY_ROW)]
     first = Testimony([seat for seat, _ in heard], [form for _, form in heard])
-    verdict, belief, log_likelihood = decide(first, None)
-    prior = shares(softmax(np.log(belief[sample]) + log_likelihood[sample]).mean(axis=0) + labels.prior / 10)
+    verdict, belief, said = decide(first, None)
+    log_likelihood = observed.clamp(said)
+    prior = shares(
+        softmax(np.log(belief[sample]) + log_likelihood[sample]).mean(axis=0) + labels.prior / 10
+    )
     del belief
     second = _hear_again(data, panel, labels.prior, prior, verdict, log_likelihood, rng)
     log.info("Weighing the evidence")
-    verdict, belief, log_likelihood = decide(first + second, verdict)
-    return Hearing(first, belief, log_likelihood, verdict.noise, sample)
+    del said, log_likelihood
+    _, belief, said = decide(first + second, verdict)
+    return Hearing(first, belief, said, observed.clamp(said), prior, sample)
 
 
 def _hear_again(
@@ -99,7 +113,9 @@ def _hear_again(
         hidden = folds == fold
         others = Beliefs.from_labels(np.where(hidden, NONE, standing), label_shares)
         scores = log_likelihood + verdict.bias
-        for weight, (_, form) in zip(verdict.weights, _testify(panel, others, EVERY_ROW), strict=True):
+        for weight, (_, form) in zip(
+            verdict.weights, _testify(panel, others, EVERY_ROW), strict=True
+        ):
             scores += weight * form
         mended = Beliefs(softmax(scores), prior, others.counted, refined=True)
         del others, scores

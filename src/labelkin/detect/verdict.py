@@ -54,15 +54,18 @@ class Observed:
 
     def log_likelihood(self, noise: Floats) -> Floats:
         """Items by true classes: the log chance of what was said."""
-        return self.clamp(self.counts @ np.log(noise.T + 1e-12).astype(np.float32, order="C"))
+        said: Floats = self.counts @ np.log(noise.T + 1e-12).astype(np.float32, order="C")
+        return said
 
     def clamp(self, log_likelihood: Floats) -> Floats:
         """Rule out every class but the verified one."""
         rows = np.flatnonzero(self.verified != NONE)
-        kept = log_likelihood[rows, self.verified[rows]]
-        log_likelihood[rows] = -1e4
-        log_likelihood[rows, self.verified[rows]] = kept
-        return log_likelihood
+        if not len(rows):
+            return log_likelihood
+        clamped = log_likelihood.copy()
+        clamped[rows] = -1e4
+        clamped[rows, self.verified[rows]] = log_likelihood[rows, self.verified[rows]]
+        return clamped
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,9 @@ def posterior_and_loss(belief: Floats, log_likelihood: Floats) -> tuple[Floats, 
     return joint / evidence, -float((np.log(evidence) + peak).sum(dtype=float))
 
 
-def fit_verdict(testimony: Floats, observed: Observed, shares: Floats, earlier: Verdict | None = None) -> Verdict:
+def fit_verdict(
+    testimony: Floats, observed: Observed, shares: Floats, earlier: Verdict | None = None
+) -> Verdict:
     """Fit on forms by items by classes of testimony; `shares` are those of the given labels.
 
     The first fit rewards a decided q, since witnesses that learnt from noisy labels fit equally
@@ -129,7 +134,7 @@ def fit_verdict(testimony: Floats, observed: Observed, shares: Floats, earlier: 
         white, offsets, slope, noise_point = np.split(point, ends)
         belief = softmax(weigher.scores(white) + (slope * size + offsets).astype(np.float32))
         noise = noise_model.matrix(noise_point)
-        posterior, loss = posterior_and_loss(belief, observed.log_likelihood(noise))
+        posterior, loss = posterior_and_loss(belief, observed.clamp(observed.log_likelihood(noise)))
         by_score = belief - posterior
         if sharpness:
             surprise = -np.log(belief)
@@ -137,7 +142,9 @@ def fit_verdict(testimony: Floats, observed: Observed, shares: Floats, earlier: 
             loss += sharpness * float(entropy.sum(dtype=float))
             by_score += sharpness * belief * (surprise - entropy)
         by_bias = np.ones(items, np.float32) @ by_score
-        noise_loss, by_noise = noise_model.prior_and_gradient(noise_point, noise, (named @ posterior).T)
+        noise_loss, by_noise = noise_model.prior_and_gradient(
+            noise_point, noise, (named @ posterior).T
+        )
         loss += noise_loss + weigher.penalty(white, WEIGHT_PRECISION)
         loss += BIAS_PRECISION * float(offsets @ offsets + (slope[0] - 1) ** 2) / 2
         gradient = [
@@ -149,7 +156,9 @@ def fit_verdict(testimony: Floats, observed: Observed, shares: Floats, earlier: 
         return loss / items, np.concatenate(gradient) / items
 
     start = np.concatenate([weigher.equal, np.zeros(classes), [1], noise_model.start])
-    best = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 120, "ftol": 1e-6}).x
+    best = minimize(
+        objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 120, "ftol": 1e-6}
+    ).x
     white, offsets, slope, noise_point = np.split(best, ends)
     bias = (slope * size + offsets).astype(np.float32)
     return Verdict(weigher.weights(white), bias, noise_model.matrix(noise_point))
@@ -161,7 +170,9 @@ class _NoiseModel:
     Each class's accuracy may deviate, and so may the confusions that the data hints at.
     """
 
-    def __init__(self, observed: Observed, scores: Floats, size: Floats, earlier: Verdict | None) -> None:
+    def __init__(
+        self, observed: Observed, scores: Floats, size: Floats, earlier: Verdict | None
+    ) -> None:
         classes = len(size)
         self.size, self.shares = size, np.exp(size) / classes
         self.imaginary = RATE_PULL * len(scores) + 10
@@ -186,7 +197,9 @@ class _NoiseModel:
         np.fill_diagonal(logits, point[0] + point[2 : 2 + classes] * self.stride)
         return softmax(logits)
 
-    def prior_and_gradient(self, point: Floats, noise: Floats, expected: Floats) -> tuple[float, Floats]:
+    def prior_and_gradient(
+        self, point: Floats, noise: Floats, expected: Floats
+    ) -> tuple[float, Floats]:
         """The negative log prior, and the whole loss's gradient given `expected` counts in T."""
         classes = len(self.size)
         lean, own, confusions = point[1] - 1, *np.split(point[2:] * self.stride, [classes])
@@ -200,7 +213,9 @@ class _NoiseModel:
         width = self.tails * self.spread**2
         loss += (self.tails + 1) / 2 * np.log1p(confusions**2 / width).sum()
         loss += CLASS_RATE_PRECISION * (own @ own) / 2 + 5 * lean**2
-        by_confusion = by_logit[self.pairs] + (self.tails + 1) * confusions / (width + confusions**2)
+        by_confusion = by_logit[self.pairs] + (self.tails + 1) * confusions / (
+            width + confusions**2
+        )
         gradient = [
             [by_diagonal.sum(), (by_logit.sum(axis=0) - by_diagonal) @ self.size + 10 * lean],
             (by_diagonal + CLASS_RATE_PRECISION * own) * self.stride,
@@ -209,7 +224,9 @@ class _NoiseModel:
         return float(loss), np.concatenate(gradient)
 
 
-def fit_weights(testimony: Floats, log_likelihood: Floats, shares: Floats) -> tuple[Floats, Floats, float]:
+def fit_weights(
+    testimony: Floats, log_likelihood: Floats, shares: Floats
+) -> tuple[Floats, Floats, float]:
     """Weights, bias and the loss per item, when the chance of what was said is already known."""
     weigher, items = Weigher(testimony), testimony.shape[1]
     size, forms = np.log(shares), len(testimony)
@@ -229,5 +246,11 @@ def fit_weights(testimony: Floats, log_likelihood: Floats, shares: Floats) -> tu
         return loss / items, gradient / items
 
     start = np.concatenate([weigher.equal, np.zeros(len(shares))])
-    best = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 40, "ftol": 1e-5})
-    return weigher.weights(best.x[:forms]), (size + best.x[forms:]).astype(np.float32), float(best.fun)
+    best = minimize(
+        objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 40, "ftol": 1e-5}
+    )
+    return (
+        weigher.weights(best.x[:forms]),
+        (size + best.x[forms:]).astype(np.float32),
+        float(best.fun),
+    )

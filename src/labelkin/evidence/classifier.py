@@ -76,7 +76,9 @@ class Fitted:
             known = self.model.predict_proba(features)
         elif hasattr(self.model, "decision_function"):
             margins = self.model.decision_function(features)
-            known = softmax(np.column_stack([-margins, margins]) if margins.ndim == 1 else 2 * margins)
+            known = softmax(
+                np.column_stack([-margins, margins]) if margins.ndim == 1 else 2 * margins
+            )
         else:
             known = self.model.predict(features)[:, None] == self.model.classes_
         chances = np.full((features.shape[0], self.classes), 1e-6, np.float32)
@@ -107,7 +109,9 @@ def out_of_fold(classifier: Any, features: Matrix, labels: Ints, classes: int, s
     for fold in range(FOLDS):
         held_out, seen = np.flatnonzero(folds == fold), np.where(folds == fold, NONE, labels)
         if len(held_out) and (seen != NONE).any():
-            chances[held_out] = Fitted(classifier, features, seen, classes, seed).chances(features[held_out])
+            chances[held_out] = Fitted(classifier, features, seen, classes, seed).chances(
+                features[held_out]
+            )
     return chances
 
 

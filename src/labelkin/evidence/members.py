@@ -31,6 +31,8 @@ class Members:
             held = holdings[part]
             others = counts[held.indices] - np.repeat(own[part], np.diff(held.indptr), axis=0)
             lift = np.log(shares(np.maximum(others, 1e-6, out=others)) / beliefs.prior)
-            each = sp.csr_array((held.data, np.arange(held.nnz), held.indptr), (held.shape[0], held.nnz))
+            each = sp.csr_array(
+                (held.data, np.arange(held.nnz), held.indptr), (held.shape[0], held.nnz)
+            )
             scores[part] = each @ lift
         return [scores]

@@ -45,7 +45,7 @@ def assemble(data: Encoded, labels: Beliefs, classifier: Any, seed: int) -> list
     """Every witness that the data supports. `labels` only set the penalties."""
     rng = np.random.default_rng(seed)
     blocks = {Source("content", block.name): block.matrix for block in data.content}
-    blocks |= {Source("attributes", kind.name): kind.weighted(len(data)) for kind in data.attributes}
+    blocks |= {Source.of(kind): kind.weighted(len(data)) for kind in data.attributes}
     seats = [*_models(data, classifier, seed), *_links(data, labels)]
     content = None
     if blocks:
@@ -87,7 +87,9 @@ def _content(
         if only is None:
             narrow = compress(block, content.shape[1] // 2 + 1, rng)
             yield Seat("block", Ridge(narrow, fitted, labels), source)
-        if sp.issparse(block) and (source.kind == "attributes" or block.size * len(data.classes) <= WORD_CELLS):
+        if sp.issparse(block) and (
+            source.kind == "attributes" or block.size * len(data.classes) <= WORD_CELLS
+        ):
             yield Seat("members", Members(block, fitted), source)
     verified = data.labels.verified != NONE
     if FEWEST_VERIFIED <= verified.sum() < fitted.sum():
@@ -99,7 +101,9 @@ def _content(
     if pairs <= KERNEL_PAIRS:
         yield Seat("kernel", KernelRidge(_content_kernel(whole, fitted), fitted), only)
     elif len(data) <= LANDMARK_ITEMS:
-        yield Seat("landmarks", Ridge(landmark_features(directions(content), rng), fitted, labels), only)
+        yield Seat(
+            "landmarks", Ridge(landmark_features(directions(content), rng), fitted, labels), only
+        )
 
 
 def _content_kernel(whole: Matrix, fitted: Any) -> Floats:
@@ -115,7 +119,9 @@ def _content_kernel(whole: Matrix, fitted: Any) -> Floats:
     return gaussian(products)
 
 
-def _hops(data: Encoded, content: Floats | None, labels: Beliefs, rng: np.random.Generator) -> Iterator[Seat]:
+def _hops(
+    data: Encoded, content: Floats | None, labels: Beliefs, rng: np.random.Generator
+) -> Iterator[Seat]:
     """Content averaged over the links. Without content, the links themselves stand in."""
     fitted, step = labels.counted, _step(data.adjacency())
     width = min(WIDTH, HOP_CELLS // len(data))

@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from labelkin.arrays import Floats, Ints, Mask
+from labelkin.data.encoded import Attributes
 
 Rows = Ints | slice
 EVERY_ROW = slice(None)
@@ -18,6 +19,10 @@ class Source:
 
     kind: Literal["content", "model", "relation", "attributes"]
     name: str
+
+    @classmethod
+    def of(cls, attributes: Attributes) -> "Source":
+        return cls("attributes", f"the {attributes.name}")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,176 @@
+"""The public audit: rank the labels of a `Dataset` by how likely they are wrong."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labelkin.data.dataset import Dataset
+from labelkin.data.encoded import NONE, Encoded
+from labelkin.detect import DETECTORS
+from labelkin.detect.detection import BETA, Settings
+from labelkin.detect.findings import conclude
+from labelkin.errors import InputError, Notes
+from labelkin.views import summary
+from labelkin.views.results import Results
+from labelkin.wording import count, did_you_mean, quote
+
+FEWEST_LABELS = 10
+
+
+class Audit:
+    """What `audit` found. Tables are pandas frames, under the user's own ids and labels."""
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """A row per labelled item, most suspect first.
+
+        The columns are `id, label, score, flagged, suggested, confidence, reason`.
+        """
+        return self._results.table
+
+    @property
+    def error_rate(self) -> float:
+        """The estimated share of wrong labels. `error_basis` says how to read it."""
+        return float(self._results.overall.rate[0])
+
+    @property
+    def error_interval(self) -> tuple[float, float] | None:
+        """A 90% interval for `error_rate`, unless that is only a share of flags."""
+        return summary.interval(self._results)
+
+    @property
+    def error_basis(self) -> str:
+        """What the rates rest on: a "spot check", a "lower bound" without one, or "flags"."""
+        return self._results.overall.basis
+
+    @property
+    def classes(self) -> pd.DataFrame:
+        """A row per given label: `label, items, flagged, error_rate, low, high`."""
+        return self._results.classes
+
+    @property
+    def noise_matrix(self) -> pd.DataFrame:
+        """The chance of each given label (columns) for each true class (rows)."""
+        return self._results.noise_matrix
+
+    @property
+    def annotators(self) -> pd.DataFrame:
+        """A row per annotator: `annotator, labels, error_rate, low, high, mistakes, for`.
+
+        The last two are their commonest confusion: which class they mistake for which.
+        """
+        return self._results.annotators
+
+    @property
+    def evidence(self) -> pd.DataFrame:
+        """A row per kind of evidence: `evidence, alone, added, worth`.
+
+        `alone` is the share of the uncertainty about the labels that it removes by itself, and
+        `added` the share that it removes on top of all the rest.
+        """
+        return self._results.evidence
+
+    def summary(self) -> dict[str, Any]:
+        """The audit in brief, as values that JSON can hold. The command's `--json` prints it."""
+        return summary.summarise(self._results)
+
+    def __repr__(self) -> str:
+        return f"<labelkin.Audit: {' '.join(summary.headline(self._results))}>"
+
+
+def audit(
+    data: Dataset,
+    *,
+    method: str = "jury",
+    classifier: Any = None,
+    top: int | None = None,
+    precision: float | None = None,
+    beta: float | None = None,
+    seed: int = 0,
+) -> Audit:
+    """Rank the labels of `data` by how likely they are wrong.
+
+    Args:
+        data: The items, with their labels, content and context.
+        method: "jury", "cnld", "probabilistic", "majority" or "consensus".
+        classifier: Any scikit-learn classifier, to be cloned and fitted on the content. The jury
+            hears it beside its own witnesses; the other methods use it for logistic regression.
+        top: Flag this many labels, besides any that a review overruled.
+        precision: Flag the longest list whose expected precision is this. For the jury only.
+        beta: CNLD's threshold, by default 0.85: a label is kept when its weight is above it.
+        seed: The same data and seed give the same audit.
+
+    Raises:
+        InputError: If the data or the options are wrong. The message says how to mend them.
+    """
+    check_options(method, top, precision, beta, seed)
+    if not isinstance(data, Dataset):
+        raise InputError(f"audit takes a labelkin.Dataset, not {type(data).__name__}.")
+    sources, encoding = data._sources, data._encoding
+    if sources.roles.label is None and sources.votes is None:
+        sources.items.require("label", "Name the column of labels with --label.")
+    _check_labels(encoding.arrays, sources.items.name)
+
+    settings = Settings(classifier, seed, BETA if beta is None else beta)
+    detection = DETECTORS[method](encoding.arrays, settings)
+    findings = conclude(encoding.arrays, detection, seed, top, precision)
+
+    notes = Notes(data._notes)
+    results = Results(sources, encoding, data._folder, method, seed, detection, findings, notes)
+    for note in (*detection.notes, *_conflicts(results)):
+        notes.add(note)
+    return Audit(results)
+
+
+def check_options(
+    method: str, top: int | None, precision: float | None, beta: float | None, seed: int
+) -> None:
+    if method not in DETECTORS:
+        raise InputError(
+            f"There is no method {quote(method)}; choose from {', '.join(DETECTORS)}."
+            + did_you_mean(str(method), DETECTORS)
+        )
+    faults = {
+        "Give only one of --top, --precision and --beta.": [top, precision, beta].count(None) < 2,
+        "--top must be 0 or more.": top is not None and top < 0,
+        "--precision must be above 0 and at most 1.": precision is not None
+        and not 0 < precision <= 1,
+        "--precision needs probabilities, which only --method jury gives.": precision is not None
+        and method != "jury",
+        "--beta must be from 0 to 1.": beta is not None and not 0 <= beta <= 1,
+        "--beta is for --method cnld.": beta is not None and method != "cnld",
+        "--seed must be from 0 to 4294967295.": not 0 <= seed < 2**32,
+    }
+    for message, found in faults.items():
+        if found:
+            raise InputError(message)
+
+
+def _check_labels(data: Encoded, name: str) -> None:
+    standing = data.labels.standing[data.labels.standing != NONE]
+    if (data.labels.given == NONE).all():
+        raise InputError(f"{name} has no labels to audit: the label column is empty.")
+    if len(standing) < FEWEST_LABELS:
+        raise InputError(
+            f"{name} has only {count(len(standing), 'label')}; an audit needs {FEWEST_LABELS}."
+        )
+    if len(np.unique(standing)) < 2:
+        raise InputError(
+            f"{name} has only one class, {quote(data.classes[standing[0]])}; an audit needs two."
+        )
+
+
+def _conflicts(results: Results) -> list[str]:
+    torn = np.flatnonzero(results.rivals != NONE)
+    if not len(torn):
+        return []
+    pair = [torn[0], results.rivals[torn[0]]]
+    one, other = (f"{quote(results.ids[at])} ({quote(results.labels[at])})" for at in pair)
+    return [
+        f"{len(torn):,} items are in conflict with a duplicate: the same content has different "
+        f"labels, as in {one} and {other}."
+    ]

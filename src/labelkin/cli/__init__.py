@@ -1,0 +1,47 @@
+"""The command line: parse a request, call the library, show the result.
+
+The command modules import the library inside their functions, so that `--help` stays quick.
+"""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import labelkin
+from labelkin.cli import audit, demo
+from labelkin.cli.terminal import fail, progress
+from labelkin.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(demo.demo)
+app.command()(audit.audit)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"labelkin {labelkin.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Find wrong labels by checking each against its context. Start with: labelkin demo"""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        with progress():
+            app(arguments, prog_name="labelkin")
+    except InputError as error:
+        fail(str(error))
+        sys.exit(2)

@@ -1,0 +1,100 @@
+"""The options that describe data, shared by every command that reads some."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from labelkin.data.dataset import Dataset
+
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same output.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
+
+_COLUMN, _COLUMNS = (str | None, "COL"), (list[str] | None, "COL")
+_FILE, _FILES = (Path | None, "FILE"), (list[Path] | None, "FILE")
+# The names are the keywords of `Dataset`.
+DATA_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
+    "id": (*_COLUMN, "Ids. Default: 'id', else the row's position."),
+    "label": (*_COLUMN, "Labels; a blank one means unlabelled. Default: 'label'."),
+    "text": (*_COLUMNS, "Free text. Repeatable."),
+    "use": (*_COLUMNS, "Numbers or categories to use, by name or glob. Repeatable."),
+    "ignore": (*_COLUMNS, "Columns to leave alone, by name or glob. Repeatable."),
+    "image": (*_COLUMN, "Paths of pictures, to show to people."),
+    "features": (*_FILE, ".npy or SciPy .npz, with rows in the order of the items."),
+    "probs": (*_FILE, "Your model's out-of-sample probabilities: id and a column per class."),
+    "links": (*_FILES, "source,target[,type][,weight]. Repeatable."),
+    "directed": (bool, None, "Keep the direction of links that have no type."),
+    "attributes": (*_FILES, "id,attribute[,confidence], or COCO detections. Repeatable."),
+    "coco_names": (*_FILE, "The COCO file that names the images and categories of detections."),
+    "group": (*_COLUMNS, "Items that share a value are kin. Repeatable."),
+    "tags": (*_COLUMNS, "Cells that list attributes. Repeatable."),
+    "sequence": (*_COLUMN, "Which sequence an item belongs to."),
+    "start": (*_COLUMN, "Start times, numbers or dates. Links each item to the next."),
+    "end": (*_COLUMN, "End times."),
+    "within": (str | None, "T", "Also link items this near in time: a number, or 90s, 2h, 7D."),
+    "position": (str | None, "X,Y", "Columns of coordinates."),
+    "radius": (float | None, "R", "Also link items this near in space."),
+    "trusted": (*_COLUMN, "True where the label is known to be right."),
+    "annotator": (*_COLUMN, "Who gave the label."),
+    "annotations": (*_FILE, "Several votes an item: id,annotator,label."),
+    "reviewed": (*_FILES, "Verified labels, id,label[,random], or a filled sheet. Repeatable."),
+}
+_ITEMS = "A table: CSV, TSV, Parquet, JSON Lines, xlsx, or a Label Studio export."
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """The data that a command was pointed at, not yet read."""
+
+    items: Path
+    given: dict[str, Any]
+
+    def read(self) -> "Dataset":
+        from labelkin.data.dataset import Dataset
+
+        return Dataset(self.items, **self.given)
+
+    def paths(self) -> list[Path]:
+        return [word for word in self.words() if isinstance(word, Path)]
+
+    def words(self) -> list[object]:
+        """The same as words of a command line."""
+        words: list[object] = [self.items]
+        for name, values in self.given.items():
+            flag = "--" + name.replace("_", "-")
+            for value in values if isinstance(values, list) else [values]:
+                words += [flag] if value is True else [flag, value]
+        return words
+
+
+def takes_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command ITEMS and the data options, in the place of its parameter `data`."""
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    argument = Annotated[Path, typer.Argument(help=_ITEMS, metavar="ITEMS")]
+    added = [inspect.Parameter("items", keyword, annotation=argument)]
+    for name, (kind, metavar, text) in DATA_OPTIONS.items():
+        option = typer.Option("--" + name.replace("_", "-"), metavar=metavar, help=text)
+        default = False if kind is bool else None
+        added.append(
+            inspect.Parameter(name, keyword, default=default, annotation=Annotated[kind, option])
+        )
+    parameters = [
+        parameter.replace(kind=keyword)
+        for own in inspect.signature(command).parameters.values()
+        for parameter in (added if own.name == "data" else [own])
+    ]
+
+    @wraps(command)
+    def with_data(items: Path, **options: Any) -> None:
+        values = {name: options.pop(name) for name in DATA_OPTIONS}
+        given = {name: v for name, v in values.items() if v is not None and v is not False}
+        command(data=DataOptions(items, given), **options)
+
+    with_data.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_data.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_data

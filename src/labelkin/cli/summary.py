@@ -1,0 +1,51 @@
+"""An audit's summary in the terminal."""
+
+from typing import Any
+
+from labelkin.cli.terminal import say, show_table
+from labelkin.wording import percent, shorten
+
+ROWS = 5
+NAME_WIDTH = 28
+
+
+def show_summary(summary: dict[str, Any]) -> None:
+    first, *rest = summary["headline"]
+    say(first, "bold")
+    for sentence in rest:
+        say(sentence)
+    show_table("Used", ((role, "; ".join(parts)) for role, parts in summary["used"].items()))
+    show_table(
+        "Evidence, by the share of the uncertainty that it removes",
+        (
+            (row["evidence"], percent(row["alone"]), percent(row["added"]), row["worth"])
+            for row in summary["evidence"]
+        ),
+        ["", "alone", "on top of the rest", ""],
+    )
+    show_table(
+        "Commonest confusions",
+        ((row["flagged"], row["label"], row["suggested"]) for row in summary["confusions"][:ROWS]),
+        ["flagged", "labelled", "suggested"],
+    )
+    show_table(
+        "Least reliable annotators",
+        map(_annotator, summary["annotators"][:ROWS]),
+        ["annotator", "labels", "wrong", "commonest mistake"],
+    )
+    show_table(
+        "Top suspects",
+        map(_suspect, summary["suspects"]),
+        ["id", "labelled", "suggested", "score", "reason"],
+    )
+
+
+def _annotator(row: dict[str, Any]) -> list[str]:
+    rate = f"{percent(row['error_rate'])} ({percent(row['low'])} to {percent(row['high'])})"
+    mistake = f"takes {row['mistakes']} for {row['for']}" if row["for"] else ""
+    return [row["annotator"], f"{row['labels']:,}", rate, mistake]
+
+
+def _suspect(row: dict[str, Any]) -> list[str]:
+    names = (shorten(row[column], NAME_WIDTH) for column in ("id", "label", "suggested"))
+    return [*names, f"{row['score']:.2f}", shorten(row["reason"], 240)]

@@ -1,0 +1,117 @@
+"""Output for a person: results on standard output; progress and warnings on standard error."""
+
+import json
+import logging
+import re
+import shlex
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from labelkin.errors import log
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.status import Status
+
+QUIET_SECONDS = 5.0  # without a terminal, progress is a line at most this often
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: object) -> str:
+    """Users' text with nothing in it that a terminal would obey, or could not encode."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return _CONTROL.sub(" ", str(text)).encode(encoding, "replace").decode(encoding)
+
+
+def _console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    _PROGRESS.pause()
+    wide = None if (sys.stderr if stderr else sys.stdout).isatty() else 120
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=wide)
+
+
+def say(text: str = "", style: str = "") -> None:
+    _console().print(plain(text), style=style)
+
+
+def fail(message: str) -> None:
+    _console(stderr=True).print(f"Error: {plain(message)}", style="red", soft_wrap=True)
+
+
+def show_table(title: str, rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
+    """Nothing is shown if there are no rows."""
+    from rich.padding import Padding
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False, show_header=bool(header), header_style="dim")
+    rows = list(rows)
+    for name in header or [""] * max(map(len, rows), default=0):
+        table.add_column(name, overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    if rows:
+        say()
+        say(title, "bold")
+        _console().print(Padding(table, (0, 0, 0, 2), expand=False))
+
+
+def show_commands(title: str, *commands: Sequence[object]) -> None:
+    """Commands to copy, each on one line."""
+    say()
+    say(title, "bold")
+    for words in commands:
+        _console().print("  " + plain(shlex.join(map(str, words))), style="cyan", soft_wrap=True)
+
+
+def show_json(value: object) -> None:
+    _PROGRESS.pause()
+    print(json.dumps(value, indent=2))
+
+
+class _Progress(logging.Handler):
+    """The library's log: warnings as lines, and steps as a spinner or an occasional line."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.spinner: Status | None = None
+        self.last = time.monotonic()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = plain(record.getMessage())
+        if record.levelno >= logging.WARNING:
+            _console(stderr=True).print(f"Note: {message}", style="yellow", soft_wrap=True)
+        elif sys.stderr.isatty():
+            from rich.text import Text
+
+            if self.spinner is None:
+                self.spinner = _console(stderr=True).status(Text(message))
+                self.spinner.start()
+            self.spinner.update(Text(message))
+        elif time.monotonic() - self.last > QUIET_SECONDS:
+            self.last = time.monotonic()
+            print(f"{message}...", file=sys.stderr)
+
+    def pause(self) -> None:
+        if self.spinner is not None:
+            self.spinner.stop()
+            self.spinner = None
+
+
+_PROGRESS = _Progress()
+
+
+@contextmanager
+def progress() -> Iterator[None]:
+    level, _PROGRESS.last = log.level, time.monotonic()
+    log.setLevel(logging.INFO)
+    log.addHandler(_PROGRESS)
+    try:
+        yield
+    finally:
+        _PROGRESS.pause()
+        log.removeHandler(_PROGRESS)
+        log.setLevel(level)

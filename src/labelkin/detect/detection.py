@@ -1,0 +1,97 @@
+"""What every detector takes and gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from labelkin.arrays import Floats, Ints, Mask, chunks
+from labelkin.data.encoded import NONE, Encoded
+from labelkin.evidence.witness import Source
+
+CANDIDATES = 5
+BETA = 0.85
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`classifier` is any scikit-learn classifier, and `beta` is CNLD's threshold."""
+
+    classifier: Any = None
+    seed: int = 0
+    beta: float = BETA
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """What one kind of evidence, taken alone, said of each item's candidate classes."""
+
+    source: Source
+    values: Floats
+    measure: Literal["probability", "dissimilarity"] = "probability"
+
+    def support(self, rows: Ints) -> Floats:
+        """The same on a scale where more is better, and differences can be compared."""
+        values = self.values[rows].astype(np.float32)
+        return np.log(values + 1e-4) if self.measure == "probability" else -values
+
+
+@dataclass(frozen=True)
+class Usefulness:
+    """The share of the uncertainty about the labels that a kind of evidence removes.
+
+    `alone` is what it removes by itself, and `added` what it removes on top of all the others.
+    """
+
+    source: Source
+    alone: float
+    added: float
+
+
+@dataclass(frozen=True)
+class Detection:
+    """A detector's plain result, with a row for every item, labelled or not.
+
+    Attributes:
+        score: 0 to 1, higher is more suspect. It means nothing where there is no label.
+        flagged: The method's own cut.
+        candidates: Items by a few classes, the likeliest first. The item's label is among them.
+        chances: The probability of each candidate, if the method has one.
+        opinions: What each kind of evidence said of the candidates.
+        least: Present if `score` is the probability that the label is wrong. It is the part of
+            that probability which the data proves, so that its mean is a lower bound on the rate.
+        usefulness: How much each kind of evidence helped.
+        weak: The evidence says too little about the classes to judge any label.
+        notes: What the user should know about how the method ran.
+    """
+
+    score: Floats
+    flagged: Mask
+    candidates: Ints
+    chances: Floats | None = None
+    opinions: tuple[Opinion, ...] = ()
+    least: Floats | None = None
+    usefulness: tuple[Usefulness, ...] = ()
+    weak: bool = False
+    notes: tuple[str, ...] = ()
+
+
+Detector = Callable[[Encoded, Settings], Detection]
+
+
+def shortlist(support: Floats, given: Ints) -> Ints:
+    """Each item's best few classes by `support`, best first, with its label if need be last."""
+    best = np.empty((len(support), min(CANDIDATES, support.shape[1])), np.int16)
+    for rows in chunks(*support.shape):
+        left = support[rows].copy()
+        for place in range(best.shape[1]):
+            best[rows, place] = left.argmax(axis=1)
+            left[np.arange(len(left)), best[rows, place]] = -np.inf
+    missing = (given != NONE) & (best != given[:, None]).all(axis=1)
+    best[missing, -1] = given[missing]
+    return best
+
+
+def pick(values: Floats, candidates: Ints) -> Floats:
+    return np.take_along_axis(values, candidates, axis=1)

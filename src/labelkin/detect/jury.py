@@ -1,0 +1,73 @@
+"""The default detector: it weighs the witnesses and models the labellers' mistakes."""
+
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from labelkin.arrays import Floats, Ints, shares, softmax
+from labelkin.data.encoded import NONE, Encoded
+from labelkin.detect import cut, opinions, parts
+from labelkin.detect.detection import Detection, Settings, pick, shortlist
+from labelkin.detect.habits import allow_for_habits
+from labelkin.detect.hearing import hear
+from labelkin.detect.reviews import learn_from_reviews
+from labelkin.errors import InputError, log
+from labelkin.evidence.panel import assemble
+from labelkin.evidence.witness import Beliefs
+
+SURE = 0.9  # the score that a flag needs when the evidence is weak
+
+
+def detect(data: Encoded, settings: Settings) -> Detection:
+    """Give each label its probability of being wrong, and flag the list with the best F1."""
+    with threadpool_limits(1):  # the products are small, and BLAS threads only wait on each other
+        detection = parts.in_parts(data, lambda part: _judge(part, settings))
+    open_ = data.labels.unverified
+    ranked = np.sort(detection.score[open_])[::-1]
+    length = int((ranked >= SURE).sum()) if detection.weak else cut.best_f1(ranked)
+    threshold = ranked[length - 1] if length else np.inf
+    return replace(detection, flagged=open_ & (detection.score >= threshold))
+
+
+def _judge(data: Encoded, settings: Settings) -> Detection:
+    labels = data.labels
+    sizes = np.bincount(labels.standing[labels.standing != NONE], minlength=len(data.classes))
+    raw = Beliefs.from_labels(labels.standing, shares((sizes + 0.5).astype(np.float32)))
+    log.info("Preparing the witnesses")
+    panel = assemble(data, raw, settings.classifier, settings.seed)
+    if not panel and data.votes is None:
+        raise InputError(
+            "There is nothing to check the labels against. Give content (--text, --use, "
+            "--features, --probs) or context (--links, --attributes, --group, --tags, --start)."
+        )
+    hearing = hear(data, panel, raw, np.random.default_rng(settings.seed))
+    del raw
+    weak = opinions.is_weak(hearing) and (data.votes is None or data.votes.sole)
+
+    scores = np.log(hearing.belief) + hearing.said
+    least = _chance_wrong(softmax(scores), labels.given)
+    if not weak:
+        scores = allow_for_habits(data, hearing, scores)
+    posterior = softmax(learn_from_reviews(data, hearing, scores))
+    verified = np.flatnonzero(labels.verified != NONE)
+    posterior[verified] = 0
+    posterior[verified, labels.verified[verified]] = 1
+
+    log.info("Asking which evidence helped")
+    score, candidates = _chance_wrong(posterior, labels.given), shortlist(posterior, labels.given)
+    heard, usefulness = opinions.consult(hearing, candidates)
+    return Detection(
+        score=score,
+        flagged=np.zeros(len(data), bool),
+        candidates=candidates,
+        chances=pick(posterior, candidates),
+        opinions=tuple(heard),
+        least=np.zeros_like(least) if weak else least,
+        usefulness=tuple(usefulness),
+        weak=weak,
+    )
+
+
+def _chance_wrong(posterior: Floats, given: Ints) -> Floats:
+    return np.where(given == NONE, 0, 1 - posterior[np.arange(len(given)), given]).clip(0, 1)

@@ -1,0 +1,95 @@
+"""Hear each kind of evidence by itself: what it says of each item, and how much it helps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelkin.arrays import Floats, Ints, chunks, softmax
+from labelkin.detect.detection import Opinion, Usefulness, pick
+from labelkin.detect.hearing import Hearing, Testimony
+from labelkin.detect.verdict import fit_weights, posterior_and_loss
+from labelkin.evidence.witness import Source
+
+SAMPLE_CELLS = 100_000
+WEAK_SHARE = 0.01  # of the uncertainty about the labels
+WEAK_NATS = 8.0  # in all, on top of a half per fitted weight, which chance alone would give
+
+
+@dataclass(frozen=True)
+class Weighed:
+    """Some of the testimony, with the weights that suit it when it is all there is."""
+
+    testimony: Testimony
+    weights: Floats
+    bias: Floats
+    loss: float
+
+    @classmethod
+    def fit(cls, testimony: Testimony, hearing: Hearing) -> "Weighed":
+        rows = _sample(hearing)
+        fit = fit_weights(testimony.at(rows), hearing.log_likelihood[rows], hearing.prior)
+        return cls(testimony, *fit)
+
+    def chances(self, candidates: Ints) -> Floats:
+        chances = np.empty(candidates.shape, np.float16)
+        for rows in chunks(len(chances), len(self.bias) * len(self.weights)):
+            scores = np.tensordot(self.weights, self.testimony.at(rows), 1) + self.bias
+            chances[rows] = pick(softmax(scores), candidates[rows])
+        return chances
+
+
+def consult(hearing: Hearing, candidates: Ints) -> tuple[list[Opinion], list[Usefulness]]:
+    """Only witnesses that read one kind of evidence take part."""
+    first = hearing.first
+    sources = list(dict.fromkeys(seat.source for seat in first.seats if seat.source))
+
+    def weigh(kept: list[Source]) -> Weighed:
+        return Weighed.fit(first.only([seat.source in kept for seat in first.seats]), hearing)
+
+    blind = _without_evidence(hearing)
+    alone = {source: weigh([source]) for source in sources}
+
+    def loss(kept: list[Source]) -> float:
+        return blind if not kept else (alone[kept[0]] if len(kept) == 1 else weigh(kept)).loss
+
+    together = loss(sources)
+    usefulness = [
+        Usefulness(
+            source,
+            alone=max(blind - alone[source].loss, 0) / blind,
+            added=max(loss([s for s in sources if s != source]) - together, 0) / blind,
+        )
+        for source in sources
+    ]
+    return [Opinion(source, alone[source].chances(candidates)) for source in sources], usefulness
+
+
+def is_weak(hearing: Hearing) -> bool:
+    """Whether all the evidence together predicts the labels no better than chance might."""
+    rows = _sample(hearing)
+    blind = _without_evidence(hearing)
+    gain = blind * len(rows) - posterior_and_loss(hearing.belief[rows], _relative(hearing))[1]
+    by_chance = WEAK_NATS + len(hearing.first.forms) / 2
+    return gain < max(by_chance, WEAK_SHARE * blind * len(rows))
+
+
+def _without_evidence(hearing: Hearing) -> float:
+    """The loss per item when nothing is known but the shares of the classes."""
+    said = _relative(hearing)
+    belief = hearing.prior
+    for _ in range(10):
+        posterior, loss = posterior_and_loss(belief[None], said)
+        belief = posterior.mean(axis=0)
+    return max(loss / len(said), 1e-6)
+
+
+def _relative(hearing: Hearing) -> Floats:
+    """The log chance of what was said, relative to that under the class that best explains it."""
+    said = hearing.log_likelihood[_sample(hearing)]
+    relative: Floats = said - said.max(axis=1, keepdims=True)
+    return relative
+
+
+def _sample(hearing: Hearing) -> Ints:
+    size = max(SAMPLE_CELLS // len(hearing.prior), 3_000)
+    return hearing.sample[:: -(-len(hearing.sample) // size)]

@@ -1,0 +1,51 @@
+"""The labels that the paper's detectors learn from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from labelkin.arrays import Floats, Ints
+from labelkin.data.encoded import NONE, Encoded
+from labelkin.evidence.classifier import Fitted, inputs, out_of_fold
+from labelkin.evidence.witness import Beliefs
+
+OUT_OF_FOLD = (
+    "There is no pool of trusted labels (--trusted) in two classes or more, so this method learnt "
+    "from the given labels, out of fold."
+)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The trusted labels, as in the paper; without any, all the labels, used out of fold."""
+
+    data: Encoded
+    labels: Ints
+    trusted: bool
+    seed: int
+
+    @classmethod
+    def of(cls, data: Encoded, seed: int) -> "Pool":
+        labels = data.labels
+        trusted = len(np.unique(labels.verified[labels.trusted])) > 1
+        return cls(data, labels.verified if trusted else labels.standing, trusted, seed)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return () if self.trusted else (OUT_OF_FOLD,)
+
+    def predictions(self, classifier: Any) -> Floats:
+        """Items by classes, from the user's probabilities, a classifier, or else the labels."""
+        data, classes = self.data, len(self.data.classes)
+        if data.probs is not None and classifier is None:
+            return np.maximum(data.probs, 1e-6)
+        if (features := inputs(data)) is None:
+            even = np.full(classes, 1 / classes, np.float32)
+            return 0.8 * Beliefs.from_labels(data.labels.standing, even).chances + 0.2 * even
+        if self.trusted:
+            return Fitted(classifier, features, self.labels, classes, self.seed).chances(features)
+        return out_of_fold(classifier, features, self.labels, classes, self.seed)
+
+    def __len__(self) -> int:
+        return int((self.labels != NONE).sum())

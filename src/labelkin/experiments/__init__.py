@@ -1,0 +1,1 @@
+"""Experiments in which the truth is known: noise models, measures and the demo."""

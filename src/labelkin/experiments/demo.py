@@ -1,0 +1,65 @@
+"""Spoil some real labels on purpose, and see how many an audit catches."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from labelkin.auditing import Audit, audit
+from labelkin.data.dataset import Dataset
+from labelkin.data.writing import write_table
+from labelkin.errors import InputError, log
+from labelkin.experiments import scipy_functions
+from labelkin.experiments.noise import ncar
+
+SPOILED = 0.1
+MARK = "spoiled.csv"
+
+
+@dataclass(frozen=True)
+class Demo:
+    """`caught` counts spoiled labels among as many top suspects as there are spoiled labels."""
+
+    audit: Audit
+    spoiled: int
+    caught: int
+    caught_without_context: int
+
+
+def run(folder: Path, seed: int = 0) -> Demo:
+    """Write the input files and the findings into `folder`."""
+    _claim(folder)
+    log.info("Reading SciPy's docstrings")
+    tables = scipy_functions.tables()
+    items = tables["items"]
+    truth, classes = pd.factorize(items["label"])
+    given = ncar(truth, len(classes), SPOILED, np.random.default_rng(seed))
+    spoiled = items.loc[given != truth, ["id", "label"]]
+    write_table(spoiled, folder / MARK)
+    tables["items"] = items.assign(label=classes[given])
+    paths = {name: folder / f"{name}.csv" for name in tables}
+    for name, table in tables.items():
+        write_table(table, paths[name])
+
+    def caught(result: Audit) -> int:
+        return int(result.findings["id"].head(len(spoiled)).isin(spoiled["id"]).sum())
+
+    data = Dataset(
+        paths["items"], text="text", links=paths["links"], attributes=paths["attributes"]
+    )
+    full = audit(data, seed=seed)
+    plain = audit(Dataset(paths["items"], text="text"), seed=seed)
+    write_table(full.findings, folder / "findings.csv")
+    return Demo(full, len(spoiled), caught(full), caught(plain))
+
+
+def _claim(folder: Path) -> None:
+    """Make the folder. One that holds other files than an earlier demo's is left alone."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        foreign = any(folder.iterdir()) and not (folder / MARK).exists()
+    except OSError as error:
+        raise InputError(f"Cannot use the folder {folder}: {error.strerror}.") from None
+    if foreign:
+        raise InputError(f"{folder} is not empty. Give the demo a folder of its own with --out.")

@@ -1,0 +1,79 @@
+"""An audit in brief, as plain values: for the terminal, the report and `--json`."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labelkin.views.results import Results
+from labelkin.views.usage import usage
+from labelkin.wording import count, percent
+
+SUSPECTS = 10
+CONFUSIONS = 10
+
+
+def summarise(results: Results) -> dict[str, Any]:
+    overall, labels = results.overall, results.data.labels
+    open_ = labels.unverified[results.findings.order]
+    suspects = results.table[results.table["flagged"] & open_]
+    return {
+        "method": results.method,
+        "items": len(results.data),
+        "labels": int(overall.labels[0]),
+        "flagged": int(results.findings.flagged.sum()),
+        "overruled": int(labels.overruled.sum()),
+        "error_rate": float(overall.rate[0]),
+        "error_interval": interval(results),
+        "error_basis": overall.basis,
+        "weak_evidence": results.detection.weak,
+        "headline": headline(results),
+        "used": usage(results.sources, results.encoding),
+        "evidence": _records(results.evidence),
+        "confusions": _records(results.confusions.head(CONFUSIONS)),
+        "classes": _records(results.classes),
+        "annotators": _records(results.annotators),
+        "suspects": _records(suspects.head(SUSPECTS)),
+        "notes": results.notes,
+    }
+
+
+def interval(results: Results) -> tuple[float, float] | None:
+    low, high = float(results.overall.low[0]), float(results.overall.high[0])
+    return None if np.isnan(low) else (low, high)
+
+
+def headline(results: Results) -> list[str]:
+    """Two sentences or so: how many labels are flagged, and how many are wrong."""
+    overall, labels = results.overall, results.data.labels
+    total, flagged = int(overall.labels[0]), int(results.findings.flagged.sum())
+    overruled = int(labels.overruled.sum())
+    first = f"{flagged:,} of {count(total, 'label')} {'is' if flagged == 1 else 'are'} flagged"
+    first += f" ({percent(flagged / total)})" if flagged else ""
+    first += f", {overruled:,} of them by a review." if overruled else "."
+    sentences = [first]
+    if results.detection.weak:
+        sentences.append(
+            "The evidence is too weak to judge these labels: it says next to nothing about the "
+            "classes. Add content or context, or more labels."
+        )
+    if overall.basis == "flags" or (results.detection.weak and overall.basis == "lower bound"):
+        return sentences
+    rate, low, high = (percent(values[0]) for values in (overall.rate, overall.low, overall.high))
+    if overall.basis == "spot check":
+        sentences.append(
+            f"About {rate} are wrong (90% interval {low} to {high}), by a spot check of "
+            f"{int(labels.random.sum()):,}."
+        )
+    else:
+        sentences.append(
+            f"At least {rate} are wrong (90% interval {low} to {high}). That is a lower bound: "
+            "mistakes made consistently look like the truth until a spot check shows them."
+        )
+    return sentences
+
+
+def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    records: list[dict[str, Any]] = json.loads(frame.to_json(orient="records", double_precision=6))
+    return records

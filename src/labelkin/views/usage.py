@@ -1,0 +1,80 @@
+"""What was used as what."""
+
+import numpy as np
+
+from labelkin.data.encode import Encoding
+from labelkin.data.encoded import NONE, Relation
+from labelkin.data.sources import Sources
+from labelkin.wording import count, quote, some
+
+
+def usage(sources: Sources, encoding: Encoding) -> dict[str, list[str]]:
+    """Short descriptions under the headings labels, content, context and unused."""
+    found = {
+        "labels": _labels(sources, encoding),
+        "content": _content(sources, encoding),
+        "context": _context(sources, encoding),
+    }
+    columns = encoding.content.columns
+    used = {*sources.roles.named(), *columns.text, *columns.numbers, *columns.categories}
+    if unused := [name for name in sources.items.columns if name not in used]:
+        found["unused"] = [some(unused)]
+    return {heading: parts for heading, parts in found.items() if parts}
+
+
+def _labels(sources: Sources, encoding: Encoding) -> list[str]:
+    data, labels = encoding.arrays, encoding.arrays.labels
+    origin = quote(sources.roles.label) if sources.roles.label else "the votes"
+    classes = count(len(data.classes), "class", "classes")
+    parts = [f"{np.sum(labels.given != NONE):,} from {origin}, in {classes}"]
+    tallies = {
+        "unlabelled": labels.given == NONE,
+        "trusted": labels.trusted,
+        "reviewed": labels.reviewed,
+        "of those at random": labels.random,
+    }
+    parts += [f"{marked.sum():,} {name}" for name, marked in tallies.items() if marked.any()]
+    if (votes := data.votes) is not None:
+        people = count(len(votes.annotators), "annotator")
+        parts.append(
+            f"by {people}" if votes.sole else f"{count(len(votes.item), 'vote')} by {people}"
+        )
+    return parts
+
+
+def _content(sources: Sources, encoding: Encoding) -> list[str]:
+    content = encoding.content
+    kinds = {
+        "text": [text.column for text in content.texts],
+        "numbers": content.columns.numbers if content.numbers else [],
+        "categories": list(content.categories),
+    }
+    parts = [f"{some(columns, 4)} as {kind}" for kind, columns in kinds.items() if columns]
+    if sources.features is not None:
+        parts.append(count(sources.features.shape[1], "feature"))
+    if sources.probs is not None:
+        parts.append("your model's probabilities")
+    return parts
+
+
+def _context(sources: Sources, encoding: Encoding) -> list[str]:
+    data = encoding.arrays
+    parts = [_relation(relation, sources) for relation in data.relations]
+    for kind in data.attributes:
+        if kind.is_group:
+            parts.append(f"{count(len(kind.values), 'group')} by {quote(kind.name)}")
+        else:
+            origin = f" from {quote(kind.name)}" if kind.name in sources.roles.tags else ""
+            parts.append(count(len(kind.values), "attribute") + origin)
+    return parts
+
+
+def _relation(relation: Relation, sources: Sources) -> str:
+    if relation.kind == "order":
+        return f"{count(len(relation), 'step')} in the order of {quote(sources.roles.start)}"
+    if relation.kind == "nearness":
+        return f"{count(len(relation), 'pair')} of items near each other"
+    noun = "directed link" if relation.directed else "link"
+    return count(len(relation), noun) + (
+        f" of type {quote(relation.name)}" if relation.name else ""
+    )
