@@ -1,7 +1,9 @@
 """Array types and the few numerical idioms that every floor uses."""
 
-from collections.abc import Iterator
-from typing import Any, TypeAlias
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,6 +17,15 @@ Matrix: TypeAlias = Floats | Sparse
 
 TINY = 1e-12
 CHUNK_CELLS = 1 << 19
+MOST_THREADS = 4  # each holds its own items-by-classes arrays
+
+_Job, _Result = TypeVar("_Job"), TypeVar("_Result")
+
+
+def in_threads(work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> list[_Result]:
+    """`map` on several cores, for work that NumPy and SciPy do outside the interpreter's lock."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
+        return list(threads.map(work, jobs))
 
 
 def chunks(rows: int, width: int, cells: int = CHUNK_CELLS) -> Iterator[slice]:

@@ -1,5 +1,6 @@
 """The public audit: rank the labels of a `Dataset` by how likely they are wrong."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from labelkin.detect import DETECTORS
 from labelkin.detect.detection import BETA, Settings
 from labelkin.detect.findings import conclude
 from labelkin.errors import InputError, Notes
-from labelkin.views import summary
+from labelkin.data.reading import PathLike
+from labelkin.data.writing import check_outputs, replacing
+from labelkin.views import cleaned, report, review, sheet, summary
 from labelkin.views.results import Results
 from labelkin.wording import count, did_you_mean, quote
 
@@ -21,8 +24,8 @@ FEWEST_LABELS = 10
 class Audit:
     """What `audit` found. Tables are pandas frames, under the user's own ids and labels."""
 
-    def __init__(self, results: Results) -> None:
-        self._results = results
+    def __init__(self, results: Results, inputs: list[Path]) -> None:
+        self._results, self._inputs = results, inputs
 
     @property
     def findings(self) -> pd.DataFrame:
@@ -78,6 +81,41 @@ class Audit:
         """The audit in brief, as values that JSON can hold. The command's `--json` prints it."""
         return summary.summarise(self._results)
 
+    def to_html(self, path: PathLike) -> None:
+        """Write the report: one page that needs no other file and no network."""
+        check_outputs([(path, report.SUFFIXES)], self._inputs)
+        page = report.render(self._results)
+        with replacing(path) as draft:
+            draft.write_text(page, encoding="utf-8")
+
+    def to_sheet(
+        self, path: PathLike, *, suspects: int | None = None, spot_checks: int = review.SPOT_CHECKS
+    ) -> None:
+        """Write a review sheet, to fill in and pass back as `reviewed`.
+
+        Args:
+            path: An `.xlsx` or `.csv` file; or `.json` for Label Studio tasks, whose labelling
+                configuration goes beside it as `.xml`.
+            suspects: How many of the top suspects. By default the flagged ones, up to 200.
+            spot_checks: How many random items to mix in. They make the error rate trustworthy.
+        """
+        if spot_checks < 0 or (suspects or 0) < 0:
+            raise InputError("A sheet cannot hold fewer than 0 suspects or spot checks.")
+        sheet.check_target(path, self._inputs)
+        sheet.write_sheet(review.review_sheet(self._results, suspects, spot_checks), path)
+
+    def cleaned(self, *, apply_suggestions: bool = False) -> pd.DataFrame:
+        """The user's table, with all its rows and columns, and the reviews applied.
+
+        Two more columns mark each change: the label as it was, and why it changed ("reviewed",
+        "set aside" or "suggested"). With `apply_suggestions`, every flagged label that nobody has
+        reviewed is replaced too.
+        """
+        return cleaned.cleaned(self._results, apply_suggestions)
+
+    def _repr_html_(self) -> str:
+        return report.framed(self._results)
+
     def __repr__(self) -> str:
         return f"<labelkin.Audit: {' '.join(summary.headline(self._results))}>"
 
@@ -123,7 +161,7 @@ def audit(
     results = Results(sources, encoding, data._folder, method, seed, detection, findings, notes)
     for note in (*detection.notes, *_conflicts(results)):
         notes.add(note)
-    return Audit(results)
+    return Audit(results, data._paths)
 
 
 def check_options(

@@ -1,6 +1,8 @@
 """The two ways labelkin objects to its input: an error stops the work, a note does not."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 log = logging.getLogger("labelkin")
 
@@ -16,3 +18,13 @@ class Notes(list[str]):
         if note not in self:
             log.warning(note)
             self.append(note)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Log nothing, during work that repeats what the user has already been told about."""
+    was, log.disabled = log.disabled, True
+    try:
+        yield
+    finally:
+        log.disabled = was

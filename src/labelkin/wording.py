@@ -38,5 +38,5 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 
 def percent(share: float) -> str:
-    """'32%', '4.5%', '0.07%'."""
-    return f"{share:.{0 if share >= 0.0995 or share == 0 else 1 if share >= 0.001 else 2}%}"
+    """'32.0%', '4.5%', '0.07%'."""
+    return f"{share:.{2 if 0 < share < 0.001 else 1}%}"

@@ -8,12 +8,31 @@ import typer
 from labelkin.cli import terminal
 from labelkin.cli.options import AsJson, DataOptions, Seed, takes_data
 from labelkin.cli.summary import show_summary
+from labelkin.errors import InputError
 
 
 @takes_data
 def audit(
     data: DataOptions,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the findings.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the report, as .html.")
+    ] = None,
+    sheet: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write a review sheet: .xlsx, .csv, or .json for Label Studio."
+        ),
+    ] = None,
+    spot_checks: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Random items to mix into the sheet.")
+    ] = 100,
+    cleaned: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write your table with the reviews applied.")
+    ] = None,
+    apply_suggestions: Annotated[
+        bool, typer.Option("--apply-suggestions", help="In --cleaned, apply unreviewed flags too.")
+    ] = False,
     method: Annotated[
         str, typer.Option(metavar="NAME", help="jury, cnld, probabilistic, majority or consensus.")
     ] = "jury",
@@ -34,21 +53,64 @@ def audit(
     """
     from labelkin import auditing
     from labelkin.data.writing import TABLE_SUFFIXES, check_outputs, write_table
+    from labelkin.views.report import SUFFIXES
+    from labelkin.views.sheet import check_target
 
     auditing.check_options(method, top, precision, beta, seed)
-    check_outputs([(out, TABLE_SUFFIXES)], data.paths())
+    if apply_suggestions and cleaned is None:
+        raise InputError("--apply-suggestions needs --cleaned FILE.")
+    outputs = [(out, TABLE_SUFFIXES), (report, SUFFIXES), (cleaned, TABLE_SUFFIXES)]
+    check_outputs(outputs, data.paths())
+    written = [path for path, _ in outputs if path is not None]
+    if sheet is not None:
+        check_target(sheet, data.paths() + written)
+        written.append(sheet)
+
+    dataset = data.read()
     result = auditing.audit(
-        data.read(), method=method, top=top, precision=precision, beta=beta, seed=seed
+        dataset, method=method, top=top, precision=precision, beta=beta, seed=seed
     )
+    summary = result.summary()
     if out is not None:
         write_table(result.findings, out)
+    if report is not None:
+        result.to_html(report)
+    if sheet is not None:
+        result.to_sheet(sheet, suspects=top, spot_checks=spot_checks)
+    if cleaned is not None:
+        table = result.cleaned(apply_suggestions=apply_suggestions)
+        write_table(table, cleaned, dataset._sources.items.separator)
+        summary["changed"] = int((table.iloc[:, -1] != "").sum())
+
     if as_json:
-        terminal.show_json(result.summary())
+        terminal.show_json(summary)
         return
-    show_summary(result.summary())
-    if out is None:
-        again = ["labelkin", "audit", *data.words(), "--out", "findings.csv"]
-        terminal.show_commands("Next, save the whole list:", again)
-    else:
+    show_summary(summary)
+    if written:
         terminal.say()
-        terminal.say(f"Wrote {out}.")
+        terminal.say(f"Wrote {', '.join(map(str, written))}.")
+    if cleaned is not None:
+        terminal.say(f"Labels changed in {cleaned}: {summary['changed']:,}.")
+    _show_next(data, sheet, cleaned)
+
+
+def _show_next(data: DataOptions, sheet: Path | None, cleaned: Path | None) -> None:
+    again = ["labelkin", "audit", *data.words()]
+    if sheet is not None and sheet.suffix.lower() == ".json":
+        terminal.show_commands(
+            f"Next, import {sheet} into Label Studio with {sheet.with_suffix('.xml')} as the "
+            "labelling configuration, export the answers as JSON, and run:",
+            [*again, "--reviewed", "export.json", "--cleaned", "cleaned.csv"],
+        )
+    elif sheet is not None:
+        terminal.show_commands(
+            f"Next, fill in the verdict column of {sheet}, from the top, and run:",
+            [*again, "--reviewed", sheet, "--cleaned", "cleaned.csv"],
+        )
+    elif cleaned is None:
+        rounds = len(data.given.get("reviewed", []))
+        name = f"review-{rounds + 1}.xlsx" if rounds else "review.xlsx"
+        terminal.show_commands(
+            "Next, get a report to read and a sheet to review:",
+            [*again, "--report", "report.html", "--sheet", name],
+        )

@@ -33,6 +33,8 @@ def demo(
         f"Of the {result.spoiled} spoiled labels, the top {result.spoiled} suspects hold",
         ((name, number, f"{number / result.spoiled:.0%}") for name, number in tallies.items()),
     )
+    say()
+    say(f"Open {out / 'report.html'} in a browser to see the report.", "bold")
     files = ["--links", out / "links.csv", "--attributes", out / "attributes.csv"]
     show_commands(
         f"The files in {out} show the formats; {experiment.MARK} has the true labels. Try:",

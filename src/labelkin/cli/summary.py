@@ -29,6 +29,10 @@ def show_summary(summary: dict[str, Any]) -> None:
         ["flagged", "labelled", "suggested"],
     )
     show_table(
+        "Classes that nothing separates",
+        ((row["one"], "and", row["other"]) for row in summary["inseparable"][:ROWS]),
+    )
+    show_table(
         "Least reliable annotators",
         map(_annotator, summary["annotators"][:ROWS]),
         ["annotator", "labels", "wrong", "commonest mistake"],

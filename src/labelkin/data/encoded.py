@@ -139,6 +139,11 @@ class Encoded:
     def __len__(self) -> int:
         return len(self.labels.given)
 
+    @property
+    def has_ballots(self) -> bool:
+        """Whether there are votes beside the labels."""
+        return self.votes is not None and not self.votes.sole
+
     def relabelled(self, labels: Labels) -> "Encoded":
         """The same items with other labels, from nobody in particular."""
         return replace(self, labels=labels, votes=None)

@@ -1,21 +1,22 @@
 """Write files whole or not at all."""
 
+import json
 import os
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from labelkin.data import cells, workbook
 from labelkin.data.reading import PathLike
 from labelkin.errors import InputError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")
-XLSX_ROWS = 1_048_575
-XLSX_CHARACTERS = 32_767
 
 
 def check_outputs(
@@ -70,28 +71,40 @@ def write_table(frame: pd.DataFrame, target: PathLike, separator: str = "") -> N
     check_outputs([(target, TABLE_SUFFIXES)], [])
     suffix = Path(target).suffix.lower()
     with replacing(target) as path:
-        if suffix == ".parquet":
-            frame.to_parquet(path, index=False)
-        elif suffix == ".jsonl":
-            frame.to_json(path, orient="records", lines=True, force_ascii=False, date_format="iso")
+        if suffix == ".jsonl":
+            records = frame.astype(object).where(frame.notna(), None).to_dict("records")
+            lines = (json.dumps(row, ensure_ascii=False, default=_plain) + "\n" for row in records)
+            path.write_text("".join(lines), encoding="utf-8")
         elif suffix == ".xlsx":
-            _write_workbook(frame, path, target)
+            with workbook.workbook(path) as book:
+                workbook.fill(book.add_worksheet(), frame)
+        elif suffix == ".parquet":
+            from pyarrow import parquet
+
+            columns = {name: _typed(frame[name]) for name in frame.columns}
+            parquet.write_table(pa.table(columns), path)
         else:
-            options = pyarrow.csv.WriteOptions(
-                delimiter="\t" if suffix == ".tsv" else separator or ","
-            )
             with path.open("wb") as file:
-                pyarrow.csv.write_csv(
-                    pa.Table.from_pandas(frame, preserve_index=False), file, options
-                )
+                write_delimited(frame, file, "\t" if suffix == ".tsv" else separator or ",")
 
 
-def _write_workbook(frame: pd.DataFrame, path: Path, name: PathLike) -> None:
-    texts = (frame[column].astype(str) for column in frame.select_dtypes(exclude="number"))
-    if len(frame) > XLSX_ROWS or any((text.str.len() > XLSX_CHARACTERS).any() for text in texts):
-        raise InputError(
-            f"{name}: xlsx holds at most {XLSX_ROWS:,} rows and {XLSX_CHARACTERS:,} characters a "
-            "cell. Write CSV or Parquet."
-        )
-    options = {"strings_to_formulas": False, "strings_to_urls": False}
-    frame.to_excel(path, index=False, engine="xlsxwriter", engine_kwargs={"options": options})
+def write_delimited(frame: pd.DataFrame, file: BinaryIO, separator: str = ",") -> None:
+    def column(values: pd.Series) -> pa.Array:
+        if not pd.api.types.is_numeric_dtype(values):
+            values = (text := cells.as_text(values)).mask(text == "")
+        return pa.array(values)
+
+    table = pa.table({name: column(frame[name]) for name in frame.columns})
+    pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(delimiter=separator))
+
+
+def _typed(values: pd.Series) -> pa.Array:
+    """A column in its own type, or as text if its cells are of several."""
+    try:
+        return pa.array(values)
+    except (pa.ArrowException, OverflowError):
+        return pa.array(cells.as_text(values))
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)

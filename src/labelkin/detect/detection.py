@@ -62,6 +62,7 @@ class Detection:
         least: Present if `score` is the probability that the label is wrong. It is the part of
             that probability which the data proves, so that its mean is a lower bound on the rate.
         usefulness: How much each kind of evidence helped.
+        separation: Classes by classes: how often the evidence tells the two apart, 0.5 by chance.
         weak: The evidence says too little about the classes to judge any label.
         notes: What the user should know about how the method ran.
     """
@@ -73,6 +74,7 @@ class Detection:
     opinions: tuple[Opinion, ...] = ()
     least: Floats | None = None
     usefulness: tuple[Usefulness, ...] = ()
+    separation: Floats | None = None
     weak: bool = False
     notes: tuple[str, ...] = ()
 

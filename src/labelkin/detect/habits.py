@@ -4,36 +4,82 @@ The verdict sees slips: wrong labels that fall at random within a class. Real la
 on the items that look like another class, and then the verdict finds almost no noise. Yet where
 evidence and labels disagree, some share of the time it is the label that is wrong. So when the
 slips explain less than that share of the disagreements, the rest is dealt out among the labels
-that the evidence supports least. Reviews replace this assumption with facts.
+that the evidence supports least. Here the broad witnesses lead, since they are too simple to have
+learnt the habits. Reviews replace this assumption with facts.
 """
 
 import numpy as np
+from scipy.special import expit, logsumexp
 
-from labelkin.arrays import Floats, softmax
-from labelkin.data.encoded import Encoded
+from labelkin.arrays import Floats, Ints, chunks, softmax
+from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.hearing import Hearing
 
-LABEL_AT_FAULT = 0.42
-STEPS = 20
+LABEL_AT_FAULT = 0.42  # where evidence and label disagree
+BROAD_SHARE = 0.9  # of the doubt; the rest follows the verdict's belief
+LIKELIHOOD_SHARE = 0.35  # how far habits follow the pattern of the slips
 
 
-def allow_for_habits(data: Encoded, hearing: Hearing, slips: Floats) -> Floats:
-    """Scores of items by true classes, given the verdict's own, `slips`."""
-    rows = hearing.sample[data.labels.unverified[hearing.sample]]
+def allow_for_habits(data: Encoded, hearing: Hearing, posterior: Floats) -> Floats:
+    """The verdict's `posterior`, with more doubt where labellers' habits may hide."""
     given = data.labels.given
-    if not len(rows):
-        return slips
-    own = np.arange(len(rows)), given[rows]
-    due = LABEL_AT_FAULT * (hearing.belief[rows].argmax(axis=1) != given[rows]).mean()
-    if 1 - softmax(slips[rows])[own].mean() >= due:
-        return slips
-    scores = np.log(hearing.belief)
-    low, high = 0.0, 12.0
-    for _ in range(STEPS):
-        trust = (low + high) / 2
-        trial = scores[rows]
-        trial[own] += trust
-        low, high = (trust, high) if 1 - softmax(trial)[own].mean() > due else (low, trust)
-    labelled = np.flatnonzero(given >= 0)
-    scores[labelled, given[labelled]] += trust
-    return scores
+    sample = hearing.sample[data.labels.unverified[hearing.sample]]
+    if not len(sample):
+        return posterior
+    right = posterior[sample, given[sample]]
+    due = LABEL_AT_FAULT * (hearing.belief[sample].argmax(axis=1) != given[sample]).mean()
+    if (missing := due - (1 - right.mean())) <= 0:
+        return posterior
+
+    doubt = _Doubt(hearing, given, sample)
+    odds = doubt.about(sample)[0]
+    low, high = -40.0, 40.0
+    for _ in range(24):
+        shift = (low + high) / 2
+        low, high = (
+            (low, shift) if (right * expit(odds + shift)).mean() > missing else (shift, high)
+        )
+
+    posterior, labelled = posterior.copy(), np.flatnonzero(given != NONE)
+    for part in chunks(len(labelled), posterior.shape[1]):
+        rows = labelled[part]
+        odds, instead = doubt.about(rows)
+        moved = posterior[rows, given[rows]] * expit(odds + shift)
+        posterior[rows, given[rows]] -= moved
+        posterior[rows] += moved[:, None] * instead
+    return posterior
+
+
+class _Doubt:
+    def __init__(self, hearing: Hearing, given: Ints, sample: Ints) -> None:
+        self.hearing, self.given = hearing, given
+        self.broad = hearing.first.only([seat.broad for seat in hearing.first.seats])
+        self.weights = np.zeros(len(self.broad.forms), np.float32)
+        self.share = BROAD_SHARE * (1 - hearing.unsure) if self.broad.forms else 0
+        if self.broad.forms:
+
+            def spread(scores: Floats) -> float:
+                """Of the margins by which other classes lead the labels."""
+                return float(_against(scores, given[sample]).max(axis=1).std()) + 1e-6
+
+            forms = self.broad.at(sample)
+            self.weights += [1 / spread(form) for form in forms]
+            mixed = np.tensordot(self.weights, forms, 1)
+            self.weights *= self.share * spread(np.log(hearing.belief[sample])) / spread(mixed)
+
+    def about(self, rows: Ints) -> tuple[Floats, Floats]:
+        """The log odds against each label, up to a constant, and the chances of other classes."""
+        scores = (1 - self.share) * np.log(self.hearing.belief[rows])
+        scores += LIKELIHOOD_SHARE * self.hearing.said[rows]
+        for weight, form in zip(self.weights, self.broad.forms, strict=True):
+            scores += weight * form[rows].astype(np.float32)
+        leads = _against(scores, self.given[rows])
+        return logsumexp(leads, axis=1), softmax(leads)
+
+
+def _against(scores: Floats, given: Ints) -> Floats:
+    """How far each other class leads the label."""
+    rows = np.arange(len(given))
+    leads: Floats = scores - scores[rows, given][:, None]
+    leads[rows, given] = -np.inf
+    return leads

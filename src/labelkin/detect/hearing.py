@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelkin.arrays import Floats, Ints, chunks, shares, softmax
+from labelkin.arrays import Floats, Ints, chunks, in_threads, shares, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect import annotators
 from labelkin.detect.verdict import Observed, Verdict, fit_verdict
@@ -21,7 +21,7 @@ from labelkin.evidence.witness import EVERY_ROW, Beliefs, Rows
 SAMPLE_ITEMS = 20_000
 SAMPLE_CELLS = 300_000
 FOLD_CELLS = 10_000_000  # folds x items x classes
-FEWEST_FOLDS, MOST_FOLDS = 3, 6
+FEWEST_FOLDS, MOST_FOLDS = 4, 6
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,11 @@ class Testimony:
 
     def belief(self, weights: Floats, bias: Floats) -> Floats:
         belief = np.empty(self.forms[0].shape, np.float32)
-        for rows in chunks(len(belief), len(bias) * len(weights)):
+
+        def weigh(rows: slice) -> None:
             belief[rows] = softmax(np.tensordot(weights, self.at(rows), 1) + bias)
+
+        in_threads(weigh, chunks(len(belief), len(bias) * len(weights)))
         return belief
 
 
@@ -59,6 +62,7 @@ class Hearing:
         said: The log chance of the item's label or votes under each true class.
         log_likelihood: The same, with all but a verified class ruled out.
         prior: The share of each true class.
+        unsure: From 0 to 1: the squared chance that the belief's first choice is wrong.
         sample: The labelled items on which weights are fitted.
     """
 
@@ -67,32 +71,43 @@ class Hearing:
     said: Floats
     log_likelihood: Floats
     prior: Floats
+    unsure: float
     sample: Ints
 
 
 def hear(data: Encoded, panel: list[Seat], labels: Beliefs, rng: np.random.Generator) -> Hearing:
     observed, sample = Observed.of(data), _sample(data, rng)
 
-    def decide(testimony: Testimony, earlier: Verdict | None) -> tuple[Verdict, Floats, Floats]:
-        scores = testimony.at(sample)
-        verdict = fit_verdict(scores, observed[sample], labels.prior, earlier)
-        belief = testimony.belief(verdict.weights, verdict.bias)
-        return verdict, belief, annotators.log_likelihood(data, observed, belief, verdict.noise)
+    def decide(testimony: Testimony, earlier: Verdict | None) -> tuple[Verdict, Floats]:
+        verdict = fit_verdict(testimony.at(sample), observed[sample], labels.prior, earlier)
+        return verdict, testimony.belief(verdict.weights, verdict.bias)
 
     log.info("Hearing the witnesses")
-    heard = [(seat, _pack(form)) for seat, form in _testify(panel, labels, EVERY_ROW)]
-    first = Testimony([seat for seat, _ in heard], [form for _, form in heard])
-    verdict, belief, said = decide(first, None)
-    log_likelihood = observed.clamp(said)
-    prior = shares(
-        softmax(np.log(belief[sample]) + log_likelihood[sample]).mean(axis=0) + labels.prior / 10
-    )
+    first = testimony = _first_testimony(panel, labels)
+    verdict, belief = decide(first, None)
+    likelihood = observed.clamp(annotators.log_likelihood(data, observed, belief, verdict.noise))
+    posterior = softmax(np.log(belief[sample]) + likelihood[sample])
+    prior = shares(posterior.mean(axis=0) + labels.prior / 10)
     del belief
-    second = _hear_again(data, panel, labels.prior, prior, verdict, log_likelihood, rng)
+
+    log.info("Hearing the witnesses again")
+    testimony += _hear_again(data, panel, labels.prior, prior, verdict, likelihood, rng)
+    del likelihood
+
     log.info("Weighing the evidence")
-    del said, log_likelihood
-    _, belief, said = decide(first + second, verdict)
-    return Hearing(first, belief, said, observed.clamp(said), prior, sample)
+    verdict, belief = decide(testimony, verdict)
+    unsure = float(1 - belief[sample].max(axis=1).mean()) ** 2
+    noise = (verdict if data.has_ballots else verdict.hedged(prior, unsure)).noise
+    said = annotators.log_likelihood(data, observed, belief, noise)
+    return Hearing(first, belief, said, observed.clamp(said), prior, unsure, sample)
+
+
+def _first_testimony(panel: list[Seat], labels: Beliefs) -> Testimony:
+    def ask(seat: Seat) -> Testimony:
+        forms = [_pack(form) for form in seat.witness.testify(labels, EVERY_ROW)]
+        return Testimony([seat] * len(forms), forms)
+
+    return sum(in_threads(ask, panel), Testimony([], []))
 
 
 def _hear_again(
@@ -107,25 +122,24 @@ def _hear_again(
     number = int(np.clip(FOLD_CELLS // log_likelihood.size, FEWEST_FOLDS, MOST_FOLDS))
     folds = rng.permutation(len(data)) % number
     standing = data.labels.standing
-    second = Testimony([], [])
-    for fold in range(number):
-        log.info("Hearing the witnesses again, %d of %d", fold + 1, number)
+
+    def hear_fold(fold: int) -> Testimony:
         hidden = folds == fold
         others = Beliefs.from_labels(np.where(hidden, NONE, standing), label_shares)
         scores = log_likelihood + verdict.bias
-        for weight, (_, form) in zip(
-            verdict.weights, _testify(panel, others, EVERY_ROW), strict=True
-        ):
-            scores += weight * form
+        heard = _testify(panel, others, EVERY_ROW)
+        for weight, (_, form) in zip(verdict.weights, heard, strict=True):
+            form *= weight
+            scores += form
         mended = Beliefs(softmax(scores), prior, others.counted, refined=True)
-        del others, scores
-        rows = np.flatnonzero(hidden)
-        for place, (seat, form) in enumerate(_testify(panel, mended, rows)):
-            if fold == 0:
-                second.seats.append(seat)
-                second.forms.append(np.empty(log_likelihood.shape, np.float16))
-            second.forms[place][rows] = _pack(form)
-    return second
+        del others, scores, heard, form
+        said = [(s, _pack(form)) for s, form in _testify(panel, mended, np.flatnonzero(hidden))]
+        return Testimony([seat for seat, _ in said], [form for _, form in said])
+
+    parts = in_threads(hear_fold, range(number))
+    back = np.argsort(np.argsort(folds, kind="stable"))
+    forms = [np.concatenate([part.forms.pop(0) for part in parts])[back] for _ in parts[0].seats]
+    return Testimony(parts[0].seats, forms)
 
 
 def _testify(panel: list[Seat], beliefs: Beliefs, rows: Rows) -> Iterator[tuple[Seat, Floats]]:

@@ -13,7 +13,8 @@ from labelkin.detect.habits import allow_for_habits
 from labelkin.detect.hearing import hear
 from labelkin.detect.reviews import learn_from_reviews
 from labelkin.errors import InputError, log
-from labelkin.evidence.panel import assemble
+from labelkin.evidence.classifier import Probabilities
+from labelkin.evidence.panel import Seat, assemble
 from labelkin.evidence.witness import Beliefs
 
 SURE = 0.9  # the score that a flag needs when the evidence is weak
@@ -21,7 +22,7 @@ SURE = 0.9  # the score that a flag needs when the evidence is weak
 
 def detect(data: Encoded, settings: Settings) -> Detection:
     """Give each label its probability of being wrong, and flag the list with the best F1."""
-    with threadpool_limits(1):  # the products are small, and BLAS threads only wait on each other
+    with threadpool_limits(1):  # whole witnesses run side by side, which beats threads in BLAS
         detection = parts.in_parts(data, lambda part: _judge(part, settings))
     open_ = data.labels.unverified
     ranked = np.sort(detection.score[open_])[::-1]
@@ -36,20 +37,22 @@ def _judge(data: Encoded, settings: Settings) -> Detection:
     raw = Beliefs.from_labels(labels.standing, shares((sizes + 0.5).astype(np.float32)))
     log.info("Preparing the witnesses")
     panel = assemble(data, raw, settings.classifier, settings.seed)
-    if not panel and data.votes is None:
+    if not panel and data.has_ballots:
+        panel = [Seat("shares", Probabilities(np.tile(raw.prior, (len(data), 1))))]
+    if not panel:
         raise InputError(
             "There is nothing to check the labels against. Give content (--text, --use, "
             "--features, --probs) or context (--links, --attributes, --group, --tags, --start)."
         )
     hearing = hear(data, panel, raw, np.random.default_rng(settings.seed))
     del raw
-    weak = opinions.is_weak(hearing) and (data.votes is None or data.votes.sole)
+    weak = opinions.is_weak(hearing) and not data.has_ballots
 
-    scores = np.log(hearing.belief) + hearing.said
-    least = _chance_wrong(softmax(scores), labels.given)
+    posterior = softmax(np.log(hearing.belief) + hearing.said)
+    least = (1 - hearing.unsure) * _chance_wrong(posterior, labels.given)
     if not weak:
-        scores = allow_for_habits(data, hearing, scores)
-    posterior = softmax(learn_from_reviews(data, hearing, scores))
+        posterior = allow_for_habits(data, hearing, posterior)
+    posterior = learn_from_reviews(data, hearing, posterior)
     verified = np.flatnonzero(labels.verified != NONE)
     posterior[verified] = 0
     posterior[verified, labels.verified[verified]] = 1
@@ -65,6 +68,7 @@ def _judge(data: Encoded, settings: Settings) -> Detection:
         opinions=tuple(heard),
         least=np.zeros_like(least) if weak else least,
         usefulness=tuple(usefulness),
+        separation=opinions.separation(hearing, labels.standing),
         weak=weak,
     )
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelkin.arrays import Floats, Ints, chunks, softmax
+from labelkin.arrays import Floats, Ints, chunks, in_threads, one_hot, softmax
 from labelkin.detect.detection import Opinion, Usefulness, pick
 from labelkin.detect.hearing import Hearing, Testimony
 from labelkin.detect.verdict import fit_weights, posterior_and_loss
 from labelkin.evidence.witness import Source
 
 SAMPLE_CELLS = 100_000
+FEWEST_TO_TELL = 20
 WEAK_SHARE = 0.01  # of the uncertainty about the labels
 WEAK_NATS = 8.0  # in all, on top of a half per fitted weight, which chance alone would give
 
@@ -43,25 +44,25 @@ def consult(hearing: Hearing, candidates: Ints) -> tuple[list[Opinion], list[Use
     first = hearing.first
     sources = list(dict.fromkeys(seat.source for seat in first.seats if seat.source))
 
-    def weigh(kept: list[Source]) -> Weighed:
+    def weigh(kept: tuple[Source, ...]) -> Weighed:
         return Weighed.fit(first.only([seat.source in kept for seat in first.seats]), hearing)
 
     blind = _without_evidence(hearing)
-    alone = {source: weigh([source]) for source in sources}
-
-    def loss(kept: list[Source]) -> float:
-        return blind if not kept else (alone[kept[0]] if len(kept) == 1 else weigh(kept)).loss
-
-    together = loss(sources)
+    rest = {source: tuple(other for other in sources if other != source) for source in sources}
+    groups = [*((source,) for source in sources), *rest.values(), tuple(sources)]
+    groups = [group for group in dict.fromkeys(groups) if group]
+    fits = dict(zip(groups, in_threads(weigh, groups), strict=True))
+    loss = {group: fit.loss for group, fit in fits.items()} | {(): blind}
     usefulness = [
         Usefulness(
             source,
-            alone=max(blind - alone[source].loss, 0) / blind,
-            added=max(loss([s for s in sources if s != source]) - together, 0) / blind,
+            alone=max(blind - loss[source,], 0) / blind,
+            added=max(loss[rest[source]] - loss[tuple(sources)], 0) / blind,
         )
         for source in sources
     ]
-    return [Opinion(source, alone[source].chances(candidates)) for source in sources], usefulness
+    heard = in_threads(lambda source: Opinion(source, fits[source,].chances(candidates)), sources)
+    return heard, usefulness
 
 
 def is_weak(hearing: Hearing) -> bool:
@@ -71,6 +72,19 @@ def is_weak(hearing: Hearing) -> bool:
     gain = blind * len(rows) - posterior_and_loss(hearing.belief[rows], _relative(hearing))[1]
     by_chance = WEAK_NATS + len(hearing.first.forms) / 2
     return gain < max(by_chance, WEAK_SHARE * blind * len(rows))
+
+
+def separation(hearing: Hearing, labels: Ints) -> Floats:
+    """The balanced accuracy of the belief between each two labels; NaN with too few of either."""
+    labels, lift = labels[hearing.sample], hearing.belief[hearing.sample] / hearing.prior
+    own = lift[np.arange(len(labels)), labels][:, None]
+    members = one_hot(labels, len(hearing.prior)).T
+    sizes = members.sum(axis=1)[:, None]
+    wins = (
+        members @ ((1 + np.sign(own - lift)) / 2) / np.where(sizes < FEWEST_TO_TELL, np.nan, sizes)
+    )
+    both: Floats = (wins + wins.T) / 2
+    return both
 
 
 def _without_evidence(hearing: Hearing) -> float:

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.optimize import minimize
 
 from labelkin.arrays import Floats, Ints, Sparse, one_hot, row_sums, softmax
 from labelkin.data.encoded import NONE, Encoded
+from labelkin.detect.minimise import minimise
 
 USUAL_RATE = 0.2  # where the error rate settles when the evidence cannot tell
 RATE_PULL = 0.02  # its weight, as imaginary labels per real one
@@ -23,10 +23,10 @@ SHARPNESS = 0.05  # the first fit's reward per nat for a decided q
 FIRST_SPREAD = 2.0  # of the logit of one confusion, in the first fit
 LATER_SPREAD = 0.3
 CLASS_RATE_PRECISION = 8.0
-BIAS_PRECISION = 5.0
+BIAS_PRECISION = 8.0
 WEIGHT_PRECISION = 10.0
 MOST_CONFUSIONS = 2_000
-LAST_SHARPNESS = 0.0
+LAST_SHARPNESS = 0.01
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,17 @@ class Verdict:
     weights: Floats
     bias: Floats
     noise: Floats
+
+    def hedged(self, prior: Floats, unsure: float) -> "Verdict":
+        """The noise matrix drawn towards an even one, the more so the more `unsure` the belief.
+
+        Where the evidence confuses classes, it cannot be told whose confusions T has learnt. With
+        an even matrix, labels are ranked by the belief in them alone.
+        """
+        right = prior @ np.diag(self.noise)
+        even = np.where(np.eye(len(prior)), right, (1 - right) / (len(prior) - 1))
+        noise = softmax((1 - unsure) * np.log(self.noise) + unsure * np.log(even))
+        return Verdict(self.weights, self.bias, noise)
 
 
 class Weigher:
@@ -156,9 +167,7 @@ def fit_verdict(
         return loss / items, np.concatenate(gradient) / items
 
     start = np.concatenate([weigher.equal, np.zeros(classes), [1], noise_model.start])
-    best = minimize(
-        objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 120, "ftol": 1e-6}
-    ).x
+    best = minimise(objective, start, steps=120)
     white, offsets, slope, noise_point = np.split(best, ends)
     bias = (slope * size + offsets).astype(np.float32)
     return Verdict(weigher.weights(white), bias, noise_model.matrix(noise_point))
@@ -178,6 +187,8 @@ class _NoiseModel:
         self.imaginary = RATE_PULL * len(scores) + 10
         self.stride = classes**0.5  # evens out the curvature between shared and own parameters
         self.tails, self.spread = (100, FIRST_SPREAD) if earlier is None else (1, LATER_SPREAD)
+        # Among many classes there are many pairs, and each needs more proof.
+        self.rarity = 1 if earlier is None else max(1, np.log(classes) / 2)
         guesses = np.where(observed.verified != NONE, observed.verified, scores.argmax(axis=1))
         seen = (one_hot(guesses, classes).T @ observed.counts).toarray()
         np.fill_diagonal(seen, 0)
@@ -211,9 +222,9 @@ class _NoiseModel:
         by_diagonal = np.diag(by_logit)
 
         width = self.tails * self.spread**2
-        loss += (self.tails + 1) / 2 * np.log1p(confusions**2 / width).sum()
+        loss += self.rarity * (self.tails + 1) / 2 * np.log1p(confusions**2 / width).sum()
         loss += CLASS_RATE_PRECISION * (own @ own) / 2 + 5 * lean**2
-        by_confusion = by_logit[self.pairs] + (self.tails + 1) * confusions / (
+        by_confusion = by_logit[self.pairs] + self.rarity * (self.tails + 1) * confusions / (
             width + confusions**2
         )
         gradient = [
@@ -246,11 +257,6 @@ def fit_weights(
         return loss / items, gradient / items
 
     start = np.concatenate([weigher.equal, np.zeros(len(shares))])
-    best = minimize(
-        objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 40, "ftol": 1e-5}
-    )
-    return (
-        weigher.weights(best.x[:forms]),
-        (size + best.x[forms:]).astype(np.float32),
-        float(best.fun),
-    )
+    best = minimise(objective, start, steps=30)
+    bias = (size + best[forms:]).astype(np.float32)
+    return weigher.weights(best[:forms]), bias, objective(best)[0]

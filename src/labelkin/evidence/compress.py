@@ -8,7 +8,7 @@ SAMPLE = 50_000
 POWER_STEPS = 2
 
 
-def compress(matrix: Matrix, width: int, rng: np.random.Generator) -> Floats:
+def compress(matrix: Matrix, width: int, seed: int) -> Floats:
     """The rows' coordinates along about the `width` leading singular directions, largest first.
 
     A randomised range finder, on a sample of the rows. A block that is narrow enough is kept.
@@ -16,6 +16,7 @@ def compress(matrix: Matrix, width: int, rng: np.random.Generator) -> Floats:
     if matrix.shape[1] <= width:
         return dense(matrix)
     sample = matrix[:: -(-matrix.shape[0] // SAMPLE)]
+    rng = np.random.default_rng(seed)
     directions = sample.T @ rng.standard_normal((sample.shape[0], width + 16), np.float32)
     for _ in range(POWER_STEPS):
         directions = sample.T @ _orthonormal(sample @ directions)

@@ -3,12 +3,13 @@
 import numpy as np
 import scipy.sparse as sp
 
-from labelkin.arrays import Floats, Mask, chunks, shares, unit_rows
+from labelkin.arrays import Floats, Mask, Matrix, chunks, dense, shares, unit_rows
 from labelkin.evidence.witness import Beliefs, Rows, as_testimony
 
 SHARPNESS = 2.0
 LANDMARKS = 768
 NEAREST = 15
+DENSE_WIDTH = 4_000  # up to which a dense product is quicker than a sparse one
 
 
 def directions(features: Floats) -> Floats:
@@ -23,9 +24,22 @@ def gaussian(cosines: Floats) -> Floats:
     return np.exp(cosines, out=cosines)
 
 
-def landmark_features(points: Floats, rng: np.random.Generator) -> Floats:
+def content_kernel(content: Matrix, fitted: Mask) -> Floats:
+    """Items by `fitted` items: a Gaussian kernel on uncompressed content, so rare words count."""
+    if content.shape[1] <= DENSE_WIDTH and content.shape[0] <= 5_000:
+        content = dense(content)
+    products = dense(content @ (content if fitted.all() else content[fitted]).T)
+    squares = (content * content).sum(axis=1)
+    products -= squares[:, None] / 2
+    products -= squares[fitted] / 2
+    products /= max(-products.mean(), 1e-6)
+    products += 1
+    return gaussian(products)
+
+
+def landmark_features(points: Floats, seed: int) -> Floats:
     """Features whose products approximate the Gaussian kernel (the Nystrom method)."""
-    landmarks = points[rng.permutation(len(points))[:LANDMARKS]]
+    landmarks = points[np.random.default_rng(seed).permutation(len(points))[:LANDMARKS]]
     sizes, turn = np.linalg.eigh(gaussian(landmarks @ landmarks.T))
     kept = sizes > 1e-3
     features: Floats = gaussian(points @ landmarks.T) @ (turn[:, kept] / np.sqrt(sizes[kept]))

@@ -9,7 +9,7 @@ import pandas as pd
 from labelkin.auditing import Audit, audit
 from labelkin.data.dataset import Dataset
 from labelkin.data.writing import write_table
-from labelkin.errors import InputError, log
+from labelkin.errors import InputError, log, quietly
 from labelkin.experiments import scipy_functions
 from labelkin.experiments.noise import ncar
 
@@ -28,7 +28,7 @@ class Demo:
 
 
 def run(folder: Path, seed: int = 0) -> Demo:
-    """Write the input files and the findings into `folder`."""
+    """Write the input files and the findings and the report into `folder`."""
     _claim(folder)
     log.info("Reading SciPy's docstrings")
     tables = scipy_functions.tables()
@@ -49,8 +49,10 @@ def run(folder: Path, seed: int = 0) -> Demo:
         paths["items"], text="text", links=paths["links"], attributes=paths["attributes"]
     )
     full = audit(data, seed=seed)
-    plain = audit(Dataset(paths["items"], text="text"), seed=seed)
+    with quietly():
+        plain = audit(Dataset(paths["items"], text="text"), seed=seed)
     write_table(full.findings, folder / "findings.csv")
+    full.to_html(folder / "report.html")
     return Demo(full, len(spoiled), caught(full), caught(plain))
 
 

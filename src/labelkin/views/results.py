@@ -18,6 +18,7 @@ from labelkin.detect.findings import Findings
 from labelkin.detect.reasons import Phrases, explain
 
 MOST_CONFUSIONS = 200
+INSEPARABLE = 0.6
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,17 @@ class Results:
         mistake = (self.names(np.where(seen, codes, NONE)) for codes in (true, given))
         columns = [votes.annotators, cast, wrong / np.maximum(cast, 1), low, high, *mistake]
         return _largest_first(pd.DataFrame(dict(zip(names, columns, strict=True))), "low")
+
+    @cached_property
+    def inseparable(self) -> pd.DataFrame:
+        """Pairs of classes that the evidence tells apart hardly better than a coin would."""
+        separation = self.detection.separation
+        if separation is None or self.detection.weak:
+            separation = np.ones((1, 1))
+        one, other = np.nonzero(np.triu(separation < INSEPARABLE, 1))
+        columns = {"one": self.names(one), "other": self.names(other)}
+        pairs = pd.DataFrame(columns | {"told_apart": separation[one, other]})
+        return pairs.sort_values("told_apart", kind="stable", ignore_index=True)
 
     @cached_property
     def evidence(self) -> pd.DataFrame:

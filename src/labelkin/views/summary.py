@@ -32,6 +32,7 @@ def summarise(results: Results) -> dict[str, Any]:
         "used": usage(results.sources, results.encoding),
         "evidence": _records(results.evidence),
         "confusions": _records(results.confusions.head(CONFUSIONS)),
+        "inseparable": _records(results.inseparable.head(CONFUSIONS)),
         "classes": _records(results.classes),
         "annotators": _records(results.annotators),
         "suspects": _records(suspects.head(SUSPECTS)),

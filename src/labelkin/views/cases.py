@@ -1,0 +1,67 @@
+"""All that there is to show about single items, as plain values for a page."""
+
+from typing import Any
+
+import numpy as np
+
+from labelkin.arrays import Floats, Ints, Mask
+from labelkin.views.content import fields
+from labelkin.views.kin import Kin
+from labelkin.views.results import Results
+
+SETTLED = 0.5  # the chance that one class needs for an item not to count as hard
+
+
+def hard_to_label(results: Results) -> Mask:
+    """Items with no clear class, even with their label taken into account."""
+    chances = results.detection.chances
+    if chances is None or results.detection.least is None:
+        return np.zeros(len(results.data), bool)
+    best = np.where(results.findings.flagged, results.findings.confidence, chances[:, 0] - 0.1)
+    hard: Mask = results.data.labels.unverified & (best < SETTLED)
+    return hard
+
+
+def cases(results: Results, kin: Kin, items: Ints, width: int) -> list[dict[str, Any]]:
+    """`width` is the most characters of a field of content."""
+    findings, detection = results.findings, results.detection
+    kinds = np.select(
+        [
+            results.data.labels.overruled[items],
+            hard_to_label(results)[items],
+            findings.flagged[items],
+        ],
+        ["overruled", "hard", "wrong"],
+        "fine",
+    )
+    content = fields(results.sources, results.encoding, items, width)
+    texts = content.to_numpy(object)
+    reasons, names = results.reasons(items), kin.names
+
+    def evidence(item: int) -> list[dict[str, Any]]:
+        rows = [(one.source.name, one.measure, one.values) for one in detection.opinions]
+        if detection.least is not None and detection.chances is not None:
+            rows.append(("all of it, with the label", "probability", detection.chances))
+        return [{"name": n, "measure": m, "values": _rounded(v[item])} for n, m, v in rows]
+
+    return [
+        {
+            "id": results.ids.iat[item],
+            "label": names[results.data.labels.given[item]],
+            "suggested": names[findings.suggested[item]],
+            "score": round(float(findings.score[item]), 3),
+            "kind": str(kinds[place]),
+            "reason": reasons[place],
+            "content": [
+                pair for pair in zip(content.columns, texts[place], strict=True) if pair[1]
+            ],
+            "candidates": [names[code] for code in detection.candidates[item]],
+            "evidence": evidence(item),
+            "kin": kin.of(item),
+        }
+        for place, item in enumerate(items.tolist())
+    ]
+
+
+def _rounded(values: Floats) -> list[float]:
+    return [round(value, 3) for value in values.tolist()]

@@ -1,0 +1,46 @@
+"""The user's own table, with the corrections."""
+
+import numpy as np
+import pandas as pd
+
+from labelkin.arrays import Ints
+from labelkin.data import cells
+from labelkin.data.encoded import NONE
+from labelkin.views.results import Results
+
+
+def cleaned(results: Results, apply_suggestions: bool) -> pd.DataFrame:
+    labels, findings = results.data.labels, results.findings
+    frame = results.sources.items.frame.reset_index(drop=True)
+    column = results.sources.roles.label or "label"
+    before = frame[column] if column in frame else pd.Series("", frame.index, cells.TEXT)
+
+    suggested = findings.flagged & labels.unverified & apply_suggestions
+    codes = np.where(suggested, findings.suggested, labels.standing)
+    blank = (cells.as_text(before).str.strip() == "").to_numpy(bool)
+    changed = (codes != labels.given) | (blank & (codes != NONE))
+    why = np.select(
+        [~changed, labels.set_aside, labels.reviewed, suggested],
+        ["", "set aside", "reviewed", "suggested"],
+        "voted",
+    )
+    after = _in_kind(results, before, codes).where(changed, before).infer_objects()
+    added = {_unused(f"{column}_before", frame): before, _unused(f"{column}_change", frame): why}
+    return frame.assign(**{column: after}, **added)
+
+
+def _in_kind(results: Results, written: pd.Series, codes: Ints) -> pd.Series:
+    """Classes as the column holds them, so that a column of numbers stays one."""
+    if written.dtype == cells.TEXT or pd.api.types.is_string_dtype(written):
+        return results.names(codes).astype(written.dtype)
+    values = np.array([*results.data.classes, None], object)
+    own = np.flatnonzero(results.sources.labels() == results.names(results.data.labels.given).array)
+    own = own[results.data.labels.given[own] != NONE]
+    values[results.data.labels.given[own]] = written.to_numpy(object)[own]
+    return pd.Series(values[codes], dtype=object)
+
+
+def _unused(name: str, frame: pd.DataFrame) -> str:
+    while name in frame:
+        name += "_"
+    return name

@@ -1,0 +1,55 @@
+"""An item's content as a person should see it."""
+
+import base64
+import io
+from pathlib import Path
+
+import pandas as pd
+
+from labelkin.arrays import Ints
+from labelkin.data import cells
+from labelkin.data.encode import Encoding
+from labelkin.data.sources import Sources
+
+MOST_FIELDS = 12
+
+
+def fields(sources: Sources, encoding: Encoding, items: Ints, width: int) -> pd.DataFrame:
+    """The columns that were used as evidence, as text of at most `width` characters.
+
+    Other columns stay out: one may hold a second label, which would sway a reviewer.
+    """
+    roles, used = sources.roles, encoding.content.columns
+    context = [*roles.group, *roles.tags, roles.sequence, roles.start, roles.end]
+    names = [roles.image, *used.text, *context, *used.categories, *used.numbers]
+    rows = sources.items.frame.iloc[items].reset_index(drop=True)
+    shown = pd.DataFrame(index=rows.index)
+    for name in list(dict.fromkeys(filter(None, names)))[:MOST_FIELDS]:
+        text = cells.as_text(rows[name])
+        shown[name] = text.where(text.str.len() <= width, text.str[: width - 1] + "…")
+    return shown
+
+
+def picture(sources: Sources, folder: Path, item: int, size: int) -> bytes | None:
+    """The item's image as a JPEG of at most `size` pixels a side; None if it has none to show."""
+    from PIL import Image, ImageOps
+
+    if sources.roles.image is None:
+        return None
+    path = folder / str(sources.items.frame[sources.roles.image].iloc[item]).strip()
+    try:
+        if not path.is_file():
+            return None
+        with Image.open(path) as image:
+            image.thumbnail((size, size))
+            upright = ImageOps.exif_transpose(image).convert("RGBA")
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return None
+    flat, jpeg = Image.new("RGB", upright.size, "white"), io.BytesIO()
+    flat.paste(upright, mask=upright)
+    flat.save(jpeg, "JPEG", quality=72)
+    return jpeg.getvalue()
+
+
+def as_address(jpeg: bytes | None) -> str | None:
+    return None if jpeg is None else f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"

@@ -1,0 +1,54 @@
+"""Choose what an expert should review: the top suspects, with a random spot check mixed in."""
+
+import numpy as np
+import pandas as pd
+
+from labelkin.arrays import Ints, Mask
+from labelkin.data.classes import NO_CLASS_FITS
+from labelkin.data.encoded import NONE
+from labelkin.views.content import fields
+from labelkin.views.results import Results
+from labelkin.views.sheet import FIELD_WIDTH, Sheet
+
+SUSPECTS = 200
+SPOT_CHECKS = 100
+
+
+def to_review(results: Results, suspects: int | None, spot_checks: int) -> tuple[Ints, Mask]:
+    """Items in the order to review them, and which of them are spot checks.
+
+    Spot checks are drawn from all labels, suspects and reviewed ones too, or they would not be a
+    fair sample. They are spread evenly, so that a review that stops early still has one.
+    """
+    labels, findings = results.data.labels, results.findings
+    shuffled = np.random.default_rng([results.seed, 1729]).permutation(len(results.data))
+    spot = shuffled[((labels.given != NONE) & ~labels.random)[shuffled]][:spot_checks]
+    if suspects is None:
+        suspects = min(int((findings.flagged & labels.unverified).sum()), SUSPECTS)
+    top = findings.order[labels.unverified[findings.order]][:suspects]
+    top = top[~np.isin(top, spot)]
+    places = [
+        np.arange(len(top)) / max(len(top), 1),
+        (np.arange(len(spot)) + 1) / max(len(spot), 1),
+    ]
+    order = np.argsort(np.concatenate(places), kind="stable")
+    return np.concatenate([top, spot])[order], order >= len(top)
+
+
+def review_sheet(results: Results, suspects: int | None, spot_checks: int) -> Sheet:
+    """A spot check that already has a ruling comes with its verdict filled in."""
+    items, random = to_review(results, suspects, spot_checks)
+    labels = results.data.labels
+    columns = {
+        "id": results.ids.take(items).array,
+        "label": results.names(labels.given[items]),
+        "suggested": results.names(results.findings.suggested[items]),
+        "verdict": results.names(labels.verified[items]).mask(
+            labels.set_aside[items], NO_CLASS_FITS
+        ),
+        "random": random,
+        "score": results.findings.score[items].round(3),
+        "reason": results.reasons(items),
+    }
+    content = fields(results.sources, results.encoding, items, FIELD_WIDTH)
+    return Sheet(pd.DataFrame(columns), content, "verdict", results.data.classes)

@@ -1,0 +1,95 @@
+"""A sheet for a person to fill in: xlsx, CSV, or tasks for Label Studio."""
+
+import codecs
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from labelkin.data import cells, workbook
+from labelkin.data.classes import NO_CLASS_FITS
+from labelkin.data.escaping import escape
+from labelkin.data.reading import PathLike
+from labelkin.data.table import fold
+from labelkin.data.writing import check_outputs, replacing, write_delimited
+from labelkin.views import tasks
+
+SUFFIXES = (".xlsx", ".csv", ".json")
+FIELD_WIDTH = 5_000
+RESERVED = {"id", "label", "verdict", "random", "round", "annotator", "annotation_id", "item_id"}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Our own columns, among them `id` and the one to `fill` in; and the user's content."""
+
+    own: pd.DataFrame
+    content: pd.DataFrame
+    fill: str
+    classes: list[str]
+
+    @property
+    def choices(self) -> list[str]:
+        return [*sorted(self.classes, key=str.casefold), NO_CLASS_FITS]
+
+    def frame(self) -> pd.DataFrame:
+        """Side by side. Content is renamed where it could be taken for a column of ours."""
+        taken = RESERVED | set(self.own.columns)
+        content = self.content.rename(columns=lambda n: f"content: {n}" if fold(n) in taken else n)
+        return pd.concat([self.own, content], axis="columns")
+
+
+def check_target(target: PathLike, inputs: Iterable[PathLike]) -> None:
+    path = Path(target)
+    beside = tasks.configuration_path(path) if path.suffix.lower() == ".json" else None
+    check_outputs([(path, SUFFIXES), (beside, [".xml"])], inputs)
+
+
+def write_sheet(sheet: Sheet, target: PathLike) -> None:
+    suffix = Path(target).suffix.lower()
+    with replacing(target) as path:
+        if suffix == ".xlsx":
+            _write_workbook(sheet, path)
+        elif suffix == ".csv":
+            _write_csv(sheet.frame(), path)
+        else:
+            path.write_text(tasks.as_tasks(sheet.own, sheet.content, sheet.fill), encoding="utf-8")
+            with replacing(tasks.configuration_path(Path(target))) as beside:
+                beside.write_text(tasks.configuration(sheet.choices), encoding="utf-8")
+
+
+def _write_csv(frame: pd.DataFrame, path: Path) -> None:
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        frame[name] = escape(cells.as_text(frame[name]))
+    frame.columns = pd.Index(escape(pd.Series(frame.columns, dtype=cells.TEXT)))
+    with path.open("wb") as file:
+        file.write(codecs.BOM_UTF8)  # or Excel takes it for the local code page
+        write_delimited(frame, file)
+
+
+def _write_workbook(sheet: Sheet, path: Path) -> None:
+    frame = sheet.frame()
+    with workbook.workbook(path) as book:
+        page, choices = book.add_worksheet("items"), book.add_worksheet("classes")
+        plain = book.add_format({"text_wrap": True, "valign": "top"})
+        # As text, so that a class such as 007 or 1-2 stays as it is typed.
+        blank = book.add_format({"num_format": "@", "bg_color": "#FFF6D6", "valign": "top"})
+        for place, name in enumerate(frame.columns):
+            longest = max([len(name), *cells.as_text(frame[name]).str.len()])
+            if name == sheet.fill:
+                longest = max(map(len, sheet.choices))
+            page.set_column(
+                place, place, min(longest + 3, 70), blank if name == sheet.fill else plain
+            )
+        workbook.fill(page, frame, book.add_format({"bold": True, "bottom": 1}))
+        workbook.fill(choices, pd.DataFrame({"classes": sheet.choices}))
+        page.freeze_panes(1, 1)
+        column = list(frame.columns).index(sheet.fill)
+        drop_down = {
+            "validate": "list",
+            "source": f"=classes!$A$2:$A${len(sheet.choices) + 1}",
+            "error_type": "warning",
+            "error_message": "This is not one of the classes. Keep it as a new class?",
+        }
+        page.data_validation(1, column, max(len(frame), 1), column, drop_down)

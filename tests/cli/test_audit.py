@@ -1,0 +1,103 @@
+import inspect
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from made_up import world
+
+import labelkin
+from labelkin.cli.options import DATA_OPTIONS
+from labelkin.data import writing
+
+
+def test_the_options_are_the_keywords_of_dataset():
+    assert list(DATA_OPTIONS) == list(inspect.signature(labelkin.Dataset).parameters)[1:]
+
+
+def test_the_command_gives_what_python_does_and_a_next_command_that_works(cli):
+    data = world().save()
+    ran = cli(
+        "audit items.csv --text text --links links.csv --attributes attributes.csv --out f.csv"
+    )
+    findings = labelkin.audit(data.dataset()).findings
+    pd.testing.assert_frame_equal(
+        pd.read_csv("f.csv", keep_default_na=False), findings, check_dtype=False
+    )
+    assert ",true," in Path("f.csv").read_text()
+    for part in (
+        f"{findings['flagged'].sum()} of 240 labels",
+        "'text' as text",
+        "Commonest confusions",
+        findings["id"][0],
+    ):
+        assert part in ran.out
+    cli("", *shlex.split(ran.out.splitlines()[-1])[1:])
+    assert Path("review.xlsx").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--label topic", "no column 'topic'"),
+        ("--links gone.csv", "Cannot read gone.csv"),
+        ("--text label", "cannot also be"),
+        ("--method cnl", "Did you mean 'cnld'"),
+        ("--top 5 --precision 0.9", "only one of"),
+        ("--precision 90", "at most 1"),
+        ("--beta 0.5", "--method cnld"),
+        ("--sequence text", "needs --start"),
+        ("--start text", "row 2, column 'text'"),
+        ("--out ./items.csv", "is an input"),
+        ("--out a.csv --cleaned a.csv", "another output"),
+        ("--out no/folder.csv", "Cannot write"),
+        ("--report report.pdf", "must end in .html"),
+        ("--apply-suggestions", "needs --cleaned"),
+    ],
+)
+def test_a_mistake_exits_2_with_one_message_and_leaves_no_file(cli, options, message):
+    world(30).save()
+    before = set(Path().iterdir())
+    ran = cli(f"audit items.csv {options}", code=2)
+    assert message in ran.err
+    assert (ran.out, len(ran.err.splitlines()), set(Path().iterdir())) == ("", 1, before)
+
+
+def test_a_failed_write_leaves_the_old_file(cli, monkeypatch):
+    def fill_the_disk(frame, file, separator):
+        file.write(b"half")
+        raise OSError(28, "No space left on device")
+
+    world(30).save()
+    Path("f.csv").write_text("old")
+    before = set(Path().iterdir())
+    monkeypatch.setattr(writing, "write_delimited", fill_the_disk)
+    assert "No space left" in cli("audit items.csv --out f.csv", code=2).err
+    assert (Path("f.csv").read_text(), set(Path().iterdir())) == ("old", before)
+
+
+def test_users_text_cannot_steer_the_terminal(cli):
+    world(90, ("[red]a[/]", "\x1b[2Jb", ":smile:")).save()
+    ran = cli("audit items.csv")
+    assert "\x1b" not in ran.out + ran.err
+    assert "[red]a[/]" in ran.out
+    assert ":smile:" in ran.out
+
+
+def test_help_imports_nothing_heavy():
+    call = [sys.executable, "-X", "importtime", "-m", "labelkin", "--help"]
+    ran = subprocess.run(call, capture_output=True, text=True, check=True)
+    assert "audit" in ran.stdout
+    assert "numpy" not in ran.stderr
+
+
+def test_a_script_without_a_main_guard_works_under_spawn():
+    world().save()
+    Path("script.py").write_text(
+        "import multiprocessing, labelkin\n"
+        "multiprocessing.set_start_method('spawn')\n"
+        "print(len(labelkin.audit(labelkin.Dataset('items.csv')).findings))"
+    )
+    assert subprocess.check_output([sys.executable, "script.py"], text=True) == "240\n"

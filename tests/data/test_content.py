@@ -1,0 +1,119 @@
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from made_up import CLASSES, assert_same_findings, audit, notes, world
+
+from labelkin import InputError
+
+
+@pytest.mark.parametrize("first", ["\u4e00", "\u0628", "\u0915", "\u0e01", "\u0430"])
+def test_text_in_any_script_is_evidence(first):
+    data = world(150)
+    words = sorted(set(" ".join(data.items["text"]).split()))
+    gap = "" if first in "\u4e00\u0e01" else " "
+    spelt = {
+        word: chr(ord(first) + at // 8) + chr(ord(first) + 3 + at // 2)
+        for at, word in enumerate(words)
+    }
+    data.items["text"] = [gap.join(map(spelt.get, text.split())) for text in data.items["text"]]
+    assert data.caught(audit(data.items, text="text")) > 0.7
+
+
+def test_columns_are_used_by_type_and_echoes_of_the_label_are_left_out():
+    data = world(150)
+    items = data.items.assign(
+        size=data.features[:, 0],
+        colour=np.where(data.features[:, 1] > 1, "red", "blue"),
+        code=data.items["label"].map({"Theory": 1, "Systems": 2, "Vision": 3}),
+        key=data.items["id"],
+        gold=data.truth,
+    )
+    result = audit(items)
+    assert result.summary()["used"]["content"] == [
+        "'text' as text",
+        "'size' as numbers",
+        "'colour' as categories",
+    ]
+    for note in (
+        "'code' repeats the label",
+        "'key' repeats the id",
+        "'gold' looks like a second label",
+    ):
+        assert note in notes(result)
+    assert audit(items, use="si*").summary()["used"]["content"] == ["'size' as numbers"]
+
+
+def test_gaps_are_handled_and_the_rest_is_named():
+    data = world(150)
+    items = data.items.assign(size=data.features[:, 0], empty="")
+    items.loc[:3, "size"] = [np.nan, np.inf, np.nan, -np.inf]
+    items.loc[5, "text"] = None
+    data.features[0, 0] = np.nan
+    result = audit(items, text=["text", "empty"], use="size", features=data.features)
+    assert data.caught(result) > 0.7
+    for note in (
+        "'size' has 2 cells without a finite",
+        "'empty' is empty",
+        "1 NaN or infinite value",
+    ):
+        assert note in notes(result)
+
+
+def test_features_from_files():
+    data = world(60)
+    np.save("dense.npy", data.features)
+    sp.save_npz("sparse.npz", sp.csr_matrix(data.features > 1))
+    np.save("pickled.npy", np.array([[{}]] * 60, object), allow_pickle=True)
+    assert_same_findings(
+        audit(data.items, features="dense.npy"), audit(data.items, features=data.features)
+    )
+    assert data.caught(audit(data.items, features="sparse.npz")) > 0.4
+    with pytest.raises(InputError, match="Pickled objects are never loaded"):
+        audit(data.items, features="pickled.npy")
+    with pytest.raises(InputError, match="has 60 rows, but .* has 59 items"):
+        audit(data.items[1:], features="dense.npy")
+
+
+def probabilities(data):
+    odds = np.exp(2 * data.features[:, :3])
+    return pd.DataFrame(odds / odds.sum(axis=1, keepdims=True), columns=CLASSES).assign(
+        id=data.items["id"]
+    )
+
+
+def test_probabilities_are_matched_by_id_and_name():
+    data = world(90)
+    probs = probabilities(data)
+    assert_same_findings(
+        audit(data.items, probs=probs.iloc[::-1, ::-1]), audit(data.items, probs=probs)
+    )
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (
+            lambda probs: probs.assign(Theory=probs["Theory"].mask(probs.index == 4)),
+            "row 4, column 'Theory'",
+        ),
+        (
+            lambda probs: probs.assign(Theory=probs["Theory"] / 2),
+            r"row \d+: the probabilities sum to",
+        ),
+        (
+            lambda probs: probs.rename(columns={"Vision": "Other"}),
+            "no column for the class 'Vision'",
+        ),
+        (lambda probs: probs[1:], "no row for the item 'p0'"),
+    ],
+)
+def test_faulty_probabilities(spoil, message):
+    data = world(90)
+    with pytest.raises(InputError, match=message):
+        audit(data.items, probs=spoil(probabilities(data)))
+
+
+def test_probabilities_that_agree_with_every_label_look_in_sample():
+    items = world(90).items
+    assert "look in-sample" in notes(audit(items, probs=pd.get_dummies(items["label"]) * 0.7 + 0.1))

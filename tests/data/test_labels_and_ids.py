@@ -1,0 +1,76 @@
+import numpy as np
+import pandas as pd
+import pytest
+from made_up import audit, encoded, notes, world
+
+from labelkin import InputError
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        ("cat", "dog"),
+        ("1", "2"),
+        ("0", "5", "26"),
+        ("6", "2", "10"),
+        ("true", "false"),
+        ("NA", "None", "null"),
+        ("a", "A"),
+        ("007", "7"),
+    ],
+)
+def test_labels_come_back_as_written(classes):
+    data = world(90, classes).save()
+    findings = audit("items.csv").findings.set_index("id")
+    assert list(findings["label"][data.items["id"]]) == list(data.items["label"])
+    assert set(findings["suggested"]) == set(classes)
+
+
+def test_ids_are_kept_exactly_and_matched_across_types():
+    ids = ["007", "7", "9007199254740993001", "9007199254740993002"]
+    items = world(12).items.assign(id=ids + list("abcdefgh"))
+    links = pd.DataFrame({"source": [7], "target": [9007199254740993002]})
+    assert list(zip(*encoded(items, links=links).relations[0].weights.nonzero(), strict=True)) == [
+        (1, 3),
+        (3, 1),
+    ]
+    items.to_csv("items.csv", index=False)
+    assert set(audit("items.csv").findings["id"]) == set(items["id"])
+
+
+def test_rare_spellings_join_their_class_with_a_note():
+    items = world(90, noise=0).items
+    rows = items.index[items["label"] == "Theory"][:3]
+    items.loc[rows, "label"] = ["theory", "theory", "Theory "]
+    result = audit(items)
+    assert len(result.classes) == 3
+    assert "'theory' was read as 'Theory'" in notes(result)
+    assert "'Theory '" in notes(result)
+    assert {"theory", "Theory "} < set(result.findings["label"])
+
+
+def test_a_class_of_one_is_named_with_its_near_spelling():
+    items = world(201, ("Theory", "Systems"), noise=0).items
+    items.loc[(items["label"] == "Theory").idxmax(), "label"] = "Thoery"
+    result = audit(items)
+    assert "'Thoery' has only 1 item. Did you mean 'Theory'?" in notes(result)
+    assert result.findings["flagged"].sum() <= 3
+
+
+def test_reviews_of_unknown_or_doubly_judged_items_are_refused():
+    items = world(12).items
+    for ids, message in (
+        (["nobody"], "not the id of an item"),
+        (["p1", "p1"], "two different verdicts"),
+    ):
+        with pytest.raises(InputError, match=message):
+            encoded(
+                items, reviewed=pd.DataFrame({"id": ids, "label": ["Theory", "Vision"][: len(ids)]})
+            )
+
+
+def test_of_two_files_of_reviews_the_later_wins():
+    files = [pd.DataFrame({"id": ["p1"], "label": [name]}) for name in ("Theory", "Vision")]
+    data = encoded(world(12).items, reviewed=files)
+    assert data.classes[data.labels.verified[1]] == "Vision"
+    np.testing.assert_array_equal(np.flatnonzero(data.labels.reviewed), [1])

@@ -1,0 +1,49 @@
+"""Every count in a reason is recounted from the user's tables."""
+
+import re
+
+import networkx
+import pandas as pd
+from made_up import audit, notes, world
+
+
+def claims(result, pattern):
+    flagged = result.findings.query("flagged")
+    found = [(row, re.search(pattern, row.reason)) for row in flagged.itertuples()]
+    found = [(row, match.groups()) for row, match in found if match]
+    assert len(found) > len(flagged) / 2
+    return found
+
+
+def test_counts_of_linked_items():
+    data = world()
+    labels, graph = data.items.set_index("id")["label"], networkx.from_pandas_edgelist(data.links)
+    result = audit(data.items[["id", "label"]], links=data.links)
+    for row, (some, of, name) in claims(result, r"(\d+) of (\d+) linked items? (?:is|are) (\w+)"):
+        others = labels[list(set(graph[row.id]) - {row.id})]
+        assert (int(some), int(of), name) == ((others == name).sum(), len(others), row.suggested)
+
+
+def test_counts_of_the_other_holders_of_an_attribute():
+    data = world()
+    labels = data.items.set_index("id")["label"]
+    result = audit(data.items[["id", "label"]], attributes=data.attributes)
+    for row, (some, of, thing, name) in claims(
+        result, r"(\d+) of (\d+) other items with '(.*?)' are (\w+)"
+    ):
+        holders = set(data.attributes["id"][data.attributes["attribute"] == thing])
+        assert row.id in holders
+        others = labels[list(holders - {row.id})]
+        assert (int(some), int(of)) == ((others == name).sum(), len(others))
+
+
+def test_duplicates_with_different_labels_are_reported():
+    data = world(noise=0)
+    other = next(label for label in data.truth if label != data.truth[0])
+    result = audit(pd.concat([data.items, data.items[:1].assign(id="copy", label=other)]))
+    assert "2 items are in conflict with a duplicate" in notes(result)
+    assert result.findings["id"][0] == "copy"
+    assert (
+        f"item p0 has the same content and is labelled {data.truth[0]}"
+        in result.findings["reason"][0]
+    )
