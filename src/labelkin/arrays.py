@@ -19,7 +19,8 @@ TINY = 1e-12
 CHUNK_CELLS = 1 << 19
 MOST_THREADS = 4  # each holds its own items-by-classes arrays
 
-_Job, _Result = TypeVar("_Job"), TypeVar("_Result")
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
 
 
 def in_threads(work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> list[_Result]:
@@ -69,7 +70,7 @@ def dense(matrix: Matrix) -> Floats:
     return array
 
 
-def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
+def scale_rows(matrix: Matrix, factors: Floats | Mask) -> Matrix:
     factors = factors.astype(np.float32, copy=False)
     if isinstance(matrix, np.ndarray):
         return matrix * factors[:, None]

@@ -8,12 +8,12 @@ import pandas as pd
 
 from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE, Encoded
+from labelkin.data.reading import PathLike
+from labelkin.data.writing import check_outputs, replacing
 from labelkin.detect import DETECTORS
 from labelkin.detect.detection import BETA, Settings
 from labelkin.detect.findings import conclude
 from labelkin.errors import InputError, Notes
-from labelkin.data.reading import PathLike
-from labelkin.data.writing import check_outputs, replacing
 from labelkin.views import cleaned, report, review, sheet, summary
 from labelkin.views.results import Results
 from labelkin.wording import count, did_you_mean, quote

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -135,8 +134,7 @@ def test_a_small_workbook_that_spans_a_vast_range_is_refused():
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "label", "far"
     book.save("a.xlsx")
-    assert zipfile.is_zipfile("a.xlsx")
-    with pytest.raises(InputError, match="limit of 100,000,000 cells"):
+    with pytest.raises(InputError, match="Cell limit exceeded"):
         Dataset("a.xlsx")
 
 

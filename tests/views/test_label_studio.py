@@ -92,7 +92,7 @@ def test_suspects_go_out_as_valid_tasks_and_come_back_as_reviews(minimal):
     configuration, tasks = Path("tasks.xml").read_text(), json.loads(Path("tasks.json").read_text())
     interface = LabelInterface(configuration)
     interface.validate()
-    assert all(interface.validate_task(task) for task in tasks)
+    assert all(interface.validate_task({"data": task["data"]}) for task in tasks)
     assert all(interface.validate_prediction(task["predictions"][0]) for task in tasks)
     assert not interface.validate_prediction(annotation(1, 1, "verdict", "no such class"))
 

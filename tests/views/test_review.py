@@ -1,5 +1,6 @@
 """The round trip: a sheet out, verdicts in, the user's table out."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ AWKWARD = [
 
 
 def read(path):
-    reader = pd.read_excel if path.endswith("xlsx") else pd.read_csv
+    reader = partial(pd.read_excel, engine="openpyxl") if path.endswith("xlsx") else pd.read_csv
     return reader(path, dtype=str, keep_default_na=False)
 
 
@@ -54,7 +55,7 @@ def test_the_round_trip_mends_what_was_reviewed_and_nothing_else(cli, name):
     assert (sheet["verdict"] == "").all()
     truth = pd.Series(data.truth, data.items["id"])
     sheet["verdict"] = ["no class fits", *truth[sheet["id"][1:-5]], *[""] * 5]
-    sheet.to_excel(name, index=False) if name.endswith("xlsx") else sheet.to_csv(
+    sheet.to_excel(name, index=False, engine="openpyxl") if name.endswith("xlsx") else sheet.to_csv(
         name, sep=";", index=False
     )
 

@@ -39,7 +39,7 @@ def read_attributes(
         table.text(table.require("id", fix)),
         table.text(table.require("attribute", fix)),
     )
-    confidence = np.ones(len(table))
+    confidence: Floats = np.ones(len(table))
     if (column := table.find("confidence")) is not None:
         confidence = table.numbers(column)
         table.check((confidence < 0) | (confidence > 1), column, "is not a confidence from 0 to 1.")

@@ -70,7 +70,7 @@ def find_classes(labels: pd.Series, later: pd.Series, notes: Notes) -> Classes:
     families = defaultdict(list)
     for spelling in sizes:
         families[_key(str(spelling))].append(str(spelling))
-    standard = {}
+    standard: dict[str, str] = {}
     for family in families.values():
         main = max(family, key=sizes.__getitem__)
         slips = [other for other in family if other != main and _is_slip(other, main, sizes)]
@@ -84,7 +84,8 @@ def find_classes(labels: pd.Series, later: pd.Series, notes: Notes) -> Classes:
         if label and _key(label) not in keys:
             keys.add(_key(label))
             notes.add(
-                f"{quote(label)} is no item's label, so it is a new class.{did_you_mean(label, names)}"
+                f"{quote(label)} is no item's label, so it is a new class."
+                + did_you_mean(label, names)
             )
             names.append(label)
             standard[label] = label
@@ -115,5 +116,6 @@ def note_lone_classes(names: list[str], given: Ints, notes: Notes) -> None:
         )
     if len(lone) > 5:
         notes.add(
-            f"So do {count(len(lone) - 5, 'more class', 'more classes')}: {some(names[code] for code in lone[5:])}."
+            f"So do {count(len(lone) - 5, 'more class', 'more classes')}: "
+            f"{some(names[code] for code in lone[5:])}."
         )

@@ -42,7 +42,7 @@ def choose_columns(
     for column in candidates:
         cells = sample.text(column)
         values, unread = sample.try_times(column)
-        numeric = np.isfinite(values).any() and unread.sum() <= 0.05 * (cells != "").sum()
+        numeric = bool(np.isfinite(values).any() and unread.sum() <= 0.05 * (cells != "").sum())
         if automatic:
             fault = _repeats_id(items, column, roles, numeric) or _repeats_label(
                 column, cells, classes, given[rows]

@@ -73,7 +73,8 @@ def _encode_labels(sources: Sources, notes: Notes) -> tuple[Classes, Labels, Vot
         ]
         if 0 < len(padded) < (written != "").sum():
             notes.add(
-                f"Spaces around {count(len(padded), 'label')}, such as {quote(padded.iloc[0])}, were ignored."
+                f"Spaces around {count(len(padded), 'label')}, such as "
+                f"{quote(padded.iloc[0])}, were ignored."
             )
 
     given = classes.codes(written)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 TableLike: TypeAlias = PathLike | pd.DataFrame | ArrowFrame
 
 
-def is_path(source: object) -> bool:
+def is_path(source: object) -> TypeGuard[PathLike]:
     return isinstance(source, str | os.PathLike)
 
 
@@ -123,11 +123,6 @@ def _read_workbook(path: Path, names: Sequence[str], notes: Notes) -> Table:
     found = []
     with CalamineWorkbook.from_path(path) as workbook:
         for sheet in map(workbook.get_sheet_by_name, workbook.sheet_names):
-            last_row, last_column = sheet.end or (0, 0)
-            if (last_row + 1) * (last_column + 1) > limits.XLSX_CELLS:
-                raise InputError(
-                    f"{path} spans more than the limit of {limits.XLSX_CELLS:,} cells."
-                )
             rows = sheet.to_python(skip_empty_area=False)
             if (top := header_row(rows[:HEADER_SEARCH_ROWS], names)) is not None:
                 named = not {fold(str(cell)) for cell in rows[top]}.isdisjoint(map(fold, names))

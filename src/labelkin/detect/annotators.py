@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelkin.arrays import Floats, chunks, one_hot, softmax
+from labelkin.arrays import Floats, chunks, one_hot, shares, softmax
 from labelkin.data.encoded import Encoded, Votes
 from labelkin.detect.verdict import Observed
 
@@ -43,6 +43,8 @@ def log_likelihood(data: Encoded, observed: Observed, belief: Floats, noise: Flo
     current = common
     for _ in range(STEPS if len(votes.item) else 0):
         posterior = softmax(np.log(belief) + observed.clamp(current))
+        if data.has_ballots:
+            noise = shares((observed.counts.T @ posterior).T + CONFUSION_VOTES * noise)
         own = _by_annotator(votes, posterior, noise.astype(np.float32)) * discount
         current = np.where(number[:, None] > 0, own, common)
     return current

@@ -55,7 +55,7 @@ def _vote(data: Encoded, settings: Settings, needed: int) -> Detection:
     ]
     predictions = [pool.predictions(voter) for voter in voters]
     ballots = [predicted.argmax(axis=1) for predicted in predictions]
-    votes = sum(one_hot(ballot, len(data.classes)) for ballot in ballots).toarray()
+    votes = np.sum([one_hot(ballot, len(data.classes)).toarray() for ballot in ballots], axis=0)
     flagged = np.sum([ballot != given for ballot in ballots], axis=0) >= needed
     candidates = shortlist(votes + predictions[0] / 2, given)
     tally = Opinion(Source("model", "the vote of three classifiers"), pick(votes, candidates) / 3)

@@ -61,8 +61,9 @@ class Detection:
         opinions: What each kind of evidence said of the candidates.
         least: Present if `score` is the probability that the label is wrong. It is the part of
             that probability which the data proves, so that its mean is a lower bound on the rate.
+        clarity: The chance of the likeliest class, by the evidence alone.
         usefulness: How much each kind of evidence helped.
-        separation: Classes by classes: how often the evidence tells the two apart, 0.5 by chance.
+        inseparable: Classes by classes: true where the evidence cannot tell the two apart.
         weak: The evidence says too little about the classes to judge any label.
         notes: What the user should know about how the method ran.
     """
@@ -73,8 +74,9 @@ class Detection:
     chances: Floats | None = None
     opinions: tuple[Opinion, ...] = ()
     least: Floats | None = None
+    clarity: Floats | None = None
     usefulness: tuple[Usefulness, ...] = ()
-    separation: Floats | None = None
+    inseparable: Mask | None = None
     weak: bool = False
     notes: tuple[str, ...] = ()
 

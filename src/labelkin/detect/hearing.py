@@ -80,6 +80,8 @@ def hear(data: Encoded, panel: list[Seat], labels: Beliefs, rng: np.random.Gener
 
     def decide(testimony: Testimony, earlier: Verdict | None) -> tuple[Verdict, Floats]:
         verdict = fit_verdict(testimony.at(sample), observed[sample], labels.prior, earlier)
+        if data.has_ballots:  # one matrix for all annotators is only a start: keep it neutral
+            verdict = verdict.hedged(labels.prior, 1)
         return verdict, testimony.belief(verdict.weights, verdict.bias)
 
     log.info("Hearing the witnesses")
@@ -97,8 +99,7 @@ def hear(data: Encoded, panel: list[Seat], labels: Beliefs, rng: np.random.Gener
     log.info("Weighing the evidence")
     verdict, belief = decide(testimony, verdict)
     unsure = float(1 - belief[sample].max(axis=1).mean()) ** 2
-    noise = (verdict if data.has_ballots else verdict.hedged(prior, unsure)).noise
-    said = annotators.log_likelihood(data, observed, belief, noise)
+    said = annotators.log_likelihood(data, observed, belief, verdict.hedged(prior, unsure).noise)
     return Hearing(first, belief, said, observed.clamp(said), prior, unsure, sample)
 
 

@@ -12,12 +12,11 @@ from labelkin.detect.detection import Detection, Settings, pick, shortlist
 from labelkin.detect.habits import allow_for_habits
 from labelkin.detect.hearing import hear
 from labelkin.detect.reviews import learn_from_reviews
+from labelkin.detect.separation import inseparable, spare
 from labelkin.errors import InputError, log
 from labelkin.evidence.classifier import Probabilities
 from labelkin.evidence.panel import Seat, assemble
 from labelkin.evidence.witness import Beliefs
-
-SURE = 0.9  # the score that a flag needs when the evidence is weak
 
 
 def detect(data: Encoded, settings: Settings) -> Detection:
@@ -26,7 +25,7 @@ def detect(data: Encoded, settings: Settings) -> Detection:
         detection = parts.in_parts(data, lambda part: _judge(part, settings))
     open_ = data.labels.unverified
     ranked = np.sort(detection.score[open_])[::-1]
-    length = int((ranked >= SURE).sum()) if detection.weak else cut.best_f1(ranked)
+    length = 0 if detection.weak else cut.best_f1(ranked)
     threshold = ranked[length - 1] if length else np.inf
     return replace(detection, flagged=open_ & (detection.score >= threshold))
 
@@ -46,12 +45,16 @@ def _judge(data: Encoded, settings: Settings) -> Detection:
         )
     hearing = hear(data, panel, raw, np.random.default_rng(settings.seed))
     del raw
-    weak = opinions.is_weak(hearing) and not data.has_ballots
 
     posterior = softmax(np.log(hearing.belief) + hearing.said)
-    least = (1 - hearing.unsure) * _chance_wrong(posterior, labels.given)
-    if not weak:
-        posterior = allow_for_habits(data, hearing, posterior)
+    least = _chance_wrong(posterior, labels.given)
+    weak, alike, clarity = False, None, posterior.max(axis=1)
+    if not data.has_ballots:  # votes are evidence whatever the witnesses know
+        weak, alike = opinions.is_weak(hearing), inseparable(hearing, posterior, labels.standing)
+        clarity = hearing.belief.max(axis=1)
+        least = _chance_wrong(spare(posterior, labels.given, alike), labels.given)
+        least *= 0 if weak else 1 - hearing.unsure
+        posterior = spare(allow_for_habits(data, hearing, posterior), labels.given, alike)
     posterior = learn_from_reviews(data, hearing, posterior)
     verified = np.flatnonzero(labels.verified != NONE)
     posterior[verified] = 0
@@ -66,9 +69,10 @@ def _judge(data: Encoded, settings: Settings) -> Detection:
         candidates=candidates,
         chances=pick(posterior, candidates),
         opinions=tuple(heard),
-        least=np.zeros_like(least) if weak else least,
+        least=least,
+        clarity=clarity,
         usefulness=tuple(usefulness),
-        separation=opinions.separation(hearing, labels.standing),
+        inseparable=alike,
         weak=weak,
     )
 

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelkin.arrays import Floats, Ints, chunks, in_threads, one_hot, softmax
+from labelkin.arrays import Floats, Ints, chunks, in_threads, softmax
 from labelkin.detect.detection import Opinion, Usefulness, pick
 from labelkin.detect.hearing import Hearing, Testimony
 from labelkin.detect.verdict import fit_weights, posterior_and_loss
 from labelkin.evidence.witness import Source
 
 SAMPLE_CELLS = 100_000
-FEWEST_TO_TELL = 20
 WEAK_SHARE = 0.01  # of the uncertainty about the labels
 WEAK_NATS = 8.0  # in all, on top of a half per fitted weight, which chance alone would give
 
@@ -72,19 +71,6 @@ def is_weak(hearing: Hearing) -> bool:
     gain = blind * len(rows) - posterior_and_loss(hearing.belief[rows], _relative(hearing))[1]
     by_chance = WEAK_NATS + len(hearing.first.forms) / 2
     return gain < max(by_chance, WEAK_SHARE * blind * len(rows))
-
-
-def separation(hearing: Hearing, labels: Ints) -> Floats:
-    """The balanced accuracy of the belief between each two labels; NaN with too few of either."""
-    labels, lift = labels[hearing.sample], hearing.belief[hearing.sample] / hearing.prior
-    own = lift[np.arange(len(labels)), labels][:, None]
-    members = one_hot(labels, len(hearing.prior)).T
-    sizes = members.sum(axis=1)[:, None]
-    wins = (
-        members @ ((1 + np.sign(own - lift)) / 2) / np.where(sizes < FEWEST_TO_TELL, np.nan, sizes)
-    )
-    both: Floats = (wins + wins.T) / 2
-    return both
 
 
 def _without_evidence(hearing: Hearing) -> float:

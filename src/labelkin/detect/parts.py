@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from labelkin.arrays import Ints
 from labelkin.data.encoded import NONE, Encoded
@@ -26,14 +25,17 @@ def in_parts(data: Encoded, judge: Callable[[Encoded], Detection]) -> Detection:
         results.append(judge(data.subset(rows)))
     back = np.argsort(np.concatenate(groups))
 
-    def joined(name: str) -> NDArray[Any]:
+    def joined(name: str) -> Any:
         return np.concatenate([getattr(result, name) for result in results])[back]
 
     opinions = [{opinion.source: opinion.values for opinion in one.opinions} for one in results]
     shared = [source for source in opinions[0] if all(source in part for part in opinions)]
     return replace(
         results[0],
-        **{name: joined(name) for name in ("score", "flagged", "candidates", "chances", "least")},
+        **{
+            name: joined(name)
+            for name in ("score", "flagged", "candidates", "chances", "least", "clarity")
+        },
         opinions=tuple(
             Opinion(source, np.concatenate([part[source] for part in opinions])[back])
             for source in shared

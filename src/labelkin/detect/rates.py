@@ -74,7 +74,7 @@ def error_rates(
     )
 
 
-def wilson(wrong: Floats, tried: Floats, population: Floats) -> tuple[Floats, Floats]:
+def wilson(wrong: Floats, tried: Floats | Ints, population: Floats) -> tuple[Floats, Floats]:
     """Wilson's interval for a sample drawn without replacement."""
     unseen = np.maximum(population - tried, 0) / np.maximum(population - 1, 1)
     width = Z**2 * unseen / np.maximum(tried, TINY)

@@ -20,13 +20,14 @@ from labelkin.detect.minimise import minimise
 USUAL_RATE = 0.2  # where the error rate settles when the evidence cannot tell
 RATE_PULL = 0.02  # its weight, as imaginary labels per real one
 SHARPNESS = 0.05  # the first fit's reward per nat for a decided q
+LAST_SHARPNESS = 0.008
+OVERFIT = 25.0  # nats that an undecided q gains by fitting chance, which a decided one cannot
 FIRST_SPREAD = 2.0  # of the logit of one confusion, in the first fit
 LATER_SPREAD = 0.3
 CLASS_RATE_PRECISION = 8.0
 BIAS_PRECISION = 8.0
 WEIGHT_PRECISION = 10.0
 MOST_CONFUSIONS = 2_000
-LAST_SHARPNESS = 0.01
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,7 @@ def fit_verdict(
     size = np.log(shares * classes).astype(float)
     noise_model = _NoiseModel(observed, weigher.scores(weigher.equal), size, earlier)
     sharpness = SHARPNESS if earlier is None else LAST_SHARPNESS
+    sharpness += OVERFIT / float(np.log(classes)) / items
     ends = np.cumsum([len(testimony), classes, 1])
     named = observed.counts.T.tocsr()
 
@@ -183,7 +185,9 @@ class _NoiseModel:
         self, observed: Observed, scores: Floats, size: Floats, earlier: Verdict | None
     ) -> None:
         classes = len(size)
-        self.size, self.shares = size, np.exp(size) / classes
+        self.size = size
+        # Between equal and true shares, or a rare class would be blamed on slips in a large one.
+        self.shares = softmax(size / 2)
         self.imaginary = RATE_PULL * len(scores) + 10
         self.stride = classes**0.5  # evens out the curvature between shared and own parameters
         self.tails, self.spread = (100, FIRST_SPREAD) if earlier is None else (1, LATER_SPREAD)
@@ -214,7 +218,7 @@ class _NoiseModel:
         """The negative log prior, and the whole loss's gradient given `expected` counts in T."""
         classes = len(self.size)
         lean, own, confusions = point[1] - 1, *np.split(point[2:] * self.stride, [classes])
-        right = min(self.shares @ np.diag(noise), 1 - 1e-9)
+        right = min(float(self.shares @ np.diag(noise)), 1 - 1e-9)
         loss = -self.imaginary * ((1 - USUAL_RATE) * np.log(right) + USUAL_RATE * np.log(1 - right))
         pull = self.imaginary * ((1 - USUAL_RATE) / right - USUAL_RATE / (1 - right))
         expected = expected + np.diag(pull * self.shares * np.diag(noise))

@@ -70,7 +70,7 @@ class Fitted:
             self.model.fit(self._digestible(features[rows]), labels[rows], **options)
 
     def chances(self, features: Matrix) -> Floats:
-        """Items by classes. Margins or bare predictions stand in where there are no probabilities."""
+        """Items by classes. Margins or bare predictions stand in for missing probabilities."""
         features = self._digestible(features)
         if hasattr(self.model, "predict_proba"):
             known = self.model.predict_proba(features)

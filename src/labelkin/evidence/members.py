@@ -20,7 +20,7 @@ class Members:
         holdings.eliminate_zeros()
         self.holdings = holdings[:, np.bincount(holdings.indices, minlength=holdings.shape[1]) > 1]
         self.fitted = fitted
-        self.holders = scale_rows(self.holdings.sign(), fitted).T.tocsr()
+        self.holders = sp.csr_array(scale_rows(self.holdings.sign(), fitted).T)
 
     def testify(self, beliefs: Beliefs, rows: Rows) -> list[Floats]:
         classes = len(beliefs.prior)

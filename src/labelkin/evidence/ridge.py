@@ -23,7 +23,7 @@ class Ridge:
         weights = fitted.astype(np.float32)
         self.centre = weights @ features / weights.sum()
         gram = np.zeros((features.shape[1],) * 2)
-        for rows in chunks(*features.shape, cells=1 << 21):
+        for rows in chunks(len(features), len(gram), cells=1 << 21):
             part = features[rows][fitted[rows]] - self.centre
             gram += part.T @ part
         sizes, turn = np.linalg.eigh(gram)

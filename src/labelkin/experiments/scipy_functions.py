@@ -17,7 +17,7 @@ _SEE_ALSO = re.compile(r"^See Also\n-+\n(.*?)(?=^\S[^\n]*\n-{3}|\Z)", re.DOTALL 
 
 def tables() -> dict[str, pd.DataFrame]:
     """`items` (id, label, text), `links` from "See Also" and `attributes` from parameter names."""
-    found = {}
+    found: dict[str, tuple[str, Any]] = {}
     for label, name, function in _functions():
         found.setdefault(name, (label, function))
     items, links, attributes = [], [], []

@@ -9,16 +9,17 @@ from labelkin.views.content import fields
 from labelkin.views.kin import Kin
 from labelkin.views.results import Results
 
-SETTLED = 0.5  # the chance that one class needs for an item not to count as hard
+CLEAR = 0.6  # the chance that the evidence must give one class
+SURE = 0.8  # or, for a flagged label, the chance of its suggestion
 
 
 def hard_to_label(results: Results) -> Mask:
-    """Items with no clear class, even with their label taken into account."""
-    chances = results.detection.chances
-    if chances is None or results.detection.least is None:
+    """Items on which the evidence is split."""
+    findings, clarity = results.findings, results.detection.clarity
+    if clarity is None or results.detection.weak:
         return np.zeros(len(results.data), bool)
-    best = np.where(results.findings.flagged, results.findings.confidence, chances[:, 0] - 0.1)
-    hard: Mask = results.data.labels.unverified & (best < SETTLED)
+    settled = (clarity >= CLEAR) | (findings.flagged & (findings.confidence >= SURE))
+    hard: Mask = results.data.labels.unverified & ~settled
     return hard
 
 

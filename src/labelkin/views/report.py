@@ -52,6 +52,7 @@ def render(results: Results) -> str:
 def framed(results: Results) -> str:
     """The report inside a frame, so that it and a notebook leave each other's styles alone."""
     return (
-        f'<iframe title="labelkin audit" sandbox="allow-scripts" srcdoc="{html.escape(render(results))}" '
+        f'<iframe title="labelkin audit" sandbox="allow-scripts" '
+        f'srcdoc="{html.escape(render(results))}" '
         'style="width:100%;height:720px;border:0"></iframe>'
     )

@@ -18,7 +18,6 @@ from labelkin.detect.findings import Findings
 from labelkin.detect.reasons import Phrases, explain
 
 MOST_CONFUSIONS = 200
-INSEPARABLE = 0.6
 
 
 @dataclass(frozen=True)
@@ -174,13 +173,9 @@ class Results:
     @cached_property
     def inseparable(self) -> pd.DataFrame:
         """Pairs of classes that the evidence tells apart hardly better than a coin would."""
-        separation = self.detection.separation
-        if separation is None or self.detection.weak:
-            separation = np.ones((1, 1))
-        one, other = np.nonzero(np.triu(separation < INSEPARABLE, 1))
-        columns = {"one": self.names(one), "other": self.names(other)}
-        pairs = pd.DataFrame(columns | {"told_apart": separation[one, other]})
-        return pairs.sort_values("told_apart", kind="stable", ignore_index=True)
+        alike = self.detection.inseparable
+        one, other = np.nonzero(np.triu([[0]] if alike is None or self.detection.weak else alike))
+        return pd.DataFrame({"one": self.names(one), "other": self.names(other)})
 
     @cached_property
     def evidence(self) -> pd.DataFrame:
