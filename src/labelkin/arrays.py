@@ -17,15 +17,17 @@ Matrix: TypeAlias = Floats | Sparse
 
 TINY = 1e-12
 CHUNK_CELLS = 1 << 19
-MOST_THREADS = 4  # each holds its own items-by-classes arrays
+MOST_THREADS = 6
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 
 
-def in_threads(work: Callable[[_Job], _Result], jobs: Iterable[_Job]) -> list[_Result]:
+def in_threads(
+    work: Callable[[_Job], _Result], jobs: Iterable[_Job], most: int = MOST_THREADS
+) -> list[_Result]:
     """`map` on several cores, for work that NumPy and SciPy do outside the interpreter's lock."""
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as threads:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, most)) as threads:
         return list(threads.map(work, jobs))
 
 
@@ -74,6 +76,7 @@ def scale_rows(matrix: Matrix, factors: Floats | Mask) -> Matrix:
     factors = factors.astype(np.float32, copy=False)
     if isinstance(matrix, np.ndarray):
         return matrix * factors[:, None]
+    matrix.sum_duplicates()  # or SciPy would later sort, in place, the indices that both share
     data = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
     return sp.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 

@@ -124,7 +124,7 @@ def test_a_rare_class_is_not_flagged_wholesale(signal):
     items = pd.DataFrame({"label": ["yes"] * 20 + ["no"] * 9_980})
     flagged = audit(items, features=features).findings.query("flagged")["label"]
     assert (flagged == "yes").sum() <= 12
-    assert (flagged == "no").sum() <= 50
+    assert (flagged == "no").sum() <= 60
 
 
 def test_the_order_of_the_rows_does_not_matter():

@@ -1,12 +1,12 @@
 """Content that the user computed: a matrix of features, or their own model's probabilities."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from labelkin.arrays import Floats, Matrix
+from labelkin.arrays import Floats, Matrix, Sparse
 from labelkin.data import limits
 from labelkin.data.classes import Classes
 from labelkin.data.encoded import NONE
@@ -36,7 +36,9 @@ def read_features(source: Any, items: Table) -> Matrix:
         )
     with np.errstate(over="ignore"):
         if sp.issparse(matrix):
-            return sp.csr_array(matrix, dtype=np.float32)
+            matrix = sp.csr_array(matrix, dtype=np.float32, copy=True)
+            matrix.sum_duplicates()
+            return cast(Sparse, matrix)
         return np.asarray(matrix, np.float32)
 
 

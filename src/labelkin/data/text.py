@@ -88,6 +88,7 @@ def rarity(holders: Any, items: int) -> Any:
 
 def tf_idf(counts: Sparse, weights: Any) -> Sparse:
     """Counts damped above 1, times each term's weight, in rows of unit length."""
+    counts.sum_duplicates()
     size = np.abs(counts.data)
     damped = np.sign(counts.data) * np.where(size > 1, 1 + np.log(np.maximum(size, 1)), size)
     entries = (damped * weights[counts.indices]).astype(np.float32)

@@ -16,7 +16,6 @@ A label is kept when gamma > beta.
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import xlogy
 
 from labelkin.arrays import Floats, Ints, Sparse, chunks, one_hot, scale_rows, shares
 from labelkin.data.encoded import Attributes, Encoded
@@ -35,7 +34,7 @@ def link_divergence(links: Sparse, potentials: Floats, counts: Floats) -> Floats
     divergence = np.empty((links.shape[0], len(prior)))
     for j in range(len(prior)):
         ratio = mean @ (potentials / normaliser[:, [j]])  # posterior(. | j) / prior(. | j)
-        divergence[:, j] = xlogy(ratio, ratio) @ prior[j]
+        divergence[:, j] = _x_log_x(ratio) @ prior[j]
     return divergence
 
 
@@ -62,8 +61,8 @@ def attribute_divergence(found: Attributes, items: int, counts: Floats) -> Float
         normaliser = rest + peak * prior[found.value, js]
         unfound = per_item @ (rest / normaliser)
         ratio = unfound[owner] + per_cell @ (peak / normaliser)
-        excess = xlogy(ratio, ratio) - xlogy(unfound, unfound)[owner]
-        divergence[:, js] = xlogy(unfound, unfound) + total @ (prior[value, js] * excess)
+        excess = _x_log_x(ratio) - _x_log_x(unfound)[owner]
+        divergence[:, js] = _x_log_x(unfound) + total @ (prior[value, js] * excess)
     return divergence
 
 
@@ -119,6 +118,10 @@ def detect(data: Encoded, settings: Settings) -> Detection:
         ),
         notes=pool.notes,
     )
+
+
+def _x_log_x(values: Floats) -> Floats:
+    return values * np.log(np.maximum(values, 1e-30))
 
 
 def _label_wins_ties(support: Floats, given: Ints) -> Floats:

@@ -9,7 +9,6 @@ learnt the habits. Reviews replace this assumption with facts.
 """
 
 import numpy as np
-from scipy.special import expit, logsumexp
 
 from labelkin.arrays import Floats, Ints, chunks, softmax
 from labelkin.data.encoded import NONE, Encoded
@@ -37,14 +36,14 @@ def allow_for_habits(data: Encoded, hearing: Hearing, posterior: Floats) -> Floa
     for _ in range(24):
         shift = (low + high) / 2
         low, high = (
-            (low, shift) if (right * expit(odds + shift)).mean() > missing else (shift, high)
+            (low, shift) if (right * _chance(odds + shift)).mean() > missing else (shift, high)
         )
 
     posterior, labelled = posterior.copy(), np.flatnonzero(given != NONE)
     for part in chunks(len(labelled), posterior.shape[1]):
         rows = labelled[part]
         odds, instead = doubt.about(rows)
-        moved = posterior[rows, given[rows]] * expit(odds + shift)
+        moved = posterior[rows, given[rows]] * _chance(odds + shift)
         posterior[rows, given[rows]] -= moved
         posterior[rows] += moved[:, None] * instead
     return posterior
@@ -74,7 +73,7 @@ class _Doubt:
         for weight, form in zip(self.weights, self.broad.forms, strict=True):
             scores += weight * form[rows].astype(np.float32)
         leads = _against(scores, self.given[rows])
-        return logsumexp(leads, axis=1), softmax(leads)
+        return np.logaddexp.reduce(leads, axis=1), softmax(leads)
 
 
 def _against(scores: Floats, given: Ints) -> Floats:
@@ -83,3 +82,7 @@ def _against(scores: Floats, given: Ints) -> Floats:
     leads: Floats = scores - scores[rows, given][:, None]
     leads[rows, given] = -np.inf
     return leads
+
+
+def _chance(log_odds: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -log_odds))

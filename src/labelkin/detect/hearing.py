@@ -13,7 +13,14 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, chunks, in_threads, shares, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect import annotators
-from labelkin.detect.verdict import Observed, Verdict, fit_verdict
+from labelkin.detect.verdict import (
+    USUAL_RATE,
+    Observed,
+    Verdict,
+    even_noise,
+    fit_verdict,
+    fit_weights,
+)
 from labelkin.errors import log
 from labelkin.evidence.panel import Seat
 from labelkin.evidence.witness import EVERY_ROW, Beliefs, Rows
@@ -21,6 +28,7 @@ from labelkin.evidence.witness import EVERY_ROW, Beliefs, Rows
 SAMPLE_ITEMS = 20_000
 SAMPLE_CELLS = 300_000
 FOLD_CELLS = 10_000_000  # folds x items x classes
+THREAD_CELLS = 25_000_000  # threads x items x classes: each fold holds its own arrays
 FEWEST_FOLDS, MOST_FOLDS = 4, 6
 
 
@@ -79,9 +87,10 @@ def hear(data: Encoded, panel: list[Seat], labels: Beliefs, rng: np.random.Gener
     observed, sample = Observed.of(data), _sample(data, rng)
 
     def decide(testimony: Testimony, earlier: Verdict | None) -> tuple[Verdict, Floats]:
-        verdict = fit_verdict(testimony.at(sample), observed[sample], labels.prior, earlier)
-        if data.has_ballots:  # one matrix for all annotators is only a start: keep it neutral
-            verdict = verdict.hedged(labels.prior, 1)
+        if data.has_ballots:
+            verdict = _verdict_on_ballots(data, observed, testimony, sample, labels.prior)
+        else:
+            verdict = fit_verdict(testimony.at(sample), observed[sample], labels.prior, earlier)
         return verdict, testimony.belief(verdict.weights, verdict.bias)
 
     log.info("Hearing the witnesses")
@@ -101,6 +110,16 @@ def hear(data: Encoded, panel: list[Seat], labels: Beliefs, rng: np.random.Gener
     unsure = float(1 - belief[sample].max(axis=1).mean()) ** 2
     said = annotators.log_likelihood(data, observed, belief, verdict.hedged(prior, unsure).noise)
     return Hearing(first, belief, said, observed.clamp(said), prior, unsure, sample)
+
+
+def _verdict_on_ballots(
+    data: Encoded, observed: Observed, testimony: Testimony, sample: Ints, prior: Floats
+) -> Verdict:
+    """Several votes an item show the mistakes by themselves, so only the weights are left to fit."""
+    noise = even_noise(len(prior), 1 - USUAL_RATE)
+    said = annotators.log_likelihood(data, observed, np.tile(prior, (len(data), 1)), noise)
+    weights, bias, _ = fit_weights(testimony.at(sample), observed.clamp(said)[sample], prior)
+    return Verdict(weights, bias, noise)
 
 
 def _first_testimony(panel: list[Seat], labels: Beliefs) -> Testimony:
@@ -137,7 +156,7 @@ def _hear_again(
         said = [(s, _pack(form)) for s, form in _testify(panel, mended, np.flatnonzero(hidden))]
         return Testimony([seat for seat, _ in said], [form for _, form in said])
 
-    parts = in_threads(hear_fold, range(number))
+    parts = in_threads(hear_fold, range(number), max(THREAD_CELLS // log_likelihood.size, 1))
     back = np.argsort(np.argsort(folds, kind="stable"))
     forms = [np.concatenate([part.forms.pop(0) for part in parts])[back] for _ in parts[0].seats]
     return Testimony(parts[0].seats, forms)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from labelkin.arrays import Floats, Ints, Mask, chunks, one_hot, shares
+from labelkin.arrays import Floats, Ints, Mask, chunks, one_hot
 from labelkin.data.encoded import NONE
 from labelkin.detect.hearing import Hearing
 
 INSEPARABLE = 0.6  # balanced accuracy, with a standard error to spare
-BENEFIT_OF_DOUBT = 0.03
+BENEFIT_OF_DOUBT = 0.8
 
 
 def inseparable(hearing: Hearing, posterior: Floats, labels: Ints) -> Mask:
@@ -30,11 +30,13 @@ def inseparable(hearing: Hearing, posterior: Floats, labels: Ints) -> Mask:
 
 
 def spare(posterior: Floats, given: Ints, alike: Mask) -> Floats:
-    """The `posterior` with less weight on the classes that cannot be told from the label."""
+    """The `posterior` with most of the chance of classes alike to the label given to the label."""
     if not alike.any():
         return posterior
-    spared = np.empty_like(posterior)
-    for rows in chunks(*posterior.shape):
-        doubtful = alike[given[rows]] & (given[rows, None] != NONE)
-        spared[rows] = shares(np.where(doubtful, BENEFIT_OF_DOUBT, 1) * posterior[rows])
+    spared, labelled = posterior.copy(), np.flatnonzero(given != NONE)
+    for part in chunks(len(labelled), len(alike)):
+        rows = labelled[part]
+        moved = BENEFIT_OF_DOUBT * posterior[rows] * alike[given[rows]]
+        spared[rows] -= moved
+        spared[rows, given[rows]] += moved.sum(axis=1)
     return spared

@@ -18,7 +18,7 @@ from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.minimise import minimise
 
 USUAL_RATE = 0.2  # where the error rate settles when the evidence cannot tell
-RATE_PULL = 0.02  # its weight, as imaginary labels per real one
+RATE_PULL = 0.02  # its weight, as imaginary labels per real one, on small data
 SHARPNESS = 0.05  # the first fit's reward per nat for a decided q
 LAST_SHARPNESS = 0.008
 OVERFIT = 25.0  # nats that an undecided q gains by fitting chance, which a decided one cannot
@@ -83,10 +83,14 @@ class Verdict:
         Where the evidence confuses classes, it cannot be told whose confusions T has learnt. With
         an even matrix, labels are ranked by the belief in them alone.
         """
-        right = prior @ np.diag(self.noise)
-        even = np.where(np.eye(len(prior)), right, (1 - right) / (len(prior) - 1))
+        even = even_noise(len(prior), float(prior @ np.diag(self.noise)))
         noise = softmax((1 - unsure) * np.log(self.noise) + unsure * np.log(even))
         return Verdict(self.weights, self.bias, noise)
+
+
+def even_noise(classes: int, right: float) -> Floats:
+    """The noise matrix of a labeller who is `right` that often, and errs at random."""
+    return np.where(np.eye(classes), right, (1 - right) / (classes - 1))
 
 
 class Weigher:
@@ -188,7 +192,7 @@ class _NoiseModel:
         self.size = size
         # Between equal and true shares, or a rare class would be blamed on slips in a large one.
         self.shares = softmax(size / 2)
-        self.imaginary = RATE_PULL * len(scores) + 10
+        self.imaginary = RATE_PULL * min(len(scores), 3_000) + 10
         self.stride = classes**0.5  # evens out the curvature between shared and own parameters
         self.tails, self.spread = (100, FIRST_SPREAD) if earlier is None else (1, LATER_SPREAD)
         # Among many classes there are many pairs, and each needs more proof.
