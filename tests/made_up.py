@@ -6,6 +6,10 @@ import numpy as np
 import pandas as pd
 
 import labelkin
+from labelkin.detect.detection import Settings
+from labelkin.loop.answers import Answers
+from labelkin.loop.campaign import Campaign
+from labelkin.loop.policies import POLICIES
 
 CLASSES = ("Theory", "Systems", "Vision")
 HOSTILE = ("=1+1", "</script><script>alert(1)</script>", "<img src=x onerror=alert(2)> [red]007")
@@ -83,3 +87,12 @@ def notes(audit):
 
 def assert_same_findings(one, other):
     pd.testing.assert_frame_equal(one.findings, other.findings, atol=1e-3)
+
+
+def campaign(data, answered, policy="repair", trusted=0, classifier=None, **options):
+    """The first `answered` items have their labels, and the first `trusted` their true ones."""
+    arrays = data.dataset(**options)._encoding.arrays
+    truth = pd.Index(arrays.classes).get_indexer(data.truth[:trusted])
+    answers = Answers.of(np.arange(trusted), truth, trusted=True)
+    answers += Answers.of(np.arange(trusted, answered), arrays.labels.given[trusted:answered])
+    return Campaign(arrays, answers, POLICIES[policy], Settings(classifier))

@@ -7,15 +7,17 @@ if TYPE_CHECKING:
     from labelkin.auditing import Audit, audit
     from labelkin.data.dataset import Dataset
     from labelkin.errors import InputError
+    from labelkin.project.project import Project
 
 __version__ = "0.1.0"
-__all__ = ["Audit", "Dataset", "InputError", "audit"]
+__all__ = ["Audit", "Dataset", "InputError", "Project", "audit"]
 
 # Names load on first use, so that `labelkin --help` imports nothing heavy.
 _HOMES = {
     "Audit": "auditing",
     "Dataset": "data.dataset",
     "InputError": "errors",
+    "Project": "project.project",
     "audit": "auditing",
 }
 

@@ -11,14 +11,12 @@ from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.reading import PathLike
 from labelkin.data.writing import check_outputs, replacing
 from labelkin.detect import DETECTORS
-from labelkin.detect.detection import BETA, Settings
+from labelkin.detect.detection import BETA, FEWEST_LABELS, Settings
 from labelkin.detect.findings import conclude
 from labelkin.errors import InputError, Notes
 from labelkin.views import cleaned, report, review, sheet, summary
 from labelkin.views.results import Results
-from labelkin.wording import count, did_you_mean, quote
-
-FEWEST_LABELS = 10
+from labelkin.wording import check_choice, count, quote
 
 
 class Audit:
@@ -167,11 +165,7 @@ def audit(
 def check_options(
     method: str, top: int | None, precision: float | None, beta: float | None, seed: int
 ) -> None:
-    if method not in DETECTORS:
-        raise InputError(
-            f"There is no method {quote(method)}; choose from {', '.join(DETECTORS)}."
-            + did_you_mean(str(method), DETECTORS)
-        )
+    check_choice("method", method, DETECTORS)
     faults = {
         "Give only one of --top, --precision and --beta.": [top, precision, beta].count(None) < 2,
         "--top must be 0 or more.": top is not None and top < 0,

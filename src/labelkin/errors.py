@@ -1,7 +1,7 @@
 """The two ways labelkin objects to its input: an error stops the work, a note does not."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 log = logging.getLogger("labelkin")
@@ -14,9 +14,13 @@ class InputError(ValueError):
 class Notes(list[str]):
     """Warnings for the user: logged as they arise, and kept for the summary and the report."""
 
+    def __init__(self, earlier: Iterable[str] = (), silent: bool = False) -> None:
+        super().__init__(earlier)
+        self.silent = silent
+
     def add(self, note: str) -> None:
         if note not in self:
-            log.warning(note)
+            log.log(logging.DEBUG if self.silent else logging.WARNING, note)
             self.append(note)
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from labelkin.errors import InputError
+
 
 def count(number: int, noun: str, plural: str = "") -> str:
     """'1 link', '1,200 links'."""
@@ -40,3 +42,11 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 def percent(share: float) -> str:
     """'32.0%', '4.5%', '0.07%'."""
     return f"{share:.{2 if 0 < share < 0.001 else 1}%}"
+
+
+def check_choice(noun: str, name: str, known: Iterable[str]) -> None:
+    if name not in known:
+        raise InputError(
+            f"There is no {noun} {quote(name)}; choose from {', '.join(known)}."
+            + did_you_mean(str(name), known)
+        )

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import labelkin
-from labelkin.cli import audit, demo
+from labelkin.cli import audit, demo, project
 from labelkin.cli.terminal import fail, progress
 from labelkin.errors import InputError
 
@@ -19,8 +19,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(demo.demo)
-app.command()(audit.audit)
+for _command in (
+    demo.demo,
+    audit.audit,
+    project.init,
+    project.add,
+    project.ask,
+    project.answer,
+    project.status,
+    project.undo,
+    project.export,
+):
+    app.command()(_command)
 
 
 def _show_version(asked: bool) -> None:

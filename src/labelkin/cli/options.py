@@ -51,12 +51,13 @@ _ITEMS = "A table: CSV, TSV, Parquet, JSON Lines, xlsx, or a Label Studio export
 class DataOptions:
     """The data that a command was pointed at, not yet read."""
 
-    items: Path
+    items: Path | None
     given: dict[str, Any]
 
     def read(self) -> "Dataset":
         from labelkin.data.dataset import Dataset
 
+        assert self.items is not None
         return Dataset(self.items, **self.given)
 
     def paths(self) -> list[Path]:
@@ -72,11 +73,18 @@ class DataOptions:
         return words
 
 
-def takes_data(command: Callable[..., None]) -> Callable[..., None]:
+def takes_more_data(command: Callable[..., None]) -> Callable[..., None]:
+    """The same as `takes_data`, but ITEMS may be left out."""
+    return takes_data(command, no_items=None)
+
+
+def takes_data(
+    command: Callable[..., None], no_items: Any = inspect.Parameter.empty
+) -> Callable[..., None]:
     """Give a command ITEMS and the data options, in the place of its parameter `data`."""
     keyword = inspect.Parameter.KEYWORD_ONLY
     argument = Annotated[Path, typer.Argument(help=_ITEMS, metavar="ITEMS")]
-    added = [inspect.Parameter("items", keyword, annotation=argument)]
+    added = [inspect.Parameter("items", keyword, default=no_items, annotation=argument)]
     for name, (kind, metavar, text) in DATA_OPTIONS.items():
         option = typer.Option("--" + name.replace("_", "-"), metavar=metavar, help=text)
         default = False if kind is bool else None

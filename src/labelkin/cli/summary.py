@@ -23,6 +23,16 @@ def show_summary(summary: dict[str, Any]) -> None:
         ),
         ["", "alone", "on top of the rest", ""],
     )
+    show_confusions(summary)
+    show_annotators("Least reliable annotators", summary["annotators"][:ROWS])
+    show_table(
+        "Top suspects",
+        map(_suspect, summary["suspects"]),
+        ["id", "labelled", "suggested", "score", "reason"],
+    )
+
+
+def show_confusions(summary: dict[str, Any]) -> None:
     show_table(
         "Commonest confusions",
         ((row["flagged"], row["label"], row["suggested"]) for row in summary["confusions"][:ROWS]),
@@ -32,16 +42,10 @@ def show_summary(summary: dict[str, Any]) -> None:
         "Classes that nothing separates",
         ((row["one"], "and", row["other"]) for row in summary["inseparable"][:ROWS]),
     )
-    show_table(
-        "Least reliable annotators",
-        map(_annotator, summary["annotators"][:ROWS]),
-        ["annotator", "labels", "wrong", "commonest mistake"],
-    )
-    show_table(
-        "Top suspects",
-        map(_suspect, summary["suspects"]),
-        ["id", "labelled", "suggested", "score", "reason"],
-    )
+
+
+def show_annotators(title: str, rows: list[dict[str, Any]]) -> None:
+    show_table(title, map(_annotator, rows), ["annotator", "labels", "wrong", "commonest mistake"])
 
 
 def _annotator(row: dict[str, Any]) -> list[str]:

@@ -27,6 +27,10 @@ class Classes:
     names: list[str]
     spellings: dict[str, int]
 
+    @classmethod
+    def named(cls, names: list[str]) -> "Classes":
+        return cls(names, {name: code for code, name in enumerate(names)})
+
     def codes(self, labels: pd.Series) -> Ints:
         """The code of each trimmed label; NONE for a blank or unknown one."""
         loose = {_key(name): code for code, name in reversed(list(enumerate(self.names)))}

@@ -94,7 +94,7 @@ class Dataset:
         log.info("Reading")
         notes = self._notes = Notes()
         given = [items, features, probs, coco_names, annotations]
-        given += [*_each(links), *_each(attributes), *_each(reviewed)]
+        given += [*each(links), *each(attributes), *each(reviewed)]
         self._paths = [Path(source).expanduser() for source in given if is_path(source)]
         self._folder = self._paths[0].resolve().parent if is_path(items) else Path.cwd()
 
@@ -137,12 +137,12 @@ class Dataset:
             sources,
             features=None if features is None else read_features(features, table),
             probs=None if probs is None else read_probs(probs, ids, roles.id, notes),
-            links=[read_links(source, ids, notes) for source in _each(links)],
+            links=[read_links(source, ids, notes) for source in each(links)],
             attributes=[
                 read_attributes(source, coco_names, ids, images, notes)
-                for source in _each(attributes)
+                for source in each(attributes)
             ],
-            reviews=[read_reviews(source, roles.id, notes) for source in _each(reviewed)],
+            reviews=[read_reviews(source, roles.id, notes) for source in each(reviewed)],
         )
 
     def __len__(self) -> int:
@@ -156,7 +156,8 @@ class Dataset:
         return encode(self._sources, self._notes)
 
 
-def _each(sources: Any) -> list[Any]:
+def each(sources: Any) -> list[Any]:
+    """One source, several or none, as a list."""
     return (
         [] if sources is None else list(sources) if isinstance(sources, list | tuple) else [sources]
     )

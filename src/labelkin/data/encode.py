@@ -1,6 +1,6 @@
 """From tables to arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,10 @@ import pandas as pd
 from labelkin.data import answers, cells
 from labelkin.data.attributes import encode_attributes
 from labelkin.data.classes import Classes, find_classes, note_lone_classes
-from labelkin.data.columns import choose_columns
+from labelkin.data.columns import ContentColumns, choose_columns
 from labelkin.data.content import ContentEncoder
 from labelkin.data.encoded import NONE, Encoded, Labels, Votes
-from labelkin.data.features import encode_probs
+from labelkin.data.features import check_classes, encode_probs
 from labelkin.data.links import encode_links
 from labelkin.data.nearness import encode_nearness
 from labelkin.data.sources import Sources
@@ -29,37 +29,51 @@ class Encoding:
 
 
 def encode(sources: Sources, notes: Notes) -> Encoding:
-    items, roles, ids = sources.items, sources.roles, sources.ids
-    classes, labels, votes = _encode_labels(sources, notes)
-
-    log.info("Encoding content")
-    has_other = sources.features is not None or sources.probs is not None
-    content = ContentEncoder(choose_columns(items, roles, has_other, classes, labels.given, notes))
-    blocks = content.fit_transform(items, sources.features, notes)
-    probs = None if sources.probs is None else encode_probs(sources.probs, ids, classes)
-    labelled = labels.given != NONE
-    if (
-        probs is not None
-        and labelled.any()
-        and (probs.argmax(axis=1) == labels.given)[labelled].all()
-    ):
-        notes.add(
-            "The probabilities agree with every label, so they look in-sample. They can only "
-            "expose wrong labels if each comes from a model that never saw that item."
-        )
-
-    log.info("Encoding context")
-    relations = encode_links(sources.links, ids, roles.directed, notes) + encode_nearness(
-        items, roles
+    classes, labels, votes = encode_labels(sources, notes)
+    evidence, content = encode_evidence(
+        sources, content_columns(sources, classes, labels, notes), notes
     )
-    attributes = encode_attributes(sources.attributes, items, roles, ids, notes)
-    arrays = Encoded(
-        classes.names, labels, tuple(blocks), probs, tuple(relations), tuple(attributes), votes
-    )
+    probs = None
+    if sources.probs is not None:
+        check_classes(sources.probs, classes)
+        probs, labelled = encode_probs(sources.probs, sources.ids, classes), labels.given != NONE
+        if labelled.any() and (probs.argmax(axis=1) == labels.given)[labelled].all():
+            notes.add(
+                "The probabilities agree with every label, so they look in-sample. They can only "
+                "expose wrong labels if each comes from a model that never saw that item."
+            )
+    arrays = replace(evidence, classes=classes.names, labels=labels, probs=probs, votes=votes)
     return Encoding(arrays, classes, content)
 
 
-def _encode_labels(sources: Sources, notes: Notes) -> tuple[Classes, Labels, Votes | None]:
+def content_columns(
+    sources: Sources, classes: Classes, labels: Labels, notes: Notes
+) -> ContentColumns:
+    has_other = sources.features is not None or sources.probs is not None
+    return choose_columns(sources.items, sources.roles, has_other, classes, labels.given, notes)
+
+
+def encode_evidence(
+    sources: Sources, columns: ContentColumns, notes: Notes
+) -> tuple[Encoded, ContentEncoder]:
+    """Content and context, which do not depend on any label."""
+    items, roles, ids = sources.items, sources.roles, sources.ids
+    log.info("Encoding content")
+    content = ContentEncoder(columns)
+    blocks = content.fit_transform(items, sources.features, notes)
+    log.info("Encoding context")
+    links = encode_links(sources.links, ids, roles.directed, notes)
+    evidence = Encoded(
+        classes=[],
+        labels=Labels.unreviewed(np.full(len(ids), NONE)),
+        content=tuple(blocks),
+        relations=(*links, *encode_nearness(items, roles)),
+        attributes=tuple(encode_attributes(sources.attributes, items, roles, ids, notes)),
+    )
+    return evidence, content
+
+
+def encode_labels(sources: Sources, notes: Notes) -> tuple[Classes, Labels, Votes | None]:
     items, roles, ids = sources.items, sources.roles, sources.ids
     written = sources.labels()
     voted = [] if sources.votes is None else [sources.votes.frame["label"]]

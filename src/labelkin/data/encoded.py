@@ -141,8 +141,11 @@ class Encoded:
 
     @property
     def has_ballots(self) -> bool:
-        """Whether there are votes beside the labels."""
-        return self.votes is not None and not self.votes.sole
+        """Whether most items with a vote have several, which say something by themselves."""
+        if self.votes is None:
+            return False
+        cast = np.bincount(self.votes.item)
+        return bool(2 * (cast > 1).sum() > (cast > 0).sum())
 
     def relabelled(self, labels: Labels) -> "Encoded":
         """The same items with other labels, from nobody in particular."""

@@ -88,16 +88,20 @@ def read_probs(source: Any, ids: pd.Series, id_column: str | None, notes: Notes)
     return Table(table.name, pd.DataFrame({"id": owners} | values, index=table.frame.index))
 
 
+def check_classes(probs: Table, classes: Classes) -> None:
+    codes = classes.codes(pd.Series(probs.columns[1:]))
+    if missing := [name for code, name in enumerate(classes.names) if code not in codes]:
+        raise InputError(f"{probs.name} has no column for the class {some(missing)}.")
+
+
 def encode_probs(table: Table, ids: pd.Series, classes: Classes) -> Floats:
-    """Items by classes, matched by id and by class name."""
+    """Items by classes, matched by id and by name. A class that came later gets an even share."""
     rows = positions(ids, table.frame["id"])
     if (rows == NONE).any():
         raise InputError(f"{table.name} has no row for the item {quote(ids.iloc[rows.argmin()])}.")
     codes = classes.codes(pd.Series(table.columns[1:]))
-    missing = [name for code, name in enumerate(classes.names) if code not in codes]
-    if missing:
-        raise InputError(f"{table.name} has no column for the class {some(missing)}.")
     chances = np.zeros((len(ids), len(classes.names)), np.float32)
+    chances[:, np.setdiff1d(np.arange(len(classes.names)), codes)] = 1 / len(codes)
     for column, code in zip(table.columns[1:], codes, strict=True):
         if code != NONE:
             chances[:, code] += (

@@ -13,10 +13,10 @@ from labelkin.errors import InputError, Notes
 from labelkin.wording import count, quote
 
 
-def item_ids(items: Table, column: str | None) -> pd.Series:
-    """The ids as text; without an id column, the position of each row, counted from 0."""
+def item_ids(items: Table, column: str | None, first: int = 0) -> pd.Series:
+    """The ids as text; without an id column, the position of each row, counted from `first`."""
     if column is None:
-        return cells.as_text(pd.Series(np.arange(len(items)), index=items.frame.index))
+        return cells.as_text(pd.Series(first + np.arange(len(items)), index=items.frame.index))
     ids = items.text(column)
     items.check(ids == "", column, "is no id. Give every row one.")
     check_unique(items, ids)

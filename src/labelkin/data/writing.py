@@ -32,7 +32,7 @@ def check_outputs(
             raise InputError(f"{path} is an input or another output. Choose another name.")
         if path.suffix.lower() not in suffixes:
             raise InputError(f"{path} must end in {' or '.join(suffixes)}.")
-        with _draft(path) as draft:
+        with draft_beside(path) as draft:
             draft.touch()
         taken.append(path)
 
@@ -44,7 +44,8 @@ def _same(one: Path, other: Path) -> bool:
 
 
 @contextmanager
-def _draft(path: Path) -> Iterator[Path]:
+def draft_beside(path: Path) -> Iterator[Path]:
+    """A spare name in the folder of `path`, under which nothing is left behind."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give a file name.")
     draft = path.with_name(f".labelkin-{uuid.uuid4().hex}{path.suffix}")
@@ -61,7 +62,7 @@ def _draft(path: Path) -> Iterator[Path]:
 def replacing(target: PathLike) -> Iterator[Path]:
     """A path to write to, which takes the place of `target` only if all goes well."""
     path = Path(os.path.realpath(Path(target).expanduser()))
-    with _draft(path) as draft:
+    with draft_beside(path) as draft:
         yield draft
         draft.replace(path)
 

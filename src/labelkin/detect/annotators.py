@@ -25,7 +25,7 @@ class _Tally:
         cell = self.votes.annotator * self.classes + self.votes.label
         cells = one_hot(cell, len(self.votes.annotators) * self.classes)
         by_item = cells.T @ one_hot(self.votes.item, len(posterior))
-        return (by_item @ posterior).reshape(-1, self.classes, self.classes)
+        return np.reshape(by_item @ posterior, (-1, self.classes, self.classes))
 
 
 def log_likelihood(data: Encoded, observed: Observed, belief: Floats, noise: Floats) -> Floats:
@@ -40,10 +40,10 @@ def log_likelihood(data: Encoded, observed: Observed, belief: Floats, noise: Flo
     )
     number = np.bincount(votes.item, minlength=len(data))
     discount = (1 / (1 + OVERLAP * np.maximum(number - 1, 0))).astype(np.float32)[:, None]
-    current = common
+    current, pooled = common, data.has_ballots
     for _ in range(STEPS if len(votes.item) else 0):
         posterior = softmax(np.log(belief) + observed.clamp(current))
-        if data.has_ballots:
+        if pooled:
             noise = shares((observed.counts.T @ posterior).T + CONFUSION_VOTES * noise)
         own = _by_annotator(votes, posterior, noise.astype(np.float32)) * discount
         current = np.where(number[:, None] > 0, own, common)

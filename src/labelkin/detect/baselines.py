@@ -1,5 +1,7 @@
 """The paper's baselines, which look at content alone (section IV-D)."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from labelkin.arrays import Floats, Ints, entropy, one_hot
@@ -14,13 +16,18 @@ from labelkin.evidence.witness import Source
 def suspicion(predicted: Floats, labels: Ints) -> Floats:
     """With u = entropy / log K: 2 - u where the prediction differs, else u; scaled to 0 to 1."""
     unsure = np.clip(entropy(predicted) / np.log(predicted.shape[1]), 0, 1)
-    return np.where(predicted.argmax(axis=1) != labels, 2 - unsure, unsure) / 2
+    score: Floats = np.where(predicted.argmax(axis=1) != labels, 2 - unsure, unsure) / 2
+    return score
 
 
 def probabilistic(data: Encoded, settings: Settings) -> Detection:
     """Flag where the classifier disagrees, and the more so the surer it is."""
-    pool, given = _pool(data, settings), data.labels.given
+    pool = _pool(data, settings)
     predicted = pool.predictions(settings.classifier)
+    return replace(by_prediction(predicted, data.labels.given), notes=pool.notes)
+
+
+def by_prediction(predicted: Floats, given: Ints) -> Detection:
     candidates = shortlist(predicted, given)
     chances = pick(predicted, candidates)
     return Detection(
@@ -29,7 +36,6 @@ def probabilistic(data: Encoded, settings: Settings) -> Detection:
         candidates=candidates,
         chances=chances,
         opinions=(Opinion(Source("model", "the classifier"), chances),),
-        notes=pool.notes,
     )
 
 

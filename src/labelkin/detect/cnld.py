@@ -14,6 +14,8 @@ counts Psi (3), for each kind of edge:
 A label is kept when gamma > beta.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -101,22 +103,25 @@ def detect(data: Encoded, settings: Settings) -> Detection:
         )
     pool = Pool.of(data, settings.seed)
     predicted = pool.predictions(settings.classifier)
-    kinds = dissimilarities(data, Relationships.count(data, pool.labels, predicted), predicted)
-    total = np.sum(list(kinds.values()), axis=0)
-
     batch = np.flatnonzero(data.labels.unverified)
+    return replace(judge(data, pool.labels, predicted, batch, settings.beta), notes=pool.notes)
+
+
+def judge(data: Encoded, known: Ints, predicted: Floats, batch: Ints, beta: float) -> Detection:
+    """Weigh the labels of `batch`, by models that were learnt from the `known` labels."""
+    kinds = dissimilarities(data, Relationships.count(data, known, predicted), predicted)
+    total = sum(kinds.values(), np.zeros(predicted.shape))
     gamma = np.ones(len(data))
     gamma[batch] = weights(total[batch, data.labels.given[batch]])
     candidates = shortlist(_label_wins_ties(-total, data.labels.given), data.labels.given)
     return Detection(
         score=1 - gamma,
-        flagged=(gamma <= settings.beta) & (gamma < 1),
+        flagged=(gamma <= beta) & (gamma < 1),
         candidates=candidates,
         opinions=tuple(
             Opinion(source, pick(values, candidates), "dissimilarity")
             for source, values in kinds.items()
         ),
-        notes=pool.notes,
     )
 
 

@@ -12,6 +12,7 @@ from labelkin.evidence.witness import Source
 
 CANDIDATES = 5
 BETA = 0.85
+FEWEST_LABELS = 10
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ class Detection:
         opinions: What each kind of evidence said of the candidates.
         least: Present if `score` is the probability that the label is wrong. It is the part of
             that probability which the data proves, so that its mean is a lower bound on the rate.
-        clarity: The chance of the likeliest class, by the evidence alone.
+        guess: The likeliest class by the evidence alone, without the item's label.
+        clarity: The chance of that class.
         usefulness: How much each kind of evidence helped.
         inseparable: Classes by classes: true where the evidence cannot tell the two apart.
         weak: The evidence says too little about the classes to judge any label.
@@ -74,6 +76,7 @@ class Detection:
     chances: Floats | None = None
     opinions: tuple[Opinion, ...] = ()
     least: Floats | None = None
+    guess: Ints | None = None
     clarity: Floats | None = None
     usefulness: tuple[Usefulness, ...] = ()
     inseparable: Mask | None = None

@@ -115,7 +115,7 @@ def hear(data: Encoded, panel: list[Seat], labels: Beliefs, rng: np.random.Gener
 def _verdict_on_ballots(
     data: Encoded, observed: Observed, testimony: Testimony, sample: Ints, prior: Floats
 ) -> Verdict:
-    """Several votes an item show the mistakes by themselves, so only the weights are left to fit."""
+    """Several votes an item show the mistakes by themselves, which leaves the weights to fit."""
     noise = even_noise(len(prior), 1 - USUAL_RATE)
     said = annotators.log_likelihood(data, observed, np.tile(prior, (len(data), 1)), noise)
     weights, bias, _ = fit_weights(testimony.at(sample), observed.clamp(said)[sample], prior)

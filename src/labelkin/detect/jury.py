@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from labelkin.arrays import Floats, Ints, shares, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect import cut, opinions, parts
-from labelkin.detect.detection import Detection, Settings, pick, shortlist
+from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings, pick, shortlist
 from labelkin.detect.habits import allow_for_habits
 from labelkin.detect.hearing import hear
 from labelkin.detect.reviews import learn_from_reviews
@@ -28,6 +28,14 @@ def detect(data: Encoded, settings: Settings) -> Detection:
     length = 0 if detection.weak else cut.best_f1(ranked)
     threshold = ranked[length - 1] if length else np.inf
     return replace(detection, flagged=open_ & (detection.score >= threshold))
+
+
+def can_judge(data: Encoded) -> bool:
+    """Whether there are enough labels, and anything to check them against."""
+    standing = data.labels.standing[data.labels.standing != NONE]
+    evidence = data.content or data.relations or data.attributes or data.probs is not None
+    enough = len(standing) >= FEWEST_LABELS and standing.min() < standing.max()
+    return bool(enough and (evidence or data.has_ballots))
 
 
 def _judge(data: Encoded, settings: Settings) -> Detection:
@@ -70,6 +78,7 @@ def _judge(data: Encoded, settings: Settings) -> Detection:
         chances=pick(posterior, candidates),
         opinions=tuple(heard),
         least=least,
+        guess=hearing.belief.argmax(axis=1),
         clarity=clarity,
         usefulness=tuple(usefulness),
         inseparable=alike,

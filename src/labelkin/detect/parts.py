@@ -34,7 +34,7 @@ def in_parts(data: Encoded, judge: Callable[[Encoded], Detection]) -> Detection:
         results[0],
         **{
             name: joined(name)
-            for name in ("score", "flagged", "candidates", "chances", "least", "clarity")
+            for name in ("score", "flagged", "candidates", "chances", "least", "guess", "clarity")
         },
         opinions=tuple(
             Opinion(source, np.concatenate([part[source] for part in opinions])[back])

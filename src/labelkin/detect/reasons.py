@@ -164,7 +164,7 @@ def _votes(cases: _Cases) -> Phrases:
             data.votes.label, len(data.classes)
         )
         agree, _, total = cases.tally(counts.tocsr()[cases.items])
-        told = agree > 0
+        told = (agree > 0) & (total > 1)
         names = cases.names(cases.suggested[told])
         phrases[told] = _fill("{} of {} annotators chose {}", agree[told], total[told], names)
     return phrases

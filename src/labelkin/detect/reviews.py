@@ -2,31 +2,37 @@
 
 Its score for class c is the verdict's own plus corrections, each shrunk towards nothing:
 
-    a weight on the belief, on the label's likelihood and on each witness    (shared by all classes)
+    a weight on the verdict, on the belief and on each witness    (shared by all classes)
     a term for c, for the label being c, and for the pair (label, c)
-    a weight on the belief in every other class                               (if classes are few)
+    a weight on the belief in every other class                   (if classes are few)
 
-The last two can learn "labelled B, looks like B or C, is really A".
+The last two can learn "labelled B, looks like B or C, is really A". Where the verdict is already
+right, corrections only add noise, so cross-validation decides how hard to shrink them.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from labelkin.arrays import Floats, Ints, chunks, one_hot, softmax
+from labelkin.arrays import Floats, Ints, Mask, chunks, one_hot, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.hearing import Hearing
 from labelkin.detect.minimise import minimise
 
 # The prior's standard deviation for each kind of correction.
-SCALE_SPREAD = 0.5
-WITNESS_SPREAD = 0.15
 TRUST_SPREAD = 2.0
+SCALE_SPREAD = 0.5
 DOUBT_SPREAD = 0.3
-CLASS_SPREAD = 0.5
-PAIR_SPREAD = 1.0
-CROSS_SPREAD = 0.2
+WITNESS_SPREAD = 0.22
+CLASS_SPREAD = 1.0
+PAIR_SPREAD = 1.2
+CROSS_SPREAD = 0.35
+FREEDOMS = (0.08, 0.35, 1.0)  # multiples of all but the first of those
+FOLDS = 4
+TEMPER = 3.0  # nats of held-out loss that count as a clear lead
 FLOOR = 1e-3
 MOST_CROSSED_CLASSES = 40
-MOST_CELLS = 300_000
+MOST_CELLS = 60_000
 
 
 def learn_from_reviews(data: Encoded, hearing: Hearing, posterior: Floats) -> Floats:
@@ -37,56 +43,81 @@ def learn_from_reviews(data: Encoded, hearing: Hearing, posterior: Floats) -> Fl
         return posterior
     rows = rows[:: -(-len(rows) * posterior.shape[1] // MOST_CELLS)]
     model = _Corrections(data, hearing, posterior)
-    point = model.fit(rows, labels.verified[rows])
-    corrected = posterior.copy()
-    open_ = np.flatnonzero(labels.unverified)
+    terms = model.choose(model.inputs(rows), labels.verified[rows])
+    corrected, open_ = posterior.copy(), np.flatnonzero(labels.unverified)
     for part in chunks(len(open_), posterior.shape[1] * len(hearing.first.forms)):
-        corrected[open_[part]] = softmax(model.scores(point, *model.inputs(open_[part])))
+        corrected[open_[part]] = model.chances(terms, model.inputs(open_[part]))
     return corrected
+
+
+class _Inputs(NamedTuple):
+    verdict: Floats
+    shared: Floats  # items by classes by terms
+    given: Ints
+    look: Floats
+
+    def only(self, kept: Mask) -> "_Inputs":
+        return _Inputs(self.verdict[kept], self.shared[kept], self.given[kept], self.look[kept])
 
 
 class _Corrections:
     def __init__(self, data: Encoded, hearing: Hearing, posterior: Floats) -> None:
         self.given, self.hearing, self.posterior = data.labels.given, hearing, posterior
         self.classes = classes = posterior.shape[1]
+        self.crossed = classes if classes <= MOST_CROSSED_CLASSES else 0
         witnesses = hearing.first.at(hearing.sample[:2_000])
         self.sizes = witnesses.std(axis=2).mean(axis=1)[:, None, None] + 1e-3
-        shared = [SCALE_SPREAD] * 2 + [TRUST_SPREAD] + [DOUBT_SPREAD] * 2
+        shared = [TRUST_SPREAD, *[SCALE_SPREAD] * 2, *[DOUBT_SPREAD] * 2]
         shared += [WITNESS_SPREAD] * len(witnesses)
-        crossed = classes if classes <= MOST_CROSSED_CLASSES else 0
-        spreads = [shared, [CLASS_SPREAD] * classes, [PAIR_SPREAD] * classes**2]
-        self.ends = np.cumsum([len(part) for part in spreads])
-        self.spread = np.concatenate([*spreads, [CROSS_SPREAD] * (crossed * classes)])
-        self.crossed = crossed
+        sizes = [classes, classes**2, self.crossed * classes]
+        self.ends = np.cumsum([len(shared), *sizes[:2]])
+        self.spread = np.append(shared, np.repeat([CLASS_SPREAD, PAIR_SPREAD, CROSS_SPREAD], sizes))
 
-    def inputs(self, rows: Ints) -> tuple[Floats, Floats, Ints, Floats]:
+    def inputs(self, rows: Ints) -> _Inputs:
         belief = self.hearing.belief[rows]
         own = one_hot(self.given[rows], self.classes).toarray()
         look = np.log(belief + FLOOR)
         look -= look.mean(axis=1, keepdims=True)
-        base = np.log(self.posterior[rows] + FLOOR**2)
+        verdict = np.log(self.posterior[rows] + FLOOR**2)
         support = (own * belief).sum(axis=1, keepdims=True)
-        shared = [base, look, own, own * (4 * support - 2), own * np.log(support + FLOOR)]
-        forms = np.concatenate([shared, self.hearing.first.at(rows) / self.sizes])
-        return base, forms, self.given[rows], look[:, : self.crossed]
+        shared = [own, verdict, look, own * (4 * support - 2), own * np.log(support + FLOOR)]
+        shared += list(self.hearing.first.at(rows) / self.sizes)
+        return _Inputs(verdict, np.stack(shared, axis=2), self.given[rows], look[:, : self.crossed])
 
-    def scores(
-        self, point: Floats, base: Floats, forms: Floats, given: Ints, look: Floats
-    ) -> Floats:
-        shared, bias, pairs, cross = np.split((point * self.spread).astype(np.float32), self.ends)
-        scores: Floats = base + np.tensordot(shared, forms, 1) + bias
-        scores += pairs.reshape(self.classes, -1)[given] + look @ cross.reshape(-1, self.classes)
-        return scores
+    def chances(self, terms: Floats, inputs: _Inputs) -> Floats:
+        shared, bias, pairs, cross = np.split(terms.astype(np.float32), self.ends)
+        scores = inputs.verdict + np.tensordot(inputs.shared, shared, 1) + bias
+        scores += pairs.reshape(self.classes, -1)[inputs.given]
+        return softmax(scores + inputs.look @ cross.reshape(-1, self.classes))
 
-    def fit(self, rows: Ints, truth: Ints) -> Floats:
-        _, forms, given, look = inputs = self.inputs(rows)
-        target, labelled = one_hot(truth, self.classes).toarray(), one_hot(given, self.classes).T
+    def choose(self, inputs: _Inputs, truth: Ints) -> Floats:
+        """The fits at each freedom, averaged by how well they predict reviews left out."""
+        folds, losses = np.arange(len(truth)) % FOLDS, np.zeros(len(FREEDOMS))
+        for place, freedom in enumerate(FREEDOMS):
+            for fold in np.unique(folds):
+                out = folds == fold
+                chances = self.chances(
+                    self.fit(inputs.only(~out), truth[~out], freedom), inputs.only(out)
+                )
+                losses[place] -= np.log(chances[np.arange(out.sum()), truth[out]] + FLOOR).sum()
+        fits = np.array([self.fit(inputs, truth, freedom) for freedom in FREEDOMS])
+        return np.asarray(softmax(-losses / TEMPER) @ fits)
+
+    def fit(self, inputs: _Inputs, truth: Ints, freedom: float) -> Floats:
+        target = one_hot(truth, self.classes).toarray()
+        labelled = one_hot(inputs.given, self.classes).T
+        spread = np.append(self.spread[:1], freedom * self.spread[1:])
 
         def objective(point: Floats) -> tuple[float, Floats]:
-            chances = softmax(self.scores(point, *inputs))
+            chances = self.chances(point * spread, inputs)
             misses = chances - target
-            parts = np.tensordot(forms, misses), misses.sum(0), labelled @ misses, look.T @ misses
-            gradient = np.concatenate([part.ravel() for part in parts]) * self.spread + point
+            parts = (
+                np.tensordot(misses, inputs.shared),
+                misses.sum(0),
+                labelled @ misses,
+                inputs.look.T @ misses,
+            )
+            gradient = np.concatenate([part.ravel() for part in parts]) * spread + point
             return point @ point / 2 - np.vdot(np.log(chances), target), gradient
 
-        return minimise(objective, np.zeros(len(self.spread)), steps=200)
+        return np.asarray(spread * minimise(objective, np.zeros(len(spread)), steps=80))

@@ -108,10 +108,10 @@ class Weigher:
         self.equal = np.linalg.solve(self.whitening, 1 / self.size / len(self.size))
 
     def weights(self, white: Floats) -> Floats:
-        return (self.whitening @ white).astype(np.float32)
+        return np.asarray(self.whitening @ white, np.float32)
 
     def scores(self, white: Floats) -> Floats:
-        return (self.weights(white) @ self.flat).reshape(self.shape)
+        return np.reshape(self.weights(white) @ self.flat, self.shape)
 
     def penalty(self, white: Floats, precision: float) -> float:
         return precision * float(np.square(self.weights(white) * self.size).sum()) / 2
@@ -119,7 +119,7 @@ class Weigher:
     def gradient(self, white: Floats, by_score: Floats, precision: float) -> Floats:
         """Of a loss whose gradient by the scores is `by_score`, plus `penalty`."""
         by_weight = self.flat @ by_score.ravel() + precision * self.weights(white) * self.size**2
-        return self.whitening.T @ by_weight
+        return np.asarray(self.whitening.T @ by_weight)
 
 
 def posterior_and_loss(belief: Floats, log_likelihood: Floats) -> tuple[Floats, float]:

@@ -69,7 +69,7 @@ class Fitted:
             warnings.filterwarnings("ignore", "The number of unique classes")
             self.model.fit(self._digestible(features[rows]), labels[rows], **options)
 
-    def chances(self, features: Matrix) -> Floats:
+    def chances(self, features: Any) -> Floats:
         """Items by classes. Margins or bare predictions stand in for missing probabilities."""
         features = self._digestible(features)
         if hasattr(self.model, "predict_proba"):

@@ -45,7 +45,7 @@ class Ridge:
     def _moments(self, beliefs: Beliefs) -> Floats:
         targets = beliefs.centred if self.fitted.all() else beliefs.centred * self.fitted[:, None]
         totals = np.ones(len(targets), np.float32) @ targets
-        return self.features.T @ targets - np.outer(self.centre, totals)
+        return np.asarray(self.features.T @ targets - np.outer(self.centre, totals))
 
     def _best_penalty(self, sizes: Floats, turn: Floats, labels: Beliefs) -> np.float32:
         rows = np.flatnonzero(self.fitted)
@@ -61,7 +61,7 @@ class Ridge:
             misses = (turned @ (gain[:, None] * moments) - targets) / kept[:, None]
             return float(np.vdot(misses, misses))
 
-        return min((PENALTIES[::-1] * (sizes.mean() + TINY)).astype(np.float32), key=error)
+        return min(map(np.float32, PENALTIES[::-1] * (sizes.mean() + TINY)), key=error)
 
 
 class KernelRidge:

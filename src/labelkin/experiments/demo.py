@@ -3,15 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 from labelkin.auditing import Audit, audit
 from labelkin.data.dataset import Dataset
 from labelkin.data.writing import write_table
 from labelkin.errors import InputError, log, quietly
 from labelkin.experiments import scipy_functions
-from labelkin.experiments.noise import ncar
+from labelkin.noise import ncar
 
 SPOILED = 0.1
 MARK = "spoiled.csv"
@@ -33,11 +30,10 @@ def run(folder: Path, seed: int = 0) -> Demo:
     log.info("Reading SciPy's docstrings")
     tables = scipy_functions.tables()
     items = tables["items"]
-    truth, classes = pd.factorize(items["label"])
-    given = ncar(truth, len(classes), SPOILED, np.random.default_rng(seed))
-    spoiled = items.loc[given != truth, ["id", "label"]]
+    given = ncar(items["label"], SPOILED, seed=seed)
+    spoiled = items.loc[given != items["label"], ["id", "label"]]
     write_table(spoiled, folder / MARK)
-    tables["items"] = items.assign(label=classes[given])
+    tables["items"] = items.assign(label=given)
     paths = {name: folder / f"{name}.csv" for name in tables}
     for name, table in tables.items():
         write_table(table, paths[name])

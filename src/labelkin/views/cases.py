@@ -35,7 +35,7 @@ def cases(results: Results, kin: Kin, items: Ints, width: int) -> list[dict[str,
         ["overruled", "hard", "wrong"],
         "fine",
     )
-    content = fields(results.sources, results.encoding, items, width)
+    content = fields(results.sources, results.encoding.content.columns, items, width)
     texts = content.to_numpy(object)
     reasons, names = results.reasons(items), kin.names
 

@@ -8,18 +8,18 @@ import pandas as pd
 
 from labelkin.arrays import Ints
 from labelkin.data import cells
-from labelkin.data.encode import Encoding
+from labelkin.data.columns import ContentColumns
 from labelkin.data.sources import Sources
 
 MOST_FIELDS = 12
 
 
-def fields(sources: Sources, encoding: Encoding, items: Ints, width: int) -> pd.DataFrame:
+def fields(sources: Sources, used: ContentColumns, items: Ints, width: int) -> pd.DataFrame:
     """The columns that were used as evidence, as text of at most `width` characters.
 
     Other columns stay out: one may hold a second label, which would sway a reviewer.
     """
-    roles, used = sources.roles, encoding.content.columns
+    roles = sources.roles
     context = [*roles.group, *roles.tags, roles.sequence, roles.start, roles.end]
     names = [roles.image, *used.text, *context, *used.categories, *used.numbers]
     rows = sources.items.frame.iloc[items].reset_index(drop=True)

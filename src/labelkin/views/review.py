@@ -50,5 +50,5 @@ def review_sheet(results: Results, suspects: int | None, spot_checks: int) -> Sh
         "score": results.findings.score[items].round(3),
         "reason": results.reasons(items),
     }
-    content = fields(results.sources, results.encoding, items, FIELD_WIDTH)
+    content = fields(results.sources, results.encoding.content.columns, items, FIELD_WIDTH)
     return Sheet(pd.DataFrame(columns), content, "verdict", results.data.classes)

@@ -30,12 +30,12 @@ def summarise(results: Results) -> dict[str, Any]:
         "weak_evidence": results.detection.weak,
         "headline": headline(results),
         "used": usage(results.sources, results.encoding),
-        "evidence": _records(results.evidence),
-        "confusions": _records(results.confusions.head(CONFUSIONS)),
-        "inseparable": _records(results.inseparable.head(CONFUSIONS)),
-        "classes": _records(results.classes),
-        "annotators": _records(results.annotators),
-        "suspects": _records(suspects.head(SUSPECTS)),
+        "evidence": records(results.evidence),
+        "confusions": records(results.confusions.head(CONFUSIONS)),
+        "inseparable": records(results.inseparable.head(CONFUSIONS)),
+        "classes": records(results.classes),
+        "annotators": records(results.annotators),
+        "suspects": records(suspects.head(SUSPECTS)),
         "notes": results.notes,
     }
 
@@ -75,6 +75,5 @@ def headline(results: Results) -> list[str]:
     return sentences
 
 
-def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    records: list[dict[str, Any]] = json.loads(frame.to_json(orient="records", double_precision=6))
-    return records
+def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    return list(json.loads(frame.to_json(orient="records", double_precision=6)))

@@ -24,6 +24,8 @@ def usage(sources: Sources, encoding: Encoding) -> dict[str, list[str]]:
 
 def _labels(sources: Sources, encoding: Encoding) -> list[str]:
     data, labels = encoding.arrays, encoding.arrays.labels
+    if not data.classes:
+        return []
     origin = quote(sources.roles.label) if sources.roles.label else "the votes"
     classes = count(len(data.classes), "class", "classes")
     parts = [f"{np.sum(labels.given != NONE):,} from {origin}, in {classes}"]

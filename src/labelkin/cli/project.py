@@ -1,0 +1,247 @@
+"""The commands of a labelling campaign."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from labelkin.cli.options import AsJson, DataOptions, Seed, takes_data, takes_more_data
+from labelkin.cli.summary import NAME_WIDTH, show_annotators, show_confusions
+from labelkin.cli.terminal import say, show_commands, show_json, show_table
+from labelkin.errors import InputError
+from labelkin.wording import count, shorten
+
+if TYPE_CHECKING:
+    from labelkin.project.project import Project
+    from labelkin.project.screening import Receipt
+
+STRATEGIES = "value, random, entropy, margin, batch-rank or caal."
+DOUBTS = 10
+
+ProjectPath = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's file.")]
+Classes = Annotated[
+    list[str] | None,
+    typer.Option("--class", metavar="NAME", help="A class to accept as it is spelt. Repeatable."),
+]
+
+
+@takes_data
+def init(
+    project: ProjectPath,
+    data: DataOptions,
+    strategy: Annotated[str, typer.Option(metavar="NAME", help=STRATEGIES)] = "value",
+    policy: Annotated[
+        str, typer.Option(metavar="NAME", help="repair, keep, probabilistic, iwmlr or cnld.")
+    ] = "repair",
+    pseudo: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Learn from predictions: all, or those that cnld or jury accept."
+        ),
+    ] = None,
+    beta: Annotated[float, typer.Option(metavar="B", help="CNLD's threshold.")] = 0.85,
+    classes: Classes = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Start a labelling campaign, from trusted labels, noisy labels or none."""
+    from labelkin.project.project import Project
+    from labelkin.views.usage import usage
+
+    dataset = data.read()
+    made = Project.create(
+        project,
+        dataset,
+        strategy=strategy,
+        policy=policy,
+        pseudo=pseudo,
+        beta=beta,
+        classes=classes,
+        seed=seed,
+    )
+    fates = made.history()["fate"].value_counts().to_dict()
+    used = usage(dataset._sources, made._state().encoding)
+    if as_json:
+        show_json({"items": len(dataset), "answers": fates, "used": used})
+        return
+    say(
+        f"Started {project} with {count(len(dataset), 'item')} and {_tally(fates, 'label')}.",
+        "bold",
+    )
+    show_table("Used", ((role, "; ".join(parts)) for role, parts in used.items()))
+    show_commands(
+        "Next, choose what to label:",
+        ["labelkin", "ask", project, "-n", 100, "--out", "batch.xlsx"],
+    )
+
+
+@takes_more_data
+def add(
+    project: ProjectPath, data: DataOptions, classes: Classes = None, as_json: AsJson = False
+) -> None:
+    """Bring a new batch of items, or just --links and --attributes.
+
+    Columns keep the roles that the project started with. Links may lead to older items.
+    """
+    opened = _open(project)
+    if data.items is None:
+        if others := set(data.given) - {"links", "attributes"}:
+            raise InputError(f"--{min(others)} describes ITEMS, and none are given.")
+        items, receipt = 0, opened.add(**data.given, classes=classes)
+    else:
+        dataset = data.read()
+        items, receipt = len(dataset), opened.add(dataset, classes=classes)
+    if as_json:
+        show_json({"items": items} | _as_json(receipt))
+    else:
+        say(f"Added {count(items, 'item') if items else 'the context'}.", "bold")
+        if len(receipt.answers):
+            _show_receipt(receipt)
+
+
+def ask(
+    project: ProjectPath,
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help=".csv, .xlsx, or .json for Label Studio.")
+    ] = Path("batch.csv"),
+    number: Annotated[int, typer.Option("-n", metavar="N", help="How many items.")] = 100,
+    strategy: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"For this round: {STRATEGIES}")
+    ] = None,
+    waiting: Annotated[
+        bool, typer.Option("--waiting", help="Write again what awaits an answer.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Choose what to label or re-check, and write it as a batch."""
+    opened = _open(project)
+    batch = opened.waiting(out=out) if waiting else opened.ask(number, strategy=strategy, out=out)
+    rechecks = int(batch["id"].isin(opened.history().query("not undone")["id"]).sum())
+    if as_json:
+        show_json(
+            {
+                "items": len(batch),
+                "rechecks": rechecks,
+                "rounds": sorted(set(batch["round"].tolist())),
+            }
+        )
+        return
+    say(
+        f"Wrote {count(len(batch), 'item')} to {out}"
+        + (f"; {rechecks:,} to re-check." if rechecks else "."),
+        "bold",
+    )
+    if len(batch) and out.suffix.lower() == ".json":
+        show_commands(
+            f"Next, import it into Label Studio with {out.with_suffix('.xml')} as the labelling "
+            "configuration, export the answers as JSON, and run:",
+            ["labelkin", "answer", project, "export.json"],
+        )
+    elif len(batch):
+        show_commands(
+            "Next, fill in its label column, and run:", ["labelkin", "answer", project, out]
+        )
+
+
+def answer(
+    project: ProjectPath,
+    answers: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A filled batch, or any table of id,label.")
+    ],
+    annotator: Annotated[str | None, typer.Option(metavar="NAME", help="Who answered.")] = None,
+    trusted: Annotated[
+        bool, typer.Option("--trusted", help="The answers are known to be right.")
+    ] = False,
+    classes: Classes = None,
+    as_json: AsJson = False,
+) -> None:
+    """Record answers, and screen them against their context."""
+    receipt = _open(project).answer(answers, annotator=annotator, trusted=trusted, classes=classes)
+    if as_json:
+        show_json(_as_json(receipt))
+    else:
+        _show_receipt(receipt)
+
+
+def status(project: ProjectPath, as_json: AsJson = False) -> None:
+    """Show progress, error rates, annotators, and whether more labels still help."""
+    found = _open(project).status()
+    if as_json:
+        show_json(found)
+        return
+    say(
+        f"{found['labelled']:,} of {count(found['items'], 'item')} labelled: {found['trusted']:,} "
+        f"trusted. {found['set_aside']:,} set aside; {found['waiting']:,} awaiting an answer.",
+        "bold",
+    )
+    for sentence in (*found["headline"], found["outlook"]):
+        say(sentence)
+    columns = ["round", "asked", "answers", "trusted", "doubted"]
+    show_table(
+        "Rounds", ([f"{row[name]:,}" for name in columns] for row in found["rounds"]), columns
+    )
+    show_confusions(found)
+    show_annotators("Annotators, the least reliable first", found["annotators"])
+
+
+def undo(project: ProjectPath) -> None:
+    """Take back the last change. Its answers stay in the history."""
+    say(f"Took back {_open(project).undo()}.")
+
+
+def export(
+    project: ProjectPath,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the table.")] = Path(
+        "labels.csv"
+    ),
+    history: Annotated[
+        bool, typer.Option("--history", help="Every answer ever given, instead.")
+    ] = False,
+) -> None:
+    """Write every item's label, status and prediction."""
+    from labelkin.data.writing import TABLE_SUFFIXES, check_outputs, write_table
+
+    check_outputs([(out, TABLE_SUFFIXES)], [project])
+    table = _open(project).history() if history else _open(project).export()
+    write_table(table, out)
+    say(f"Wrote {count(len(table), 'answer' if history else 'item')} to {out}.")
+
+
+def _open(path: Path) -> "Project":
+    from labelkin.project.project import Project
+
+    return Project.open(path)
+
+
+def _tally(fates: dict[Any, int], noun: str) -> str:
+    parts = ", ".join(f"{number:,} {fate}" for fate, number in fates.items())
+    return count(sum(fates.values()), noun) + (f" ({parts})" if parts else "")
+
+
+def _as_json(receipt: "Receipt") -> dict[str, Any]:
+    from labelkin.views.summary import records
+
+    return {
+        "answers": receipt.answers["fate"].value_counts().to_dict(),
+        "repeated": receipt.repeated,
+        "blank": receipt.blank,
+        "doubted": records(receipt.answers[receipt.answers["fate"] == "doubted"]),
+    }
+
+
+def _show_receipt(receipt: "Receipt") -> None:
+    found = _as_json(receipt)
+    say(f"Recorded {_tally(found['answers'], 'answer')}.", "bold")
+    if receipt.repeated or receipt.blank:
+        say(f"Skipped {receipt.repeated:,} already recorded and {receipt.blank:,} blank.")
+    show_table(
+        "The most doubted",
+        (
+            [
+                *(shorten(row[name], NAME_WIDTH) for name in ("id", "label", "suggested")),
+                row["reason"],
+            ]
+            for row in found["doubted"][:DOUBTS]
+        ),
+        ["id", "answered", "suggested", "reason"],
+    )

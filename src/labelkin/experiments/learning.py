@@ -1,0 +1,104 @@
+"""A simulated campaign: the loop that projects run, with an annotator who errs on purpose."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labelkin.arrays import Ints, rank
+from labelkin.detect.detection import BETA, Settings
+from labelkin.experiments.protocol import Noise, Run, Truth, in_parallel
+from labelkin.loop import pseudo, strategies
+from labelkin.loop.answers import Answers
+from labelkin.loop.campaign import Campaign, Policy, Screening
+from labelkin.loop.policies import POLICIES, as_screened, by_context
+from labelkin.loop.strategies.value import MOST_ANSWERS
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One way to run a campaign. The policies "cl" and "perfect" know the truth."""
+
+    strategy: str = "entropy"
+    policy: str = "keep"
+    noise: Noise | None = None
+    beta: float = BETA
+    pseudo: str = ""
+
+
+def compare(runs: list[Run], truth: Truth, variants: list[Variant], share: float) -> pd.DataFrame:
+    """A row per variant, run and round. In each round, `share` of a batch's size is asked."""
+    return in_parallel(play, [(run, truth, variant, share) for run in runs for variant in variants])
+
+
+def play(run: Run, truth: Truth, variant: Variant, share: float) -> list[dict[str, Any]]:
+    return [
+        _scored(run, truth, variant, number, campaign)
+        for number, campaign in enumerate(rounds(run, truth, variant, share))
+    ]
+
+
+def rounds(run: Run, truth: Truth, variant: Variant, share: float) -> Iterator[Campaign]:
+    """The campaign after the trusted batch, and after each later one."""
+    said = np.zeros((MOST_ANSWERS, len(run.evidence)), int)
+    for attempt, answers in enumerate(said):
+        answers[run.training] = truth.answers(run, run.training, variant.noise, attempt)
+    policy = POLICIES.get(variant.policy) or _knowing(truth, exact=variant.policy == "perfect")
+    first = Answers.of(run.batches[0], truth.answers(run, run.batches[0], None), trusted=True)
+    campaign = Campaign(run.evidence, first, policy, Settings(seed=run.seed, beta=variant.beta))
+    yield campaign
+
+    for number, batch in enumerate(run.batches[1:], 1):
+        free = campaign.answered.copy()
+        free[batch] = True
+        rng = np.random.default_rng([run.seed, 0, number])
+        asked = strategies.choose(campaign, variant.strategy, free, round(share * len(batch)), rng)
+        attempts = np.bincount(campaign.answers.item, minlength=len(free))[asked]
+        if variant.pseudo:
+            arrived = np.isin(np.arange(len(free)), np.concatenate(run.batches[: number + 1]))
+            keep = pseudo.FILTERS[variant.pseudo]
+            campaign = replace(campaign, policy=pseudo.with_pseudo_labels(policy, keep, arrived))
+        campaign, _ = campaign.with_answers(Answers.of(asked, said[attempts, asked])).screened()
+        yield campaign
+
+
+def _scored(
+    run: Run, truth: Truth, variant: Variant, number: int, campaign: Campaign
+) -> dict[str, Any]:
+    """`with_context` is the accuracy of what `export` would predict, where the jury sat anyway."""
+    accuracy, balanced = truth.accuracy(run.test, campaign.chances[run.test].argmax(axis=1))
+    verdict = campaign.verdict if variant.policy == "repair" else None
+    rate = variant.noise and variant.noise[1]
+    return {
+        "strategy": variant.strategy,
+        "policy": variant.policy,
+        "pseudo": variant.pseudo,
+        "rate": rate if isinstance(rate, float) else np.nan,
+        "beta": variant.beta,
+        "run": run.number,
+        "round": number,
+        "answers": len(campaign.answers.item),
+        "rechecks": len(campaign.answers.item) - int(campaign.answered.sum()),
+        "accuracy": accuracy,
+        "balanced_accuracy": balanced,
+        "with_context": truth.accuracy(run.test, verdict.candidates[run.test, 0])[0]
+        if verdict
+        else np.nan,
+    }
+
+
+def _knowing(truth: Truth, exact: bool) -> Policy:
+    """The paper's CL drops as many labels as CNLD would, wrong ones first. `exact` drops those."""
+
+    def screen(campaign: Campaign, fresh: Ints) -> Screening:
+        wrong = truth.wrong(fresh, campaign.data.labels.given[fresh])
+        number = wrong.sum() if exact else by_context(campaign, fresh)[0].flagged.sum()
+        weights = np.ones(len(campaign.data))
+        weights[
+            fresh[rank(wrong * 1.0, np.random.default_rng(campaign.settings.seed))[:number]]
+        ] = 0
+        return Screening(weights)
+
+    return Policy(screen, as_screened)

@@ -1,0 +1,147 @@
+"""The paper's protocol: a test set, and training items that arrive in batches.
+
+The true labels live in `Truth` alone. All that detectors and loops are given is `Run.evidence`,
+which has none, and what the simulated annotator answers.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labelkin import noise
+from labelkin.arrays import Ints, Mask
+from labelkin.data.dataset import Dataset
+from labelkin.data.encoded import NONE, Encoded, Labels
+from labelkin.errors import InputError, log, quietly
+from labelkin.evidence.classifier import inputs
+from labelkin.wording import quote
+
+FOLDS = 10
+# A rate for "ncar" and "pair", nothing for "nar", and a transition matrix over codes for "matrix".
+Noise = tuple[str, Any]
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The true labels, behind the three doors that need them."""
+
+    _labels: Ints
+
+    def answers(self, run: "Run", items: Ints, kind: Noise | None, attempt: int = 0) -> Ints:
+        """What the annotator says of `items`. Each attempt errs afresh, alike for every method."""
+        true, classes = self._labels[items], np.arange(len(run.evidence.classes))
+        if kind is None:
+            return true
+        (name, setting), rng = kind, np.random.default_rng([run.seed, attempt])
+        if name == "nar":
+            setting = self._confusable(run)
+        if name in ("nar", "matrix"):
+            return noise.from_matrix(true, setting, seed=rng)
+        if name == "pair":  # the same ring at every attempt
+            ring = noise.pair(classes, 1, seed=run.seed)
+            return np.where(
+                noise.ncar(true, setting, seed=rng, classes=classes) != true, ring[true], true
+            )
+        return noise.ncar(true, setting, seed=rng, classes=classes)
+
+    def wrong(self, items: Ints, labels: Ints) -> Mask:
+        return np.asarray(self._labels[items] != labels)
+
+    def accuracy(self, items: Ints, predicted: Ints) -> tuple[float, float]:
+        """Plain, and balanced over the classes."""
+        right = pd.Series(~self.wrong(items, predicted))
+        return float(right.mean()), float(right.groupby(self._labels[items]).mean().mean())
+
+    def _confusable(self, run: "Run") -> pd.DataFrame:
+        if (features := inputs(run.evidence)) is None:
+            raise InputError("NAR noise comes from clusters of the content, and there is none.")
+        matrix = pd.DataFrame(np.eye(len(run.evidence.classes)))
+        matrix.update(noise.nar_matrix(self._labels[run.training], features[run.training]))
+        return matrix
+
+
+@dataclass(frozen=True)
+class Run:
+    """One split. The first batch is trusted. Every item is there throughout, as context."""
+
+    number: int
+    seed: int
+    evidence: Encoded
+    test: Ints
+    batches: list[Ints]
+
+    @property
+    def training(self) -> Ints:
+        return np.sort(np.concatenate(self.batches))
+
+
+def prepare(
+    data: Dataset, split: str | None, runs: int, batches: int, seed: int
+) -> tuple[list[Run], Truth]:
+    """Take the labels as true. Without a `split` column, each run tests on another tenth."""
+    sources, arrays = data._sources, data._encoding.arrays
+    truth = arrays.labels.standing
+    if len(np.unique(truth[truth != NONE])) < 2:
+        raise InputError(f"{sources.items.name} needs labels in two classes or more to simulate.")
+    evidence = arrays.relabelled(Labels.unreviewed(np.full(len(truth), NONE)))
+    if inputs(evidence) is None:
+        raise InputError("The experiments train a classifier, which needs content or attributes.")
+    unit = np.arange(len(truth))
+    if sources.roles.sequence:
+        names = sources.items.text(sources.roles.sequence)
+        unit = np.where(names == "", len(unit) + unit, pd.factorize(names)[0])
+    labelled, held_out = np.flatnonzero(truth != NONE), None
+    if split is not None:
+        column = sources.items.require(split, "Check --split.")
+        held_out = labelled[
+            (sources.items.text(column).str.lower() == "test").to_numpy(bool)[labelled]
+        ]
+        if not 0 < len(held_out) < len(labelled):
+            raise InputError(f"The column {quote(column)} must say 'test' for some labelled items.")
+
+    prepared = []
+    for number in range(runs):
+        folding, rng = (
+            np.random.default_rng([seed, *key]) for key in ([0, number // FOLDS], [1, number])
+        )
+        test = (
+            _deal(labelled, unit, FOLDS, folding)[number % FOLDS] if held_out is None else held_out
+        )
+        dealt = _deal(np.setdiff1d(labelled, test), unit, batches, rng)
+        prepared.append(Run(number, int(rng.integers(2**31)), evidence, test, dealt))
+    return prepared, Truth(truth)
+
+
+def _deal(items: Ints, unit: Ints, parts: int, rng: np.random.Generator) -> list[Ints]:
+    """Random parts with equally many units, each unit kept whole."""
+    units, place = np.unique(unit[items], return_inverse=True)
+    if len(units) < parts:
+        raise InputError(
+            f"{len(units)} items or sequences cannot make {parts} parts. Give more data, fewer "
+            "--batches, or a --split column."
+        )
+    part = (rng.permutation(len(units)) % parts)[place]
+    return [items[part == number] for number in range(parts)]
+
+
+def in_parallel(
+    work: Callable[..., list[dict[str, Any]]], jobs: Iterable[tuple[Any, ...]]
+) -> pd.DataFrame:
+    """Rows from all the jobs, in their order, on all cores."""
+    import joblib
+
+    calls, rows = [joblib.delayed(_silent)(work, job) for job in jobs], []
+    for done, more in enumerate(joblib.Parallel(n_jobs=-1, return_as="generator")(calls), 1):
+        log.info("Simulating: %d of %d done", done, len(calls))
+        rows += more
+    return pd.DataFrame(rows)
+
+
+def _silent(
+    work: Callable[..., list[dict[str, Any]]], job: tuple[Any, ...]
+) -> list[dict[str, Any]]:
+    with quietly():
+        return work(*job)

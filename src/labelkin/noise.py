@@ -1,0 +1,105 @@
+"""Ways to spoil labels, for experiments.
+
+Each function takes labels of any kind and gives a noisy copy. `seed` is a number or a NumPy
+generator. `classes` lists the classes, for when some do not occur among the labels.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from labelkin.arrays import Ints, one_hot, shares
+from labelkin.errors import InputError
+from labelkin.wording import quote
+
+__all__ = ["from_matrix", "nar", "nar_matrix", "ncar", "pair"]
+
+Seed = int | np.random.Generator
+
+
+def ncar(
+    labels: ArrayLike, rate: float, *, seed: Seed = 0, classes: ArrayLike | None = None
+) -> NDArray[Any]:
+    """Noise completely at random: the share `rate` of each class moves to any other class."""
+    (names, codes), rng = _coded(labels, classes), np.random.default_rng(seed)
+    moved = _share_of_each(codes, rate, rng)
+    codes[moved] = (codes[moved] + rng.integers(1, len(names), len(moved))) % len(names)
+    return names[codes]
+
+
+def pair(
+    labels: ArrayLike, rate: float, *, seed: Seed = 0, classes: ArrayLike | None = None
+) -> NDArray[Any]:
+    """The share `rate` of each class moves to one other class: the next in a random ring."""
+    (names, codes), rng = _coded(labels, classes), np.random.default_rng(seed)
+    ring = rng.permutation(len(names))
+    moved = _share_of_each(codes, rate, rng)
+    codes[moved] = np.roll(ring, -1)[np.argsort(ring)][codes[moved]]
+    return names[codes]
+
+
+def from_matrix(labels: ArrayLike, matrix: pd.DataFrame, *, seed: Seed = 0) -> NDArray[Any]:
+    """Draw each label from its row of `matrix`: true classes by given labels, under their names."""
+    if set(matrix.index) != set(matrix.columns) or not matrix.index.is_unique:
+        raise InputError("A transition matrix needs a row and a column for each class, by name.")
+    names, codes = _coded(labels, matrix.index)
+    chances = matrix.loc[names, names].to_numpy(float)
+    if (off := ~(np.abs(chances.sum(axis=1) - 1) < 0.02) | (chances < 0).any(axis=1)).any():
+        raise InputError(f"The row {quote(names[off][0])} is not probabilities that sum to 1.")
+    noisy, rng = codes.copy(), np.random.default_rng(seed)
+    for code, row in enumerate(shares(chances)):
+        noisy[codes == code] = rng.choice(len(names), (codes == code).sum(), p=row)
+    return names[noisy]
+
+
+def nar_matrix(labels: ArrayLike, features: Any) -> pd.DataFrame:
+    """The paper's asymmetric transition matrix, in which classes that look alike are confused.
+
+    k-means starts from the class means, and clusters are matched to classes one to one. A class's
+    row is the share of each class in its cluster.
+    """
+    from scipy.optimize import linear_sum_assignment
+    from sklearn.cluster import KMeans
+
+    names, codes = _coded(labels, None)
+    members = one_hot(codes, len(names)).T.tocsr()
+    if hasattr(features, "tocsr"):
+        features = features.tocsr(copy=True)
+        features.indices, features.indptr = (
+            features.indices.astype("i4"),
+            features.indptr.astype("i4"),
+        )
+        sums = (members @ features).toarray()
+    else:
+        sums = members @ (features := np.asarray(features))
+    clusters = KMeans(len(names), init=sums / np.bincount(codes)[:, None], n_init=1).fit_predict(
+        features
+    )
+    counts = (members @ one_hot(clusters, len(names))).toarray().astype(float)
+    _, own = linear_sum_assignment(counts, maximize=True)
+    return pd.DataFrame(shares(counts.T[own] + 1e-9 * np.eye(len(names))), names, names)
+
+
+def nar(labels: ArrayLike, features: Any, *, seed: Seed = 0) -> NDArray[Any]:
+    """Noise at random: labels drawn from `nar_matrix`."""
+    return from_matrix(labels, nar_matrix(labels, features), seed=seed)
+
+
+def _coded(labels: ArrayLike, classes: ArrayLike | None) -> tuple[NDArray[Any], Ints]:
+    given = np.asarray(labels)
+    names = np.unique(given if classes is None else np.asarray(classes))
+    codes = pd.Index(names).get_indexer(pd.Index(given))
+    if (codes < 0).any():
+        raise InputError(f"The label {quote(given[codes.argmin()])} is not among the classes.")
+    if len(names) < 2:
+        raise InputError("Noise needs two classes or more.")
+    return names, codes
+
+
+def _share_of_each(codes: Ints, rate: float, rng: np.random.Generator) -> Ints:
+    if not 0 <= rate <= 1:
+        raise InputError(f"A noise rate is from 0 to 1, not {rate}.")
+    members = (rng.permutation(np.flatnonzero(codes == code)) for code in np.unique(codes))
+    return np.concatenate([rows[: round(rate * len(rows))] for rows in members])

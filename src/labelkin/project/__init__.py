@@ -1,0 +1,1 @@
+"""A labelling campaign on disk. It stores events, and derives everything else from them."""

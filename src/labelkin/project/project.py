@@ -1,0 +1,314 @@
+"""The public labelling campaign."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from labelkin.data.attributes import read_attributes
+from labelkin.data.dataset import Dataset, each
+from labelkin.data.encode import content_columns, encode_labels
+from labelkin.data.links import read_links
+from labelkin.data.reading import PathLike, TableLike
+from labelkin.data.roles import names
+from labelkin.data.writing import draft_beside
+from labelkin.detect.detection import BETA
+from labelkin.errors import InputError, Notes, log
+from labelkin.loop import strategies
+from labelkin.project import arrivals, batches, ledger, outbox, screening, status, store
+from labelkin.project.classifier import Classifier
+from labelkin.project.screening import Receipt
+from labelkin.project.setup import Setup
+from labelkin.project.state import Items, State, typed
+from labelkin.wording import check_choice, count
+
+_Result = TypeVar("_Result")
+# A change is worked out from a state, which may take long, and then written, which is quick.
+_Plan = Callable[[State], Callable[[store.Store], _Result]]
+
+
+class Project:
+    """A labelling campaign in one file. Get one from `Project.create` or `Project.open`.
+
+    Each method that changes the project is one transaction: when it returns, the change is on
+    disk, and if it fails nothing has changed. Several programs may use a project at once.
+    """
+
+    def __init__(self, path: PathLike, classifier: Any = None) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self._classifier = classifier
+        self._items: Items | None = None
+
+    @classmethod
+    def create(
+        cls,
+        path: PathLike,
+        data: Dataset,
+        *,
+        strategy: str = "value",
+        policy: str = "repair",
+        pseudo: str | None = None,
+        beta: float = BETA,
+        classes: Iterable[str] | None = None,
+        classifier: Any = None,
+        seed: int = 0,
+    ) -> "Project":
+        """Start a campaign from items with trusted labels, noisy labels or none.
+
+        Args:
+            path: The file to make. It must not exist.
+            data: The first items. Their labels, votes and reviews become the answers of round 0.
+            strategy: What to ask: "value", "random", "entropy", "margin", "batch-rank" or "caal".
+            policy: What to learn from: "repair", "keep", "probabilistic", "iwmlr" or "cnld".
+            pseudo: Also learn from predictions: "all", or those that "cnld" or the "jury" accept.
+            beta: CNLD's threshold.
+            classes: Classes to know of before any answer names them.
+            classifier: Any scikit-learn classifier. It is not stored: pass it to `open` again.
+            seed: The same answers and seed give the same questions.
+        """
+        project, sources, declared = cls(path, classifier), data._sources, _declared(classes)
+        taken = InputError(f"{path} already exists. Choose another name, or use: labelkin add")
+        if project.path.exists():
+            raise taken
+        with draft_beside(project.path) as draft:
+            store.create(draft)
+            columns = content_columns(
+                sources, *encode_labels(sources, data._notes)[:2], data._notes
+            )
+            own = None if classifier is None else type(classifier).__name__
+            setup = Setup(sources.roles, columns, strategy, policy, pseudo, beta, seed, own)
+            with store.transaction(draft, write=True) as opened:
+                empty = State.load(opened, Items(setup, [], []), classifier)
+                arrival = arrivals.receive(empty, sources, data._folder, declared, data._notes)
+                detail = {"setup": setup.as_json(), "classes": declared, "items": len(data)}
+                arrival.save(opened, opened.add_event("init", detail))
+            if project.path.exists():
+                raise taken
+            draft.replace(project.path)
+        return project
+
+    @classmethod
+    def open(cls, path: PathLike, *, classifier: Any = None) -> "Project":
+        """Open a project. Without the `classifier` that it was made with, it uses the default."""
+        project = cls(path, classifier)
+        with store.transaction(project.path) as opened:
+            ((detail,),) = opened.rows("SELECT detail FROM events WHERE kind = 'init'")
+        if (own := json.loads(detail)["setup"]["classifier"]) and classifier is None:
+            log.warning(
+                f"The project was made with a {own}, which is not stored, so it uses logistic "
+                "regression now. Pass classifier= to Project.open to use yours."
+            )
+        return project
+
+    def add(
+        self,
+        data: Dataset | None = None,
+        *,
+        links: Any = None,
+        attributes: Any = None,
+        classes: Iterable[str] | None = None,
+    ) -> Receipt:
+        """Bring new items, or just `links` and `attributes`. Links may lead to older items.
+
+        The new items are read under the roles that the project started with. `classes` confirms
+        new classes that look like slips for known ones.
+        """
+        if data is None and links is None and attributes is None:
+            raise InputError("Give items, links or attributes to add.")
+        notes, declared = Notes() if data is None else data._notes, _declared(classes)
+
+        def plan(state: State) -> Callable[[store.Store], Receipt]:
+            known = state.items.sources
+            new = (
+                batches.no_items(known)
+                if data is None
+                else batches.fitted_to(data._sources, state.setup, known)
+            )
+            ids = pd.concat([known.ids, new.ids], ignore_index=True)
+            new = replace(
+                new,
+                links=new.links + [read_links(source, ids, notes) for source in each(links)],
+                attributes=new.attributes
+                + [read_attributes(source, None, ids, None, notes) for source in each(attributes)],
+            )
+            arrival = arrivals.receive(
+                state, new, data._folder if data else Path(), declared, notes
+            )
+
+            def write(opened: store.Store) -> Receipt:
+                arrival.save(
+                    opened, opened.add_event("add", {"classes": declared, "items": len(new.ids)})
+                )
+                return screening.receipt(arrival.screened)
+
+            return write
+
+        return self._change(plan)
+
+    def ask(
+        self, n: int = 100, *, strategy: str | None = None, out: PathLike | None = None
+    ) -> pd.DataFrame:
+        """Choose up to `n` items to label or re-check, as a new round.
+
+        Gives `id`, `round`, an empty `label`, and the content. With `out`, the batch is also
+        written as `.csv`, `.xlsx`, or `.json` for Label Studio. An item that was asked is not
+        chosen again while its answer is awaited.
+        """
+        if n < 1:
+            raise InputError("Ask for 1 item or more.")
+        check_choice("strategy", strategy or "value", strategies.STRATEGIES)
+
+        def plan(state: State) -> Callable[[store.Store], pd.DataFrame]:
+            outbox.check_target(out, self.path, state)
+            log.info("Choosing")
+            rng = np.random.default_rng([state.setup.seed, len(state.asks)])
+            chosen = strategies.choose(
+                state.campaign, strategy or state.setup.strategy, state.free, n, rng
+            )
+            if len(chosen) < n:
+                waiting = f"; {len(state.waiting):,} more await an answer" * bool(
+                    len(state.waiting)
+                )
+                log.warning(f"Only {count(len(chosen), 'item')} left to ask{waiting}.")
+
+            def write(opened: store.Store) -> pd.DataFrame:
+                ((last,),) = opened.rows("SELECT max(round) FROM asks")  # undone rounds too
+                asks = pd.DataFrame({"id": state.ids.array[chosen], "round": (last or 0) + 1})
+                if len(asks):
+                    event = opened.add_event("ask", {"items": len(asks), "round": (last or 0) + 1})
+                    opened.insert_frame("asks", asks.assign(event=event))
+                return outbox.send(state, asks, out)
+
+            return write
+
+        return self._change(plan)
+
+    def waiting(self, *, out: PathLike | None = None) -> pd.DataFrame:
+        """The items that were asked and have no answer yet, as a batch like those of `ask`."""
+        state = self._state()
+        outbox.check_target(out, self.path, state)
+        return outbox.send(state, state.waiting, out)
+
+    def answer(
+        self,
+        answers: TableLike,
+        *,
+        annotator: str | None = None,
+        trusted: bool = False,
+        classes: Iterable[str] | None = None,
+    ) -> Receipt:
+        """Record and screen answers. Blank ones are skipped, and none is ever counted twice.
+
+        Args:
+            answers: A table of `id,label[,round][,annotator]`, or a Label Studio export. The label
+                "no class fits" sets an item aside.
+            annotator: Who answered, in place of an `annotator` column.
+            trusted: The answers are known to be right. They overrule others, and act as reviews.
+            classes: New classes to accept even if they look like slips for known ones.
+        """
+        notes, declared = Notes(), _declared(classes)
+        table, blank = ledger.read_answers(answers, annotator, trusted, notes)
+
+        def plan(state: State) -> Callable[[store.Store], Receipt]:
+            rows = ledger.news(table, state, declared)
+            for name in dict.fromkeys(rows["label"]):
+                if state.classes and name not in ("", *state.classes, *declared):
+                    notes.add(f"{name!r} is a new class.")
+            screened = screening.screen(state.with_answers(rows, declared))
+
+            def write(opened: store.Store) -> Receipt:
+                if len(rows) or set(declared) - set(state.classes):
+                    event = opened.add_event("answer", {"classes": declared, "answers": len(rows)})
+                    screening.save(opened, event, screened)
+                return screening.receipt(screened, len(table) - len(rows), blank)
+
+            return write
+
+        return self._change(plan)
+
+    def undo(self) -> str:
+        """Take back the last change, and say what it was. Its rows stay in `history`."""
+        with store.transaction(self.path, write=True) as opened:
+            ((event, kind, stored),) = opened.rows(
+                "SELECT event, kind, detail FROM live ORDER BY event DESC LIMIT 1"
+            )
+            if kind == "init":
+                raise InputError("There is nothing to undo.")
+            opened.add_event("undo", {}, undoes=event)
+        detail = json.loads(stored)
+        if kind == "ask":
+            return f"the {count(detail['items'], 'question')} of round {detail['round']}"
+        return (
+            f"the adding of {count(detail['items'], 'item') if detail['items'] else 'context'}"
+            if kind == "add"
+            else count(detail["answers"], "answer")
+        )
+
+    def status(self) -> dict[str, Any]:
+        """Progress by round, error rates, annotators, and whether more labels still help."""
+        return status.status(self._state())
+
+    def export(self) -> pd.DataFrame:
+        """A row per item: `id, label, status, score, predicted, confidence`.
+
+        `label` is the answer that stands, even a doubted one, and `score` the chance that it is
+        wrong. `predicted` is the best class on all the evidence. `status` is "unlabelled",
+        "accepted", "doubted", "trusted" or "set aside".
+        """
+        return status.export(self._state())
+
+    def history(self) -> pd.DataFrame:
+        """Every answer ever given, with its score and fate as they were then.
+
+        The columns are `id, label, annotator, round, trusted, score, fate, time, undone`.
+        """
+        with store.transaction(self.path) as opened:
+            rows = opened.table(
+                "SELECT id, label, annotator, round, trusted, score, fate, time,"
+                " event NOT IN (SELECT event FROM live) AS undone"
+                " FROM answers JOIN events USING (event) ORDER BY answer"
+            )
+        return typed(rows).astype({"undone": bool})
+
+    def classifier(self) -> Classifier:
+        """The classifier fitted under the project's policy, for new items without context."""
+        state = self._state()
+        model, features = state.campaign.fit(state.campaign.lesson), state.items.sources.features
+        if model is None or not state.campaign.data.content:
+            raise InputError("A classifier needs items with content, and some labels.")
+        return Classifier(
+            state.items.encoded[1],
+            model,
+            state.classes,
+            0 if features is None else features.shape[1],
+        )
+
+    def __repr__(self) -> str:
+        return f"<labelkin.Project at {self.path}>"
+
+    def _state(self, opened: store.Store | None = None) -> State:
+        if opened is None:
+            with store.transaction(self.path) as opened:
+                return self._state(opened)
+        state = State.load(opened, self._items, self._classifier)
+        self._items = state.items
+        return state
+
+    def _change(self, plan: _Plan[_Result]) -> _Result:
+        """Plan without the lock, so that others can go on. If one of them got in, plan again."""
+        version = "SELECT max(event) FROM events WHERE kind != 'keystroke'"
+        with store.transaction(self.path) as opened:
+            seen, state = opened.rows(version), self._state(opened)
+        write = plan(state)
+        with store.transaction(self.path, write=True) as opened:
+            if opened.rows(version) != seen:
+                write = plan(self._state(opened))
+            return write(opened)
+
+
+def _declared(classes: Iterable[str] | None) -> list[str]:
+    return [name for name in map(str.strip, names(classes)) if name]

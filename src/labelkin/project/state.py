@@ -1,0 +1,175 @@
+"""A project at one moment, derived from its live events."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labelkin.arrays import Ints, Mask
+from labelkin.data import cells
+from labelkin.data.classes import Classes
+from labelkin.data.content import ContentEncoder
+from labelkin.data.encode import Encoding, encode_evidence
+from labelkin.data.encoded import Encoded
+from labelkin.data.features import encode_probs
+from labelkin.data.ids import positions
+from labelkin.data.sources import Sources
+from labelkin.detect.detection import Detection, Settings
+from labelkin.detect.findings import conclude
+from labelkin.errors import Notes
+from labelkin.loop.answers import Answers
+from labelkin.loop.campaign import Campaign
+from labelkin.project.batches import Batch, join
+from labelkin.project.setup import Setup
+from labelkin.project.store import Store
+from labelkin.views.results import Results
+
+OCCASION = ["id", "annotator", "round", "trusted"]  # one person has one say on each
+_TYPES: dict[str, Any] = dict.fromkeys(["id", "label", "annotator", "fate"], cells.TEXT) | {
+    "round": int,
+    "trusted": bool,
+    "random": bool,
+    "score": float,
+    "weight": float,
+}
+
+
+@dataclass(frozen=True)
+class Items:
+    """The items with their content and context, which change far less often than answers do."""
+
+    setup: Setup
+    events: list[int]
+    batches: list[Batch]
+
+    @classmethod
+    def load(cls, store: Store, earlier: "Items | None") -> "Items":
+        found = store.rows(
+            "SELECT event, detail FROM live WHERE kind IN ('init', 'add') ORDER BY 1"
+        )
+        events = [event for event, _ in found]
+        if earlier is not None and earlier.events == events:
+            return earlier
+        setup = Setup.from_json(json.loads(found[0][1])["setup"])
+        return cls(setup, events, [Batch.from_files(store.files(event)) for event in events])
+
+    @cached_property
+    def sources(self) -> Sources:
+        return join(self.batches, self.setup)
+
+    @cached_property
+    def encoded(self) -> tuple[Encoded, ContentEncoder]:
+        return encode_evidence(self.sources, self.setup.columns, Notes(silent=True))
+
+
+@dataclass(frozen=True)
+class State:
+    """`answers` and `asks` are the live rows, oldest first. `declared` are classes named ahead."""
+
+    items: Items
+    answers: pd.DataFrame
+    asks: pd.DataFrame
+    declared: list[str]
+    classifier: Any
+
+    @classmethod
+    def load(cls, store: Store, earlier: Items | None, classifier: Any) -> "State":
+        live = "WHERE event IN (SELECT event FROM live) ORDER BY rowid"
+        details = store.rows("SELECT detail FROM live WHERE detail LIKE '%classes%' ORDER BY event")
+        return cls(
+            Items.load(store, earlier),
+            typed(store.table(f"SELECT * FROM answers {live}")),
+            typed(store.table(f"SELECT id, round FROM asks {live}")),
+            [name for (detail,) in details for name in json.loads(detail).get("classes", [])],
+            classifier,
+        )
+
+    def with_answers(self, rows: pd.DataFrame, declared: list[str]) -> "State":
+        rows = typed(rows.assign(answer=0, event=0, score=np.nan, weight=np.nan, fate=None))
+        answers = pd.concat([self.answers, rows], ignore_index=True) if len(self.answers) else rows
+        return replace(
+            self, answers=answers.reset_index(drop=True), declared=self.declared + declared
+        )
+
+    @property
+    def setup(self) -> Setup:
+        return self.items.setup
+
+    @property
+    def ids(self) -> pd.Series:
+        return self.items.sources.ids
+
+    def places(self, ids: pd.Series) -> Ints:
+        return positions(ids, self.ids)
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return list(filter(None, dict.fromkeys([*self.declared, *self.answers["label"].unique()])))
+
+    @cached_property
+    def counted(self) -> pd.DataFrame:
+        """The answers, less those that their own annotator corrected in the same round.
+
+        Votes that came with their items from nobody in particular are all counted.
+        """
+        answers = self.answers
+        nameless = (answers["annotator"] == "(unnamed)").to_numpy(bool)
+        return answers[~answers.duplicated(OCCASION, keep="last").to_numpy() | nameless]
+
+    @cached_property
+    def waiting(self) -> pd.DataFrame:
+        """What was asked and has had no answer since, in that round or a later one."""
+        answered = self.asks["id"].map(self.answers.groupby("id")["round"].max())
+        waiting = self.asks[~(answered.astype(float) >= self.asks["round"])]
+        return waiting.drop_duplicates("id", keep="last")
+
+    @cached_property
+    def free(self) -> Mask:
+        free = np.ones(len(self.ids), bool)
+        free[self.places(self.waiting["id"])] = False
+        return free
+
+    @cached_property
+    def campaign(self) -> Campaign:
+        rows, sources, classes = self.counted, self.items.sources, Classes.named(self.classes)
+        who, people = pd.factorize(rows["annotator"].replace("", "(unnamed)"), sort=True)
+        answers = Answers(
+            self.places(rows["id"]),
+            classes.codes(rows["label"]),
+            who,
+            *(rows[column].to_numpy() for column in ("trusted", "random", "weight")),
+        )
+        probs = (
+            None
+            if sources.probs is None or not self.classes
+            else encode_probs(sources.probs, self.ids, classes)
+        )
+        evidence = replace(self.items.encoded[0], classes=self.classes, probs=probs)
+        settings = Settings(self.classifier, self.setup.seed, self.setup.beta)
+        return Campaign(evidence, answers, self.setup.updating(), settings, list(people))
+
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding(self.campaign.data, Classes.named(self.classes), self.items.encoded[1])
+
+    def results(self, detection: Detection) -> Results:
+        """The project as an audit, so that the same views serve both."""
+        seed = self.setup.seed
+        findings = conclude(self.campaign.data, detection, seed)
+        return Results(
+            self.items.sources, self.encoding, Path(), "jury", seed, detection, findings, []
+        )
+
+    @cached_property
+    def audit(self) -> Results | None:
+        """None while the jury has too little to go on."""
+        verdict = self.campaign.verdict
+        return None if verdict is None else self.results(verdict)
+
+
+def typed(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.astype({name: kind for name, kind in _TYPES.items() if name in rows})

@@ -1,0 +1,108 @@
+"""How a campaign stands, and every item's best label."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labelkin.data import cells
+from labelkin.data.encoded import NONE
+from labelkin.loop.progress import gain_from_doubling
+from labelkin.project.state import State
+from labelkin.views.summary import records, summarise
+from labelkin.wording import percent
+
+FROM_AUDIT = [
+    "flagged",
+    "overruled",
+    "error_rate",
+    "error_interval",
+    "error_basis",
+    "weak_evidence",
+    "headline",
+    "confusions",
+    "inseparable",
+    "classes",
+    "annotators",
+]
+
+
+def status(state: State) -> dict[str, Any]:
+    labels, setup = state.campaign.data.labels, state.setup
+    found: dict[str, Any] = dict.fromkeys(FROM_AUDIT) | {
+        "flagged": 0,
+        "overruled": int(labels.overruled.sum()),
+        "headline": ["There are too few labels yet to judge them."],
+    }
+    found |= {name: [] for name in ("confusions", "inseparable", "classes", "annotators")}
+    if state.audit is not None:
+        summary = summarise(state.audit)
+        found = {name: summary[name] for name in FROM_AUDIT}
+    helps, outlook = _outlook(state)
+    return {
+        "items": len(state.ids),
+        "labelled": int((labels.standing != NONE).sum()),
+        "trusted": int((labels.verified != NONE).sum()),
+        "set_aside": int(labels.set_aside.sum()),
+        "waiting": len(state.waiting),
+        "answers": len(state.answers),
+        "strategy": setup.strategy,
+        "policy": setup.policy,
+        "rounds": records(rounds(state)),
+        **found,
+        "more_labels_help": helps,
+        "outlook": outlook,
+    }
+
+
+def rounds(state: State) -> pd.DataFrame:
+    """Round 0 holds the answers that nobody asked for, such as labels that came with the items."""
+    answers = state.answers
+    tallies = {
+        "asked": state.asks.groupby("round").size(),
+        "answers": answers.groupby("round").size(),
+        "trusted": answers.groupby("round")["trusted"].sum(),
+        "doubted": (answers["fate"] == "doubted").groupby(answers["round"]).sum(),
+    }
+    return pd.DataFrame(tallies).fillna(0).astype(int).sort_index().reset_index()
+
+
+def _outlook(state: State) -> tuple[bool | None, str]:
+    found = gain_from_doubling(state.campaign)
+    if found is None:
+        return None, "It is too early to tell whether more labels help."
+    change = f"doubling the labels to this many changed the accuracy by {found.gain:+.1%}"
+    change += f" ± {percent(found.error)}"
+    opening = {
+        True: "More labels still help",
+        False: "More labels hardly help now",
+        None: "It is not clear whether more labels help",
+    }
+    return found.helps, f"{opening[found.helps]}: {change}."
+
+
+def export(state: State) -> pd.DataFrame:
+    campaign, names = state.campaign, pd.array([*state.classes, ""], cells.TEXT)
+    labels, verdict = campaign.data.labels, campaign.verdict
+    score, confidence = np.full((2, len(state.ids)), np.nan)
+    predicted, doubted = labels.standing, np.zeros(len(state.ids), bool)
+    if verdict is not None and verdict.chances is not None:
+        predicted, confidence, doubted = (
+            verdict.candidates[:, 0],
+            verdict.chances[:, 0],
+            verdict.flagged,
+        )
+        score = np.where(labels.unverified, verdict.score, np.nan)
+    if state.setup.policy in ("cnld", "probabilistic"):
+        doubted = campaign.kept(unscreened=1).labels == NONE
+    trusted = labels.verified != NONE
+    cases = [labels.set_aside, trusted, labels.standing == NONE, doubted]
+    columns = {
+        "id": state.ids.array,
+        "label": names[labels.standing],
+        "status": np.select(cases, ["set aside", "trusted", "unlabelled", "doubted"], "accepted"),
+        "score": np.where(trusted, 0, score).astype(float).round(6),
+        "predicted": names[np.where(labels.set_aside, NONE, predicted)],
+        "confidence": np.where(labels.set_aside, np.nan, confidence).astype(float).round(6),
+    }
+    return pd.DataFrame(columns)

@@ -1,0 +1,155 @@
+"""The project file: one SQLite database, in which each change is one transaction.
+
+Rows are only ever added; the one exception is that an answer's screening may be filled in later.
+An undo is an event too, and hides the rows of the event that it names.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from labelkin.errors import InputError
+
+FORMAT = 1
+APPLICATION = 0x4C4B494E  # "LKIN"
+WAIT_SECONDS = 600
+PIECE_BYTES = 1 << 26
+
+_SCHEMA = f"""
+PRAGMA application_id = {APPLICATION};
+PRAGMA user_version = {FORMAT};
+CREATE TABLE events (
+    event INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,  -- init, add, ask, answer, keystroke or undo
+    time TEXT NOT NULL,
+    detail TEXT NOT NULL,  -- JSON
+    undoes INTEGER UNIQUE REFERENCES events
+);
+CREATE VIEW live AS SELECT * FROM events
+    WHERE kind != 'undo'
+    AND NOT EXISTS (SELECT 1 FROM events later WHERE later.undoes = events.event);
+CREATE TABLE files (  -- Parquet, npy or npz, in pieces
+    event INTEGER NOT NULL REFERENCES events,
+    name TEXT NOT NULL,
+    piece INTEGER NOT NULL,
+    content BLOB NOT NULL,
+    PRIMARY KEY (event, name, piece)
+);
+CREATE TABLE pictures (
+    event INTEGER NOT NULL REFERENCES events,
+    id TEXT NOT NULL,
+    jpeg BLOB NOT NULL,
+    PRIMARY KEY (id, event)
+);
+CREATE TABLE asks (
+    event INTEGER NOT NULL REFERENCES events,
+    id TEXT NOT NULL,
+    round INTEGER NOT NULL
+);
+CREATE TABLE answers (
+    answer INTEGER PRIMARY KEY,
+    event INTEGER NOT NULL REFERENCES events,
+    id TEXT NOT NULL,
+    label TEXT NOT NULL,  -- empty if no class fits
+    annotator TEXT NOT NULL,
+    round INTEGER NOT NULL,
+    trusted INTEGER NOT NULL,
+    random INTEGER NOT NULL,
+    score REAL,
+    weight REAL,
+    fate TEXT  -- trusted, accepted, doubted or set aside; NULL until screened
+);
+CREATE INDEX answers_by_event ON answers (event);
+"""
+
+
+class Store:
+    """One open transaction."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        return self.connection.execute(query, values).fetchall()
+
+    def table(self, query: str, *values: object) -> pd.DataFrame:
+        cursor = self.connection.execute(query, values)
+        return pd.DataFrame(cursor.fetchall(), columns=[name for name, *_ in cursor.description])
+
+    def add_event(self, kind: str, detail: dict[str, Any], undoes: int | None = None) -> int:
+        time = datetime.now(UTC).isoformat(timespec="seconds")
+        values = kind, time, json.dumps(detail), undoes
+        return int(
+            self.rows("INSERT INTO events VALUES (NULL, ?, ?, ?, ?) RETURNING event", *values)[0][0]
+        )
+
+    def insert(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        """`table` and `columns` are names from the schema, never a user's."""
+        marks = ", ".join("?" * len(columns))
+        self.connection.executemany(
+            f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})", rows
+        )
+
+    def insert_frame(self, table: str, frame: pd.DataFrame) -> None:
+        columns = (frame[name].tolist() for name in frame.columns)
+        self.insert(table, list(frame.columns), zip(*columns, strict=True))
+
+    def put_file(self, event: int, name: str, content: bytes | memoryview) -> None:
+        starts = enumerate(range(0, len(content), PIECE_BYTES))
+        pieces = ((event, name, piece, content[at : at + PIECE_BYTES]) for piece, at in starts)
+        self.insert("files", ["event", "name", "piece", "content"], pieces)
+
+    def files(self, event: int) -> dict[str, bytes]:
+        found: dict[str, list[bytes]] = {}
+        for name, content in self.rows(
+            "SELECT name, content FROM files WHERE event = ? ORDER BY name, piece", event
+        ):
+            found.setdefault(name, []).append(content)
+        return {name: b"".join(pieces) for name, pieces in found.items()}
+
+
+def create(path: Path) -> None:
+    """Lay out an empty project in a new file."""
+    with _connected(path, "rwc") as connection:
+        connection.executescript(_SCHEMA)
+
+
+@contextmanager
+def transaction(path: Path, write: bool = False) -> Iterator[Store]:
+    """All or nothing. A writer waits for another, and is on disk when the block ends."""
+    if not path.is_file():
+        raise InputError(f"There is no project at {path}. Start one with: labelkin init")
+    with _connected(path, "rw") as connection:
+        connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        store = Store(connection)
+        if store.rows("PRAGMA application_id")[0][0] != APPLICATION:
+            raise InputError(f"{path} is not a labelkin project.")
+        if (version := store.rows("PRAGMA user_version")[0][0]) > FORMAT:
+            raise InputError(
+                f"{path} is in format {version}, and this labelkin reads up to format {FORMAT}. "
+                "Upgrade labelkin."
+            )
+        yield store
+        connection.execute("COMMIT")
+
+
+@contextmanager
+def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
+    """Closing without a commit rolls back. A rollback journal keeps the project a single file."""
+    try:
+        address = f"{path.resolve().as_uri()}?mode={mode}"
+        with closing(
+            sqlite3.connect(address, WAIT_SECONDS, isolation_level=None, uri=True)
+        ) as connection:
+            connection.execute("PRAGMA synchronous = EXTRA")
+            yield connection
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorname", "") == "SQLITE_NOTADB":
+            raise InputError(f"{path} is not a labelkin project.") from None
+        raise InputError(f"Cannot use the project {path}: {error}. Nothing was changed.") from None
