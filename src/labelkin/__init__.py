@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from labelkin import measures, noise
     from labelkin.auditing import Audit, audit
     from labelkin.data.dataset import Dataset
     from labelkin.errors import InputError
     from labelkin.project.project import Project
 
 __version__ = "0.1.0"
-__all__ = ["Audit", "Dataset", "InputError", "Project", "audit"]
+__all__ = ["Audit", "Dataset", "InputError", "Project", "audit", "measures", "noise"]
 
 # Names load on first use, so that `labelkin --help` imports nothing heavy.
 _HOMES = {
@@ -23,6 +24,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
+    if name in ("measures", "noise"):
+        return import_module(f"labelkin.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'labelkin' has no attribute {name!r}")
     return getattr(import_module(f"labelkin.{_HOMES[name]}"), name)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import labelkin
-from labelkin.cli import audit, demo, project
+from labelkin.cli import audit, convert, demo, project, serve, simulate
 from labelkin.cli.terminal import fail, progress
 from labelkin.errors import InputError
 
@@ -29,8 +29,11 @@ for _command in (
     project.status,
     project.undo,
     project.export,
+    serve.serve,
 ):
     app.command()(_command)
+app.add_typer(simulate.app, name="simulate")
+app.add_typer(convert.app, name="convert")
 
 
 def _show_version(asked: bool) -> None:

@@ -40,3 +40,8 @@ def demo(
         f"The files in {out} show the formats; {experiment.MARK} has the true labels. Try:",
         ["labelkin", "audit", out / "items.csv", "--text", "text", *files],
     )
+    show_commands(
+        "To review the suspects in your browser:",
+        ["labelkin", "init", out / "demo.labelkin", out / "items.csv", "--text", "text", *files],
+        ["labelkin", "serve", out / "demo.labelkin"],
+    )

@@ -64,7 +64,11 @@ def show_commands(title: str, *commands: Sequence[object]) -> None:
     say()
     say(title, "bold")
     for words in commands:
-        _console().print("  " + plain(shlex.join(map(str, words))), style="cyan", soft_wrap=True)
+        show_line(shlex.join(map(str, words)))
+
+
+def show_line(text: str) -> None:
+    _console().print("  " + plain(text), style="cyan", soft_wrap=True)
 
 
 def show_json(value: object) -> None:

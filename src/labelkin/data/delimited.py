@@ -34,6 +34,15 @@ def read_text(path: Path, notes: Notes) -> str:
     return text
 
 
+def split_lines(path: Path, notes: Notes) -> dict[int, list[str]]:
+    """The words of each line that has some, by line number."""
+    try:
+        lines = read_text(path, notes).splitlines()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    return {number: words for number, line in enumerate(lines, 1) if (words := line.split())}
+
+
 def header_row(rows: Sequence[Sequence[object]], names: Sequence[str]) -> int | None:
     """The first row that names one of `names`, else the first with two cells, else with one."""
     wanted = set(map(fold, names))

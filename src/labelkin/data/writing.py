@@ -8,10 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import scipy.sparse as sp
 
+from labelkin.arrays import Matrix
 from labelkin.data import cells, workbook
 from labelkin.data.reading import PathLike
 from labelkin.errors import InputError
@@ -109,3 +112,28 @@ def _typed(values: pd.Series) -> pa.Array:
 
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def prepare_folder(folder: Path, names: Iterable[str], inputs: Iterable[PathLike]) -> None:
+    """Make `folder`, and check that files of these names can be written in it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot use the folder {folder}: {error.strerror}.") from None
+    check_outputs([(folder / name, [Path(name).suffix]) for name in names], inputs)
+
+
+def write_folder(
+    folder: Path, tables: dict[str, pd.DataFrame], features: Matrix | None
+) -> dict[str, Path]:
+    """A data set as plain files. Gives the path of each under the name of its option."""
+    paths = {name: folder / f"{name}.csv" for name in tables}
+    if features is not None:
+        paths["features"] = folder / ("features.npz" if sp.issparse(features) else "features.npy")
+    prepare_folder(folder, [path.name for path in paths.values()], [])
+    for name, table in tables.items():
+        write_table(table, paths[name])
+    if features is not None:
+        with replacing(paths["features"]) as draft:
+            (sp.save_npz if sp.issparse(features) else np.save)(draft, features)
+    return paths

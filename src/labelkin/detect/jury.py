@@ -55,7 +55,7 @@ def _judge(data: Encoded, settings: Settings) -> Detection:
     del raw
 
     posterior = softmax(np.log(hearing.belief) + hearing.said)
-    least = _chance_wrong(posterior, labels.given)
+    least = slips = _chance_wrong(posterior, labels.given)
     weak, alike, clarity = False, None, posterior.max(axis=1)
     if not data.has_ballots:  # votes are evidence whatever the witnesses know
         weak, alike = opinions.is_weak(hearing), inseparable(hearing, posterior, labels.standing)
@@ -63,7 +63,8 @@ def _judge(data: Encoded, settings: Settings) -> Detection:
         least = _chance_wrong(spare(posterior, labels.given, alike), labels.given)
         least *= 0 if weak else 1 - hearing.unsure
         posterior = spare(allow_for_habits(data, hearing, posterior), labels.given, alike)
-    posterior = learn_from_reviews(data, hearing, posterior)
+    habitual = max(1 - slips.sum() / (_chance_wrong(posterior, labels.given).sum() + 1e-9), 0)
+    posterior = learn_from_reviews(data, hearing, posterior, float(habitual))
     verified = np.flatnonzero(labels.verified != NONE)
     posterior[verified] = 0
     posterior[verified, labels.verified[verified]] = 1

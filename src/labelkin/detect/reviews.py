@@ -30,20 +30,21 @@ CROSS_SPREAD = 0.35
 FREEDOMS = (0.08, 0.35, 1.0)  # multiples of all but the first of those
 FOLDS = 4
 TEMPER = 3.0  # nats of held-out loss that count as a clear lead
+HABIT_LEAD = 6.0
 FLOOR = 1e-3
 MOST_CROSSED_CLASSES = 40
 MOST_CELLS = 60_000
 
 
-def learn_from_reviews(data: Encoded, hearing: Hearing, posterior: Floats) -> Floats:
-    """The corrected `posterior`."""
+def learn_from_reviews(data: Encoded, hearing: Hearing, posterior: Floats, habitual: float) -> Floats:
+    """The corrected `posterior`, of whose doubt the share `habitual` is only an assumption."""
     labels = data.labels
     rows = np.flatnonzero(labels.reviewed & (labels.verified != NONE) & (labels.given != NONE))
     if not len(rows):
         return posterior
     rows = rows[:: -(-len(rows) * posterior.shape[1] // MOST_CELLS)]
     model = _Corrections(data, hearing, posterior)
-    terms = model.choose(model.inputs(rows), labels.verified[rows])
+    terms = model.choose(model.inputs(rows), labels.verified[rows], habitual)
     corrected, open_ = posterior.copy(), np.flatnonzero(labels.unverified)
     for part in chunks(len(open_), posterior.shape[1] * len(hearing.first.forms)):
         corrected[open_[part]] = model.chances(terms, model.inputs(open_[part]))
@@ -90,8 +91,11 @@ class _Corrections:
         scores += pairs.reshape(self.classes, -1)[inputs.given]
         return softmax(scores + inputs.look @ cross.reshape(-1, self.classes))
 
-    def choose(self, inputs: _Inputs, truth: Ints) -> Floats:
-        """The fits at each freedom, averaged by how well they predict reviews left out."""
+    def choose(self, inputs: _Inputs, truth: Ints, habitual: float) -> Floats:
+        """The fits at each freedom, averaged by how well they predict reviews left out.
+
+        With few wrong labels among the reviews that says little, and `habitual` tips the balance.
+        """
         folds, losses = np.arange(len(truth)) % FOLDS, np.zeros(len(FREEDOMS))
         for place, freedom in enumerate(FREEDOMS):
             for fold in np.unique(folds):
@@ -101,7 +105,7 @@ class _Corrections:
                 )
                 losses[place] -= np.log(chances[np.arange(out.sum()), truth[out]] + FLOOR).sum()
         fits = np.array([self.fit(inputs, truth, freedom) for freedom in FREEDOMS])
-        return np.asarray(softmax(-losses / TEMPER) @ fits)
+        return np.asarray(softmax(HABIT_LEAD * habitual * np.array(FREEDOMS) - losses / TEMPER) @ fits)
 
     def fit(self, inputs: _Inputs, truth: Ints, freedom: float) -> Floats:
         target = one_hot(truth, self.classes).toarray()

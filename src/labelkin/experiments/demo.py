@@ -5,7 +5,7 @@ from pathlib import Path
 
 from labelkin.auditing import Audit, audit
 from labelkin.data.dataset import Dataset
-from labelkin.data.writing import write_table
+from labelkin.data.writing import prepare_folder, write_folder, write_table
 from labelkin.errors import InputError, log, quietly
 from labelkin.experiments import scipy_functions
 from labelkin.noise import ncar
@@ -34,9 +34,7 @@ def run(folder: Path, seed: int = 0) -> Demo:
     spoiled = items.loc[given != items["label"], ["id", "label"]]
     write_table(spoiled, folder / MARK)
     tables["items"] = items.assign(label=given)
-    paths = {name: folder / f"{name}.csv" for name in tables}
-    for name, table in tables.items():
-        write_table(table, paths[name])
+    paths = write_folder(folder, tables, None)
 
     def caught(result: Audit) -> int:
         return int(result.findings["id"].head(len(spoiled)).isin(spoiled["id"]).sum())
@@ -54,10 +52,6 @@ def run(folder: Path, seed: int = 0) -> Demo:
 
 def _claim(folder: Path) -> None:
     """Make the folder. One that holds other files than an earlier demo's is left alone."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        foreign = any(folder.iterdir()) and not (folder / MARK).exists()
-    except OSError as error:
-        raise InputError(f"Cannot use the folder {folder}: {error.strerror}.") from None
-    if foreign:
+    prepare_folder(folder, [MARK], [])
+    if any(folder.iterdir()) and not (folder / MARK).exists():
         raise InputError(f"{folder} is not empty. Give the demo a folder of its own with --out.")

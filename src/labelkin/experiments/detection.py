@@ -17,10 +17,10 @@ REFERENCE = "1 - p(label)"
 
 def compare(runs: list[Run], truth: Truth, noises: list[Noise]) -> pd.DataFrame:
     """A row per noise, run and method. As many labels are removed as are wrong."""
-    return in_parallel(_one, [(run, truth, noise) for noise in noises for run in runs])
+    return in_parallel(one_run, [(run, truth, noise) for noise in noises for run in runs])
 
 
-def _one(run: Run, truth: Truth, noise: Noise) -> list[dict[str, Any]]:
+def one_run(run: Run, truth: Truth, noise: Noise) -> list[dict[str, Any]]:
     given, trusted = np.full(len(run.evidence), NONE), np.zeros(len(run.evidence), bool)
     given[run.batches[0]], trusted[run.batches[0]] = truth.answers(run, run.batches[0], None), True
     given[run.test] = truth.answers(run, run.test, noise)

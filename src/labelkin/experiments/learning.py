@@ -75,6 +75,7 @@ def _scored(
         "strategy": variant.strategy,
         "policy": variant.policy,
         "pseudo": variant.pseudo,
+        "noise": variant.noise[0] if variant.noise else "",
         "rate": rate if isinstance(rate, float) else np.nan,
         "beta": variant.beta,
         "run": run.number,

@@ -43,13 +43,13 @@ class Answers:
 
         All its untrusted answers remain as votes.
         """
-        label, spot = np.append(self.label, NONE), np.append(self.random, False)
+        label = np.append(self.label, NONE)
         said, ruled = (self.latest(among, len(data)) for among in (~self.trusted, self.trusted))
         reviewed = (ruled != NONE) & (label[said] != NONE)
         standing = np.where(ruled != NONE, ruled, said)
         set_aside = (standing != NONE) & (label[standing] == NONE)
         given = np.where(label[said] != NONE, label[said], label[ruled])
-        checked = spot[self.latest(self.random, len(data))] & reviewed
+        checked = (self.latest(self.random, len(data)) != NONE) & (given != NONE)
         labels = Labels(given, label[ruled], reviewed, checked, set_aside)
 
         cast = np.flatnonzero(

@@ -32,7 +32,7 @@ def check_target(out: PathLike | None, project: Path, state: State) -> None:
 
 def send(state: State, asks: pd.DataFrame, out: PathLike | None) -> pd.DataFrame:
     """The label is left blank even for a re-check, since the first would sway the second."""
-    own = asks.reset_index(drop=True).assign(label="")
+    own = asks[["id", "round"]].reset_index(drop=True).assign(label="")
     content = fields(
         state.items.sources, state.setup.columns, state.places(own["id"]), sheet.FIELD_WIDTH
     )

@@ -41,7 +41,7 @@ class Project:
     def __init__(self, path: PathLike, classifier: Any = None) -> None:
         self.path = Path(path).expanduser().absolute()
         self._classifier = classifier
-        self._items: Items | None = None
+        self._last: State | None = None
 
     @classmethod
     def create(
@@ -82,7 +82,7 @@ class Project:
             own = None if classifier is None else type(classifier).__name__
             setup = Setup(sources.roles, columns, strategy, policy, pseudo, beta, seed, own)
             with store.transaction(draft, write=True) as opened:
-                empty = State.load(opened, Items(setup, [], []), classifier)
+                empty = State.load(opened, classifier, items=Items(setup, [], []))
                 arrival = arrivals.receive(empty, sources, data._folder, declared, data._notes)
                 detail = {"setup": setup.as_json(), "classes": declared, "items": len(data)}
                 arrival.save(opened, opened.add_event("init", detail))
@@ -294,9 +294,8 @@ class Project:
         if opened is None:
             with store.transaction(self.path) as opened:
                 return self._state(opened)
-        state = State.load(opened, self._items, self._classifier)
-        self._items = state.items
-        return state
+        self._last = State.load(opened, self._classifier, self._last)
+        return self._last
 
     def _change(self, plan: _Plan[_Result]) -> _Result:
         """Plan without the lock, so that others can go on. If one of them got in, plan again."""

@@ -30,6 +30,8 @@ from labelkin.views.results import Results
 
 OCCASION = ["id", "annotator", "round", "trusted"]  # one person has one say on each
 _TYPES: dict[str, Any] = dict.fromkeys(["id", "label", "annotator", "fate"], cells.TEXT) | {
+    "answer": int,
+    "event": int,
     "round": int,
     "trusted": bool,
     "random": bool,
@@ -62,29 +64,62 @@ class Items:
         return join(self.batches, self.setup)
 
     @cached_property
+    def index(self) -> pd.Index:
+        index: pd.Index = pd.Index(self.sources.ids.to_numpy(object), dtype=object)
+        index.get_loc(index[0])  # builds the hash table now, and not during a keystroke
+        return index
+
+    @cached_property
     def encoded(self) -> tuple[Encoded, ContentEncoder]:
         return encode_evidence(self.sources, self.setup.columns, Notes(silent=True))
 
 
 @dataclass(frozen=True)
 class State:
-    """`answers` and `asks` are the live rows, oldest first. `declared` are classes named ahead."""
+    """Everything up to `event`.
 
+    `answers` and `asks` are the live rows, oldest first. `declared` are classes that were named
+    ahead, and `drawn` the ids that a spot check drew after they had been ruled on.
+    """
+
+    event: int
     items: Items
     answers: pd.DataFrame
     asks: pd.DataFrame
     declared: list[str]
+    drawn: list[str]
     classifier: Any
 
     @classmethod
-    def load(cls, store: Store, earlier: Items | None, classifier: Any) -> "State":
-        live = "WHERE event IN (SELECT event FROM live) ORDER BY rowid"
-        details = store.rows("SELECT detail FROM live WHERE detail LIKE '%classes%' ORDER BY event")
+    def load(
+        cls,
+        store: Store,
+        classifier: Any,
+        earlier: "State | None" = None,
+        items: Items | None = None,
+    ) -> "State":
+        """Only what is new since `earlier` is read, since a reader holds up writers."""
+        live = dict(store.rows("SELECT event, detail FROM live ORDER BY event"))
+        details = [json.loads(detail) for detail in live.values()]
+
+        def rows(table: str, known: pd.DataFrame | None) -> pd.DataFrame:
+            since = 0 if earlier is None else earlier.event + 1
+            if known is not None and "weight" in known:  # these may have been screened since
+                since = int(known["event"][known["weight"].isna()].to_numpy().min(initial=since))
+            found = typed(
+                store.table(f"SELECT * FROM {table} WHERE event >= ? ORDER BY event, rowid", since)
+            )
+            if known is not None:
+                found = pd.concat([known[known["event"] < since], found])
+            return found[found["event"].isin(list(live))].reset_index(drop=True)
+
         return cls(
-            Items.load(store, earlier),
-            typed(store.table(f"SELECT * FROM answers {live}")),
-            typed(store.table(f"SELECT id, round FROM asks {live}")),
-            [name for (detail,) in details for name in json.loads(detail).get("classes", [])],
+            store.last_event(),
+            items or Items.load(store, earlier.items if earlier else None),
+            rows("answers", earlier.answers if earlier else None),
+            rows("asks", earlier.asks if earlier else None),
+            [name for detail in details for name in detail.get("classes", [])],
+            [name for detail in details for name in detail.get("drawn", [])],
             classifier,
         )
 
@@ -141,7 +176,9 @@ class State:
             self.places(rows["id"]),
             classes.codes(rows["label"]),
             who,
-            *(rows[column].to_numpy() for column in ("trusted", "random", "weight")),
+            rows["trusted"].to_numpy(),
+            (rows["random"] | (rows["trusted"] & rows["id"].isin(self.drawn))).to_numpy(),
+            rows["weight"].to_numpy(),
         )
         probs = (
             None

@@ -28,6 +28,11 @@ FROM_AUDIT = [
 
 
 def status(state: State) -> dict[str, Any]:
+    helps, outlook = _outlook(state)
+    return progress(state) | {"more_labels_help": helps, "outlook": outlook}
+
+
+def progress(state: State) -> dict[str, Any]:
     labels, setup = state.campaign.data.labels, state.setup
     found: dict[str, Any] = dict.fromkeys(FROM_AUDIT) | {
         "flagged": 0,
@@ -38,7 +43,7 @@ def status(state: State) -> dict[str, Any]:
     if state.audit is not None:
         summary = summarise(state.audit)
         found = {name: summary[name] for name in FROM_AUDIT}
-    helps, outlook = _outlook(state)
+    wrong = round((found["error_rate"] or 0) * int((labels.given != NONE).sum()))
     return {
         "items": len(state.ids),
         "labelled": int((labels.standing != NONE).sum()),
@@ -50,8 +55,7 @@ def status(state: State) -> dict[str, Any]:
         "policy": setup.policy,
         "rounds": records(rounds(state)),
         **found,
-        "more_labels_help": helps,
-        "outlook": outlook,
+        "errors_left": None if state.audit is None else max(wrong - found["overruled"], 0),
     }
 
 

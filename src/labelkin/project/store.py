@@ -66,6 +66,8 @@ CREATE TABLE answers (
     fate TEXT  -- trusted, accepted, doubted or set aside; NULL until screened
 );
 CREATE INDEX answers_by_event ON answers (event);
+CREATE INDEX asks_by_event ON asks (event);
+CREATE INDEX asks_by_round ON asks (round);
 """
 
 
@@ -81,6 +83,9 @@ class Store:
     def table(self, query: str, *values: object) -> pd.DataFrame:
         cursor = self.connection.execute(query, values)
         return pd.DataFrame(cursor.fetchall(), columns=[name for name, *_ in cursor.description])
+
+    def last_event(self) -> int:
+        return int(self.rows("SELECT coalesce(max(event), 0) FROM events")[0][0])
 
     def add_event(self, kind: str, detail: dict[str, Any], undoes: int | None = None) -> int:
         time = datetime.now(UTC).isoformat(timespec="seconds")

@@ -14,6 +14,14 @@ SUSPECTS = 200
 SPOT_CHECKS = 100
 
 
+def spot_check_order(results: Results) -> Ints:
+    """The labels that no spot check has drawn yet, in a random order that depends on no label."""
+    labels = results.data.labels
+    shuffled: Ints = np.argsort(np.random.default_rng([results.seed, 1729]).random(len(results.data)))
+    undrawn: Mask = (labels.given != NONE) & ~labels.random
+    return shuffled[np.flatnonzero(undrawn[shuffled])]
+
+
 def to_review(results: Results, suspects: int | None, spot_checks: int) -> tuple[Ints, Mask]:
     """Items in the order to review them, and which of them are spot checks.
 
@@ -21,8 +29,7 @@ def to_review(results: Results, suspects: int | None, spot_checks: int) -> tuple
     fair sample. They are spread evenly, so that a review that stops early still has one.
     """
     labels, findings = results.data.labels, results.findings
-    shuffled = np.random.default_rng([results.seed, 1729]).permutation(len(results.data))
-    spot = shuffled[((labels.given != NONE) & ~labels.random)[shuffled]][:spot_checks]
+    spot = spot_check_order(results)[:spot_checks]
     if suspects is None:
         suspects = min(int((findings.flagged & labels.unverified).sum()), SUSPECTS)
     top = findings.order[labels.unverified[findings.order]][:suspects]

@@ -1,0 +1,1 @@
+"""Features and objects from images, video and text, by pretrained models."""

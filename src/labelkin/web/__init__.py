@@ -1,0 +1,1 @@
+"""Label and review in the browser: a thin view of a project."""

@@ -1,0 +1,126 @@
+"""The routes. They serve labelkin's own pages, and are no public interface."""
+
+import io
+from typing import Annotated, Any, Literal
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
+from pydantic import BaseModel, Field, StringConstraints
+
+from labelkin.data.writing import write_delimited
+from labelkin.errors import InputError
+from labelkin.project.keystrokes import Keystroke
+from labelkin.project.project import Project
+from labelkin.views.pages import templates
+from labelkin.web.desk import Desk, Mode
+from labelkin.web.guard import Guard
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
+
+
+class Visit(BaseModel):
+    tab: Name
+    mode: Mode
+    annotator: Name = ""
+    skip: str | None = None
+
+
+class Answer(Visit):
+    """An empty label says that no class fits. A new class must be marked `new`."""
+
+    key: Name
+    id: str
+    label: str
+    new: bool = False
+    random: bool = False
+    drawn: list[str] = []
+
+
+class Undo(Visit):
+    event: int | None = Field(ge=0, lt=2**63)
+    item: dict[str, Any]
+
+
+def create_app(desk: Desk, guard: Guard) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.middleware("http")(guard)
+    pages = templates("labelkin.web")
+
+    def page(name: str, **values: object) -> HTMLResponse:
+        return HTMLResponse(pages.get_template(name).render(title=desk.project.path.name, **values))
+
+    def turn(visit: Visit, **more: object) -> dict[str, Any]:
+        item = desk.next(visit.tab, visit.mode, visit.annotator, visit.skip)
+        return {
+            "item": item,
+            "classes": desk.agenda.classes,
+            "pictures": desk.agenda.pictures,
+            "updating": item is None and not desk.fault and desk.is_behind(),
+            "fault": desk.fault,
+            **more,
+        }
+
+    @app.exception_handler(InputError)
+    def refuse(request: Request, error: InputError) -> Response:
+        return PlainTextResponse(str(error), 400)
+
+    @app.get("/")
+    def home() -> Response:
+        return RedirectResponse("/review" if desk.agenda.suspects else "/label", 303)
+
+    @app.get("/review")
+    def review() -> Response:
+        return page("work.html", mode="review")
+
+    @app.get("/label")
+    def label() -> Response:
+        return page("work.html", mode="label")
+
+    @app.get("/overview")
+    def overview() -> Response:
+        behind = not desk.fault and desk.is_behind()
+        return page("overview.html", mode="overview", behind=behind, **desk.agenda.overview)
+
+    @app.get("/assets/{name}")
+    def asset(name: Literal["look.css", "work.css", "case.js", "work.js"]) -> Response:
+        kind = "text/css" if name.endswith(".css") else "text/javascript"
+        return Response(pages.get_template(name).render(), media_type=kind)
+
+    @app.get("/picture")
+    def picture(id: str) -> Response:
+        jpeg = desk.picture(id)
+        return Response(jpeg, 404 if jpeg is None else 200, media_type="image/jpeg")
+
+    @app.get("/labels.csv")
+    def download() -> Response:
+        file = io.BytesIO()
+        write_delimited(Project(desk.project.path).export(), file)
+        attached = {"Content-Disposition": 'attachment; filename="labels.csv"'}
+        return Response(file.getvalue(), headers=attached, media_type="text/csv")
+
+    @app.post("/api/next")
+    def next_item(visit: Visit) -> dict[str, Any]:
+        return turn(visit)
+
+    @app.post("/api/answer")
+    def answer(given: Answer) -> dict[str, Any]:
+        reviewing = given.mode == "review"
+        label = desk.agenda.checked(given.id, given.label, given.new)
+        stroke = Keystroke(
+            given.key,
+            given.id,
+            label,
+            given.annotator,
+            reviewing,
+            reviewing and given.random,
+            given.drawn,
+        )
+        return turn(given, event=desk.record(given.tab, given.mode, stroke))
+
+    @app.post("/api/undo")
+    def undo(undone: Undo) -> dict[str, Any]:
+        desk.agenda.checked(str(undone.item.get("id")), "", new=False)
+        desk.take_back(undone.tab, undone.mode, undone.event, undone.item)
+        return turn(undone)
+
+    return app
