@@ -1,14 +1,19 @@
 # Each target sets up what it needs in .venv. Only Python 3.11 or later is required.
 PYTHON ?= python3
+TORCH ?= torch
 BIN = .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-media lint
 
 demo: .venv/core
 	$(BIN)/labelkin demo
 
 test: .venv/test
 	$(BIN)/pytest -n auto
+
+# The real models, on a few small files. It downloads PyTorch and about 350 MB of weights.
+test-media: .venv/media
+	$(BIN)/pytest tests/media
 
 lint: .venv/lint
 	$(BIN)/ruff check .
@@ -24,4 +29,8 @@ lint: .venv/lint
 
 .venv/test .venv/lint: .venv/core
 	$(BIN)/pip install --quiet --editable . --group $(@F)
+	touch $@
+
+.venv/media: .venv/test
+	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[media,embed,dask]"
 	touch $@

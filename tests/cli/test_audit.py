@@ -101,3 +101,16 @@ def test_a_script_without_a_main_guard_works_under_spawn():
         "print(len(labelkin.audit(labelkin.Dataset('items.csv')).findings))"
     )
     assert subprocess.check_output([sys.executable, "script.py"], text=True) == "240\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "extra"),
+    [
+        ("extract images . --out data", "media"),
+        ("audit items.csv --text text --embed any", "embed"),
+    ],
+)
+def test_a_missing_extra_is_named(cli, monkeypatch, line, extra):
+    world(30).save()
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert f'pip install ".[{extra}]"' in cli(line, code=2).err

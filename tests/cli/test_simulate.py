@@ -4,7 +4,6 @@ import joblib
 import pandas as pd
 import pytest
 from made_up import CLASSES, world
-from PIL import Image
 
 DATA = "items.csv --links links.csv --split part --runs 2 --batches 3 --out results"
 
@@ -42,7 +41,9 @@ def test_the_campaigns(cli, name, figures, variants):
     assert (rows["round"] == 2).sum() == 2 * variants
     assert rows["accuracy"].mean() > 0.6
     assert "points" in found["conclusion"]
-    assert [path.read_bytes()[1:4].decode() for path in Path("results").glob("*.png")] == ["PNG"] * figures
+    assert [path.read_bytes()[1:4].decode() for path in Path("results").glob("*.png")] == [
+        "PNG"
+    ] * figures
 
 
 @pytest.mark.parametrize(

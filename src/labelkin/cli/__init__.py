@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import labelkin
-from labelkin.cli import audit, convert, demo, project, serve, simulate
+from labelkin.cli import audit, convert, demo, extract, project, serve, simulate
 from labelkin.cli.terminal import fail, progress
 from labelkin.errors import InputError
 
@@ -33,6 +33,7 @@ for _command in (
 ):
     app.command()(_command)
 app.add_typer(simulate.app, name="simulate")
+app.add_typer(extract.app, name="extract")
 app.add_typer(convert.app, name="convert")
 
 

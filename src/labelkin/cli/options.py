@@ -22,6 +22,7 @@ DATA_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "id": (*_COLUMN, "Ids. Default: 'id', else the row's position."),
     "label": (*_COLUMN, "Labels; a blank one means unlabelled. Default: 'label'."),
     "text": (*_COLUMNS, "Free text. Repeatable."),
+    "embed": (str | None, "MODEL", "Also use sentence embeddings of --text, by this model."),
     "use": (*_COLUMNS, "Numbers or categories to use, by name or glob. Repeatable."),
     "ignore": (*_COLUMNS, "Columns to leave alone, by name or glob. Repeatable."),
     "image": (*_COLUMN, "Paths of pictures, to show to people."),

@@ -8,6 +8,7 @@ from labelkin.arrays import Floats, Matrix, Sparse, chunks, one_hot, side_by_sid
 from labelkin.data.columns import ContentColumns
 from labelkin.data.encoded import Block
 from labelkin.data.ids import positions
+from labelkin.data.sources import Sources
 from labelkin.data.table import Table
 from labelkin.data.text import TextEncoder, rarity, tf_idf
 from labelkin.errors import Notes
@@ -37,16 +38,18 @@ class Scaler:
 
 
 class ContentEncoder:
-    """One block per text column, one for numbers, one for categories, and one for features."""
+    """One block per text column, and one each for embeddings, numbers, categories and features."""
 
     def __init__(self, columns: ContentColumns) -> None:
         self.columns = columns
         self.texts: list[TextEncoder] = []
+        self.embeddings: Scaler | None = None
         self.numbers: Scaler | None = None
         self.categories: dict[str, pd.Series] = {}
         self.features: Scaler | Floats | None = None
 
-    def fit_transform(self, items: Table, features: Matrix | None, notes: Notes) -> list[Block]:
+    def fit_transform(self, sources: Sources, notes: Notes) -> list[Block]:
+        items, features = sources.items, sources.features
         blocks = []
         for column in self.columns.text:
             encoder = TextEncoder(column)
@@ -76,15 +79,23 @@ class ContentEncoder:
             self.features = rarity(holders, len(items))
         if features is not None and (gaps := _gaps(features)):
             notes.add(f"The features hold {count(gaps, 'NaN or infinite value')}, read as missing.")
-        return blocks + self._other_blocks(items, features)
+        if sources.embeddings is not None:
+            self.embeddings = Scaler(sources.embeddings)
+        return blocks + self._other_blocks(items, features, sources.embeddings)
 
-    def transform(self, items: Table, features: Matrix | None) -> Matrix:
+    def transform(self, items: Table, features: Matrix | None, embeddings: Floats | None) -> Matrix:
         """All the blocks of new items, side by side."""
         texts = [text.transform(items.text(items.require(text.column))) for text in self.texts]
-        return side_by_side(texts + [block.matrix for block in self._other_blocks(items, features)])
+        return side_by_side(
+            texts + [block.matrix for block in self._other_blocks(items, features, embeddings)]
+        )
 
-    def _other_blocks(self, items: Table, features: Matrix | None) -> list[Block]:
+    def _other_blocks(
+        self, items: Table, features: Matrix | None, embeddings: Floats | None
+    ) -> list[Block]:
         blocks = []
+        if self.embeddings is not None and embeddings is not None:
+            blocks.append(Block("the text's meaning", self.embeddings.transform(embeddings)))
         if self.numbers is not None:
             blocks.append(Block("the numbers", self.numbers.transform(self._numbers(items, None))))
         if self.categories:

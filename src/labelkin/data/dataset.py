@@ -13,6 +13,7 @@ from labelkin.data.encode import Encoding, encode
 from labelkin.data.features import read_features, read_probs
 from labelkin.data.ids import item_ids
 from labelkin.data.links import read_links
+from labelkin.data.pretrained import embeddings
 from labelkin.data.reading import PathLike, TableLike, is_path, read_table
 from labelkin.data.roles import Roles, names, span
 from labelkin.data.sources import Sources
@@ -34,6 +35,7 @@ class Dataset:
         id: The column of ids. By default `id`, else the row's position from 0.
         label: The column of labels, by default `label`. An empty cell means unlabelled.
         text: Columns of free text.
+        embed: A sentence-embedding model, by Hugging Face name or folder, to read `text` too.
         use: Columns of numbers or categories, by name or glob.
         ignore: Columns to leave alone, by name or glob.
         image: A column of picture paths, to show to people.
@@ -69,6 +71,7 @@ class Dataset:
         id: str | None = None,
         label: str | None = None,
         text: Names = None,
+        embed: str | None = None,
         use: Names = None,
         ignore: Names = None,
         image: str | None = None,
@@ -114,6 +117,7 @@ class Dataset:
             id=id,
             label=label,
             text=names(text),
+            embed=embed,
             use=names(use),
             ignore=names(ignore),
             image=image,
@@ -136,6 +140,7 @@ class Dataset:
         self._sources = replace(
             sources,
             features=None if features is None else read_features(features, table),
+            embeddings=embeddings(table, roles),
             probs=None if probs is None else read_probs(probs, ids, roles.id, notes),
             links=[read_links(source, ids, notes) for source in each(links)],
             attributes=[

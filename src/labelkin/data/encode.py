@@ -60,7 +60,7 @@ def encode_evidence(
     items, roles, ids = sources.items, sources.roles, sources.ids
     log.info("Encoding content")
     content = ContentEncoder(columns)
-    blocks = content.fit_transform(items, sources.features, notes)
+    blocks = content.fit_transform(sources, notes)
     log.info("Encoding context")
     links = encode_links(sources.links, ids, roles.directed, notes)
     evidence = Encoded(

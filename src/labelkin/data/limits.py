@@ -10,6 +10,8 @@ CELL_CHARACTERS = 1_000_000
 NESTING = 32
 XLSX_BYTES = 1 << 30
 NPZ_BYTES = 8 << 30
+PIXELS = 120_000_000
+ASPECT = 50
 
 
 def check_unpacked_size(path: Path, limit: int) -> None:

@@ -18,6 +18,7 @@ class Roles:
     id: str | None = None
     label: str | None = None
     text: Sequence[str] = ()
+    embed: str | None = None
     use: Sequence[str] = ()
     ignore: Sequence[str] = ()
     image: str | None = None
@@ -76,6 +77,7 @@ class Roles:
     def _check_combinations(self) -> None:
         needs = [
             ("sequence", self.sequence, "start", self.start),
+            ("embed", self.embed, "text", self.text or None),
             ("end", self.end, "start", self.start),
             ("within", self.within, "start", self.start),
             ("position", self.position or None, "radius", self.radius),

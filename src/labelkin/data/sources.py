@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from labelkin.arrays import Matrix
+from labelkin.arrays import Floats, Matrix
 from labelkin.data import cells
 from labelkin.data.classes import label_text
 from labelkin.data.roles import Roles
@@ -22,6 +22,7 @@ class Sources:
     attributes: list[Table] = field(default_factory=list)
     votes: Table | None = None
     reviews: list[Table] = field(default_factory=list)
+    embeddings: Floats | None = None
 
     def labels(self) -> pd.Series:
         """Each item's label as trimmed text; all blank if there is no label column."""

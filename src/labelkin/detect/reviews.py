@@ -36,7 +36,9 @@ MOST_CROSSED_CLASSES = 40
 MOST_CELLS = 60_000
 
 
-def learn_from_reviews(data: Encoded, hearing: Hearing, posterior: Floats, habitual: float) -> Floats:
+def learn_from_reviews(
+    data: Encoded, hearing: Hearing, posterior: Floats, habitual: float
+) -> Floats:
     """The corrected `posterior`, of whose doubt the share `habitual` is only an assumption."""
     labels = data.labels
     rows = np.flatnonzero(labels.reviewed & (labels.verified != NONE) & (labels.given != NONE))
@@ -105,7 +107,9 @@ class _Corrections:
                 )
                 losses[place] -= np.log(chances[np.arange(out.sum()), truth[out]] + FLOOR).sum()
         fits = np.array([self.fit(inputs, truth, freedom) for freedom in FREEDOMS])
-        return np.asarray(softmax(HABIT_LEAD * habitual * np.array(FREEDOMS) - losses / TEMPER) @ fits)
+        return np.asarray(
+            softmax(HABIT_LEAD * habitual * np.array(FREEDOMS) - losses / TEMPER) @ fits
+        )
 
     def fit(self, inputs: _Inputs, truth: Ints, freedom: float) -> Floats:
         target = one_hot(truth, self.classes).toarray()

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,10 @@ import pyarrow as pa
 import scipy.sparse as sp
 from pyarrow import parquet
 
-from labelkin.arrays import Matrix
+from labelkin.arrays import Floats, Matrix
 from labelkin.data import cells
 from labelkin.data.ids import item_ids, positions
+from labelkin.data.pretrained import embeddings
 from labelkin.data.roles import Roles
 from labelkin.data.sources import Sources
 from labelkin.data.table import Table
@@ -34,6 +36,7 @@ class Batch:
     probs: pd.DataFrame | None = None
     links: list[Table] = field(default_factory=list)
     attributes: list[Table] = field(default_factory=list)
+    embeddings: Floats | None = None
 
     @classmethod
     def of(cls, sources: Sources, setup: Setup) -> "Batch":
@@ -49,7 +52,12 @@ class Batch:
             columns[roles.image] = table.text(sources.roles.image) if sources.roles.image else ""
         items = pd.DataFrame(columns, table.frame.index)
         probs = None if sources.probs is None else sources.probs.frame
-        return cls(sources.ids, items, sources.features, probs, sources.links, sources.attributes)
+        embedded = sources.embeddings
+        if embedded is None and len(table):
+            embedded = embeddings(table, roles)
+        return cls(
+            sources.ids, items, sources.features, probs, sources.links, sources.attributes, embedded
+        )
 
     def files(self) -> Iterator[tuple[str, memoryview]]:
         frames = {"ids": self.ids.to_frame("id"), "items": self.items, "probs": self.probs}
@@ -62,13 +70,11 @@ class Batch:
                     pa.table({column: pa.array(frame[column]) for column in frame}), buffer
                 )
                 yield f"{name}.parquet", buffer.getbuffer()
-        buffer = io.BytesIO()
-        if isinstance(self.features, np.ndarray):
-            np.save(buffer, self.features, allow_pickle=False)
-            yield "features.npy", buffer.getbuffer()
-        elif self.features is not None:
-            sp.save_npz(buffer, self.features, compressed=False)
-            yield "features.npz", buffer.getbuffer()
+        for name, matrix in (("features", self.features), ("embeddings", self.embeddings)):
+            if matrix is not None:
+                buffer, sparse = io.BytesIO(), sp.issparse(matrix)
+                (sp.save_npz if sparse else np.save)(buffer, matrix)
+                yield f"{name}.{'npz' if sparse else 'npy'}", buffer.getbuffer()
 
     @classmethod
     def from_files(cls, files: dict[str, bytes]) -> "Batch":
@@ -87,17 +93,21 @@ class Batch:
                 if name.startswith(kind)
             ]
 
-        features = None
-        if "features.npy" in files:
-            features = np.load(io.BytesIO(files["features.npy"]), allow_pickle=False)
-        elif "features.npz" in files:
-            features = sp.csr_array(sp.load_npz(io.BytesIO(files["features.npz"])))
-        ids, probs = (
-            frame("ids.parquet")["id"],
+        def matrix(name: str) -> Any:
+            if f"{name}.npz" in files:
+                return sp.csr_array(sp.load_npz(io.BytesIO(files[f"{name}.npz"])))
+            return np.load(io.BytesIO(files[f"{name}.npy"])) if f"{name}.npy" in files else None
+
+        ids = frame("ids.parquet")["id"]
+        return cls(
+            ids,
+            frame("items.parquet").reindex(ids.index),
+            matrix("features"),
             frame("probs.parquet") if "probs.parquet" in files else None,
+            tables("links"),
+            tables("attributes"),
+            matrix("embeddings"),
         )
-        items = frame("items.parquet").reindex(ids.index)
-        return cls(ids, items, features, probs, tables("links"), tables("attributes"))
 
 
 def _plain(table: Table, column: str, numeric: bool) -> pd.Series:
@@ -114,23 +124,25 @@ def join(batches: list[Batch], setup: Setup) -> Sources:
     filled = [batch for batch in batches if len(batch.ids)]
     items = pd.concat([batch.items for batch in filled], ignore_index=True)
     ids = pd.concat([batch.ids for batch in filled], ignore_index=True)
-    features = [batch.features for batch in filled if batch.features is not None]
     probs = [batch.probs for batch in filled if batch.probs is not None]
-    stacked = features[0] if len(features) == 1 else None
-    if len(features) > 1:
-        dense = all(isinstance(matrix, np.ndarray) for matrix in features)
-        stacked = (
-            np.vstack(features) if dense else sp.vstack(list(map(sp.csr_array, features)), "csr")
-        )
     return Sources(
         Table("The project's items", items.reindex(ids.index)),
         replace(setup.roles, id=None, label=None, trusted=None, annotator=None),
         ids,
-        stacked,
+        _stacked([batch.features for batch in filled]),
         Table("The project's probabilities", pd.concat(probs)) if probs else None,
         [table for batch in batches for table in batch.links],
         [table for batch in batches for table in batch.attributes],
+        embeddings=_stacked([batch.embeddings for batch in filled]),
     )
+
+
+def _stacked(matrices: list[Any]) -> Any:
+    if len(matrices) == 1 or matrices[0] is None:
+        return matrices[0]
+    if any(map(sp.issparse, matrices)):
+        return sp.vstack(list(map(sp.csr_array, matrices)), "csr")
+    return np.vstack(matrices)
 
 
 def no_items(known: Sources) -> Sources:

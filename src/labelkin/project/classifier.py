@@ -7,12 +7,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from labelkin.arrays import Floats, Ints
-from labelkin.data.content import ContentEncoder
 from labelkin.data.features import read_features
+from labelkin.data.pretrained import embeddings
 from labelkin.data.reading import TableLike, read_table
 from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
 from labelkin.evidence.classifier import Fitted
+from labelkin.project.state import State
 
 
 class Classifier:
@@ -24,11 +25,11 @@ class Classifier:
             are positions in `classes_`.
     """
 
-    def __init__(
-        self, content: ContentEncoder, model: Fitted, classes: list[str], width: int
-    ) -> None:
-        self._content, self._model, self._width = content, model, width
-        self.classes_ = np.array(classes, object)
+    def __init__(self, state: State, model: Fitted) -> None:
+        features = state.items.sources.features
+        self._content, self._roles, self._model = state.items.encoded[1], state.setup.roles, model
+        self._width = 0 if features is None else features.shape[1]
+        self.classes_ = np.array(state.classes, object)
         self.estimator = model.model
 
     def predict_proba(self, items: TableLike | None = None, *, features: Any = None) -> Floats:
@@ -41,7 +42,9 @@ class Classifier:
         matrix = None if features is None else read_features(features, table)
         if (0 if matrix is None else matrix.shape[1]) != self._width:
             raise InputError(f"The project's items have {self._width} features; so must these.")
-        return self._model.chances(self._content.transform(table, matrix))
+        return self._model.chances(
+            self._content.transform(table, matrix, embeddings(table, self._roles))
+        )
 
     def predict(self, items: TableLike | None = None, *, features: Any = None) -> NDArray[Any]:
         best: Ints = self.predict_proba(items, features=features).argmax(axis=1)

@@ -34,7 +34,11 @@ def send(state: State, asks: pd.DataFrame, out: PathLike | None) -> pd.DataFrame
     """The label is left blank even for a re-check, since the first would sway the second."""
     own = asks[["id", "round"]].reset_index(drop=True).assign(label="")
     content = fields(
-        state.items.sources, state.setup.columns, state.places(own["id"]), sheet.FIELD_WIDTH
+        state.items.sources,
+        state.setup.columns,
+        state.places(own["id"]),
+        sheet.FIELD_WIDTH,
+        paths=True,
     )
     batch = sheet.Sheet(own, content, "label", state.classes)
     if out is not None:

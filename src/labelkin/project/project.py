@@ -277,15 +277,10 @@ class Project:
     def classifier(self) -> Classifier:
         """The classifier fitted under the project's policy, for new items without context."""
         state = self._state()
-        model, features = state.campaign.fit(state.campaign.lesson), state.items.sources.features
+        model = state.campaign.fit(state.campaign.lesson)
         if model is None or not state.campaign.data.content:
             raise InputError("A classifier needs items with content, and some labels.")
-        return Classifier(
-            state.items.encoded[1],
-            model,
-            state.classes,
-            0 if features is None else features.shape[1],
-        )
+        return Classifier(state, model)
 
     def __repr__(self) -> str:
         return f"<labelkin.Project at {self.path}>"

@@ -1,7 +1,6 @@
 """An item's content as a person should see it."""
 
 import base64
-import io
 from pathlib import Path
 
 import pandas as pd
@@ -14,14 +13,17 @@ from labelkin.data.sources import Sources
 MOST_FIELDS = 12
 
 
-def fields(sources: Sources, used: ContentColumns, items: Ints, width: int) -> pd.DataFrame:
+def fields(
+    sources: Sources, used: ContentColumns, items: Ints, width: int, paths: bool = False
+) -> pd.DataFrame:
     """The columns that were used as evidence, as text of at most `width` characters.
 
-    Other columns stay out: one may hold a second label, which would sway a reviewer.
+    Other columns stay out: one may hold a second label, which would sway a reviewer. So may
+    an image's path, which is given only with `paths`, where the picture cannot be shown.
     """
     roles = sources.roles
     context = [*roles.group, *roles.tags, roles.sequence, roles.start, roles.end]
-    names = [roles.image, *used.text, *context, *used.categories, *used.numbers]
+    names = [roles.image if paths else None, *used.text, *context, *used.categories, *used.numbers]
     rows = sources.items.frame.iloc[items].reset_index(drop=True)
     shown = pd.DataFrame(index=rows.index)
     for name in list(dict.fromkeys(filter(None, names)))[:MOST_FIELDS]:
@@ -32,23 +34,15 @@ def fields(sources: Sources, used: ContentColumns, items: Ints, width: int) -> p
 
 def picture(sources: Sources, folder: Path, item: int, size: int) -> bytes | None:
     """The item's image as a JPEG of at most `size` pixels a side; None if it has none to show."""
-    from PIL import Image, ImageOps
+    from labelkin.data.pictures import UNREADABLE, as_jpeg, open_picture
 
     if sources.roles.image is None:
         return None
     path = folder / str(sources.items.frame[sources.roles.image].iloc[item]).strip()
     try:
-        if not path.is_file():
-            return None
-        with Image.open(path) as image:
-            image.thumbnail((size, size))
-            upright = ImageOps.exif_transpose(image).convert("RGBA")
-    except (OSError, ValueError, Image.DecompressionBombError):
+        return as_jpeg(open_picture(path, size))
+    except UNREADABLE:
         return None
-    flat, jpeg = Image.new("RGB", upright.size, "white"), io.BytesIO()
-    flat.paste(upright, mask=upright)
-    flat.save(jpeg, "JPEG", quality=72)
-    return jpeg.getvalue()
 
 
 def as_address(jpeg: bytes | None) -> str | None:

@@ -17,7 +17,9 @@ SPOT_CHECKS = 100
 def spot_check_order(results: Results) -> Ints:
     """The labels that no spot check has drawn yet, in a random order that depends on no label."""
     labels = results.data.labels
-    shuffled: Ints = np.argsort(np.random.default_rng([results.seed, 1729]).random(len(results.data)))
+    shuffled: Ints = np.argsort(
+        np.random.default_rng([results.seed, 1729]).random(len(results.data))
+    )
     undrawn: Mask = (labels.given != NONE) & ~labels.random
     return shuffled[np.flatnonzero(undrawn[shuffled])]
 
@@ -57,5 +59,7 @@ def review_sheet(results: Results, suspects: int | None, spot_checks: int) -> Sh
         "score": results.findings.score[items].round(3),
         "reason": results.reasons(items),
     }
-    content = fields(results.sources, results.encoding.content.columns, items, FIELD_WIDTH)
+    content = fields(
+        results.sources, results.encoding.content.columns, items, FIELD_WIDTH, paths=True
+    )
     return Sheet(pd.DataFrame(columns), content, "verdict", results.data.classes)

@@ -52,6 +52,8 @@ def _content(sources: Sources, encoding: Encoding) -> list[str]:
         "categories": list(content.categories),
     }
     parts = [f"{some(columns, 4)} as {kind}" for kind, columns in kinds.items() if columns]
+    if sources.embeddings is not None:
+        parts.append(f"embeddings by {quote(sources.roles.embed)}")
     if sources.features is not None:
         parts.append(count(sources.features.shape[1], "feature"))
     if sources.probs is not None:

@@ -1,0 +1,238 @@
+"""The real models, on a few small generated files."""
+
+import os
+import shlex
+import signal
+import threading
+import time
+from pathlib import Path
+
+import av
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from PIL import Image, ImageDraw
+
+import labelkin
+from labelkin.data import limits
+from labelkin.media import images, models, videos
+from labelkin.media.jobs import Job
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def drawing(seed, shape="ellipse", size=(96, 64)):
+    rng, image = np.random.default_rng(seed), Image.new("RGB", size, "white")
+    x, y = rng.integers(5, 25, 2)
+    getattr(ImageDraw.Draw(image), shape)(
+        (x, y, x + 36, y + 34), fill=tuple(rng.integers(160, size=3))
+    )
+    return image
+
+
+def folders(each):
+    for shape in ("ellipse", "rectangle"):
+        Path("photos", shape).mkdir(parents=True)
+        for seed in range(each):
+            drawing(seed, shape).save(f"photos/{shape}/{seed}.png")
+
+
+def video(path, length, codec="mpeg4"):
+    """Frame n has the brightness 4n."""
+    with av.open(path, "w") as container:
+        stream = container.add_stream(codec, rate=10, width=64, height=48, gop_size=5)
+        for number in range(length):
+            container.mux(
+                stream.encode(
+                    av.VideoFrame.from_image(Image.new("RGB", (64, 48), (4 * number,) * 3))
+                )
+            )
+        container.mux(stream.encode())
+
+
+def test_class_folders_to_an_audit_with_bad_files_skipped(cli, monkeypatch):
+    folders(12)
+    drawing(99).save("photos/rectangle/misfiled.png")
+    Path("photos/ellipse/broken.jpg").write_bytes(b"\xff\xd8\xff not a picture")
+    Image.new("RGB", (500, 500)).save("photos/ellipse/huge.png")
+    monkeypatch.setattr(limits, "PIXELS", 100_000)
+    ran = cli("extract images photos --out data --detector none")
+    assert list(pd.read_csv("data/skipped.csv")["id"]) == ["ellipse/broken.jpg", "ellipse/huge.png"]
+    assert "over the limit" in ran.err
+    found = cli(
+        "", *shlex.split(ran.out.splitlines()[-1])[1:], "--top", 1, "--report", "r.html", "--json"
+    ).json
+    assert found["suspects"][0]["id"] == "rectangle/misfiled.png"
+    assert "data:image/jpeg" in Path("r.html").read_text()
+
+
+def test_rotation_greyscale_alpha_and_cmyk_look_like_the_plain_picture(cli):
+    plain = drawing(0).convert("L").convert("RGB")
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    plain.save("plain.png")
+    plain.rotate(90, expand=True).save("turned.png", exif=exif)
+    plain.convert("L").save("grey.png")
+    Image.fromarray(np.asarray(plain)[..., 0].astype(np.uint16) * 257).save("deep.png")
+    plain.convert("CMYK").save("print.tiff")
+    clear = np.asarray(plain.convert("RGBA")).copy()
+    clear[clear[..., 0] == 255] = 0
+    Image.fromarray(clear).save("clear.png")
+    drawing(1).save("other.png")
+    names = [
+        "plain.png",
+        "turned.png",
+        "grey.png",
+        "deep.png",
+        "print.tiff",
+        "clear.png",
+        "other.png",
+    ]
+    pd.DataFrame({"path": names, "note": "kept"}).to_csv("list.csv", index=False)
+    cli("extract images list.csv --out data --detector none")
+    features = np.load("data/features.npy")
+    assert list(abs(features - features[0]).max(axis=1) < 1e-2) == [True] * 6 + [False]
+    assert set(pd.read_csv("data/items.csv")["note"]) == {"kept"}
+
+
+def test_the_detector_finds_a_stop_sign(cli):
+    image = Image.new("RGB", (320, 320), "skyblue")
+    pen = ImageDraw.Draw(image)
+    pen.rectangle((153, 160, 167, 320), fill="grey")
+    pen.regular_polygon((160, 120, 90), 8, fill=(200, 20, 30), outline="white", width=5)
+    pen.text((160, 120), "STOP", fill="white", anchor="mm", font_size=54, stroke_width=1)
+    Path("photos").mkdir()
+    image.save("photos/sign.png")
+    cli("extract images photos --out data --model none")
+    found = pd.read_csv("data/attributes.csv").set_index("attribute")
+    assert found["confidence"]["stop sign"] > 0.9
+    assert not Path("data/features.npy").exists()
+
+
+def test_a_stopped_run_resumes_and_a_changed_file_or_model_is_done_again(cli, monkeypatch):
+    folders(3)
+    for part in models.load("facebook/dinov2-small", False, "cpu"):
+        part.save_pretrained("local")
+    extract, seen = images.extract, []
+
+    def counting(chosen, jobs):
+        if len(seen) == 2 and stopping:
+            raise KeyboardInterrupt
+        seen.extend(jobs)
+        return extract(chosen, jobs)
+
+    def extracted(code=0):
+        seen.clear()
+        cli("extract images photos --out data --model local --detector none", code=code)
+        return len(seen)
+
+    monkeypatch.setattr(images, "BATCH", 2)
+    monkeypatch.setattr(images, "extract", counting)
+    stopping = True
+    assert extracted(code=130) == 2
+    stopping = False
+    assert [extracted(), extracted()] == [4, 0]
+    drawing(50).save("photos/ellipse/0.png")
+    assert extracted() == 1
+    os.utime("local/model.safetensors")
+    assert extracted() == 6
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_files(cli, monkeypatch):
+    folders(10)
+    monkeypatch.setattr(images, "BATCH", 2)
+    cli("extract images photos --out alone --detector none")
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        victim, killed = next(iter(client.run(os.getpid).values())), []
+
+        def kill_midway():
+            while not any(
+                task.state == "memory" for task in list(cluster.scheduler.tasks.values())
+            ):
+                time.sleep(0.001)
+            killed.append(
+                sum(
+                    task.state in ("queued", "processing")
+                    for task in list(cluster.scheduler.tasks.values())
+                )
+            )
+            os.kill(victim, signal.SIGKILL)
+
+        threading.Thread(target=kill_midway, daemon=True).start()
+        cli(
+            f"extract images photos --out cluster --detector none --scheduler {cluster.scheduler_address}"
+        )
+        assert killed[0] > 0
+        assert max(client.run(lambda: models.load.cache_info().misses).values()) == 1
+    assert Path("alone/items.csv").read_bytes() == Path("cluster/items.csv").read_bytes()
+    np.testing.assert_allclose(
+        np.load("cluster/features.npy"), np.load("alone/features.npy"), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.avi", "clip.mkv"])
+def test_a_segment_is_every_fourth_frame_from_its_start_to_its_end(name):
+    video(name, 60)
+    for job in (Job(Path(name), 33, 45), Job(Path(name), 3.3, 4.5, seconds=True)):
+        assert [round(np.mean(frame) / 4) for frame in videos.frames(job)] == [33, 37, 41, 45]
+
+
+def test_clips_of_16_frames_at_a_stride_of_8_are_max_pooled():
+    every_fourth = np.array([[0, 0, 0, 0, 4, 4, 4, 4]], float).T  # clips: 0000, 0044, 4444
+    assert list(videos.pool(every_fourth)) == [4, 2]
+
+
+def test_segments_pass_their_times_through_to_the_audit(cli):
+    video("clip.mp4", 30)
+    Path("bad.mp4").write_text("no video")
+    segments = {
+        "video": ["clip.mp4"] * 3 + ["bad.mp4"],
+        "sequence": "a",
+        "start": [0, 12, 99, 0],
+        "end": [5, 20, 120, 5],
+    }
+    pd.DataFrame(segments).to_csv("list.csv", index=False)
+    ran = cli("extract videos list.csv --out data")
+    assert "pooled frame features" in ran.out
+    assert "--sequence sequence --start start --end end" in ran.out
+    items = pd.read_csv("data/items.csv")
+    assert (
+        list(items["start"]),
+        len(np.load("data/features.npy")),
+        len(pd.read_csv("data/skipped.csv")),
+    ) == ([0, 12], 2, 2)
+    assert Path("data", items["image"][0]).exists()
+
+
+def test_a_model_that_cannot_be_loaded_is_named(cli):
+    folders(1)
+    assert (
+        "Cannot load the model 'photos'"
+        in cli("extract images photos --out data --model photos", code=2).err
+    )
+
+
+def test_embeddings_know_words_that_no_two_items_share():
+    animals = (
+        "dog cat horse sheep goat rabbit tiger wolf zebra camel donkey otter badger lion bear deer"
+    )
+    cities = "Paris London Berlin Madrid Rome Vienna Oslo Lisbon Tokyo Cairo Lima Delhi Seoul Prague Dublin Athens"
+    items = pd.DataFrame(
+        {
+            "text": [*animals.split(), *cities.split(), "monkey"],
+            "label": ["animal"] * 16 + ["city"] * 17,
+        }
+    )
+    data = labelkin.Dataset(items, text="text", embed="sentence-transformers/all-MiniLM-L6-v2")
+    assert labelkin.audit(data).findings["id"][0] == "32"
+
+    project = labelkin.Project.create("p.labelkin", data)
+    project.add(labelkin.Dataset(pd.DataFrame({"text": ["Warsaw", "leopard"]})))
+    assert list(project.export()["predicted"][-2:]) == ["city", "animal"]
+    assert list(project.classifier().predict(pd.DataFrame({"text": ["giraffe"]}))) == ["animal"]
