@@ -46,7 +46,8 @@ def main():
         work(todo)
         rates[work] = len(todo) / (time.perf_counter() - start)
     print(
-        f"labelkin {rates[ours]:.2f}, bare loop {rates[bare]:.2f}: ratio {rates[ours] / rates[bare]:.2f}"
+        f"labelkin {rates[ours]:.2f}, bare loop {rates[bare]:.2f}: "
+        f"ratio {rates[ours] / rates[bare]:.2f}"
     )
 
 

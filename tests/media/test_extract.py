@@ -165,9 +165,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(cli, monkeypatch):
             os.kill(victim, signal.SIGKILL)
 
         threading.Thread(target=kill_midway, daemon=True).start()
-        cli(
-            f"extract images photos --out cluster --detector none --scheduler {cluster.scheduler_address}"
-        )
+        options = f"--detector none --scheduler {cluster.scheduler_address}"
+        cli(f"extract images photos --out cluster {options}")
         assert killed[0] > 0
         assert max(client.run(lambda: models.load.cache_info().misses).values()) == 1
     assert Path("alone/items.csv").read_bytes() == Path("cluster/items.csv").read_bytes()
@@ -222,7 +221,8 @@ def test_embeddings_know_words_that_no_two_items_share():
     animals = (
         "dog cat horse sheep goat rabbit tiger wolf zebra camel donkey otter badger lion bear deer"
     )
-    cities = "Paris London Berlin Madrid Rome Vienna Oslo Lisbon Tokyo Cairo Lima Delhi Seoul Prague Dublin Athens"
+    cities = "Paris London Berlin Madrid Rome Vienna Oslo Lisbon Tokyo Cairo Lima Delhi Seoul"
+    cities += " Prague Dublin Athens"
     items = pd.DataFrame(
         {
             "text": [*animals.split(), *cities.split(), "monkey"],

@@ -8,7 +8,7 @@ import pandas as pd
 from labelkin.arrays import Ints, Mask, one_hot
 from labelkin.data import labelstudio
 from labelkin.data.classes import NO_CLASS_FITS, Classes, label_text
-from labelkin.data.encoded import NONE, Labels, Votes
+from labelkin.data.encoded import NONE, UNNAMED, Labels, Votes
 from labelkin.data.escaping import unescape
 from labelkin.data.ids import locate, positions
 from labelkin.data.reading import TableLike, read_table
@@ -93,7 +93,7 @@ def authors_as_votes(authors: pd.Series, given: Ints) -> Votes | None:
 
 
 def _annotators(names: pd.Series) -> tuple[Ints, list[str]]:
-    codes, distinct = pd.factorize(names.mask(names == "", "(unnamed)"), sort=True)
+    codes, distinct = pd.factorize(names.mask(names == "", UNNAMED), sort=True)
     return codes, list(distinct)
 
 

@@ -10,6 +10,7 @@ from labelkin.arrays import Floats, Ints, Mask, Matrix, Sparse
 from labelkin.data.text import rarity, tf_idf
 
 NONE = -1
+UNNAMED = "(unnamed)"  # the annotator of a label that names none
 
 
 @dataclass(frozen=True)

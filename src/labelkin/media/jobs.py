@@ -93,5 +93,8 @@ def from_table(
     return Listing(
         items,
         column,
-        [Job(path, *bound, seconds) for path, bound in zip(paths, bounds.tolist(), strict=True)],
+        [
+            Job(path, start, end, seconds)
+            for path, (start, end) in zip(paths, bounds.tolist(), strict=True)
+        ],
     )

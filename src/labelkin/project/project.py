@@ -75,6 +75,7 @@ class Project:
         if project.path.exists():
             raise taken
         with draft_beside(project.path) as draft:
+            draft.touch()
             store.create(draft)
             columns = content_columns(
                 sources, *encode_labels(sources, data._notes)[:2], data._notes

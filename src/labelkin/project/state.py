@@ -14,7 +14,7 @@ from labelkin.data import cells
 from labelkin.data.classes import Classes
 from labelkin.data.content import ContentEncoder
 from labelkin.data.encode import Encoding, encode_evidence
-from labelkin.data.encoded import Encoded
+from labelkin.data.encoded import UNNAMED, Encoded
 from labelkin.data.features import encode_probs
 from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
@@ -152,7 +152,7 @@ class State:
         Votes that came with their items from nobody in particular are all counted.
         """
         answers = self.answers
-        nameless = (answers["annotator"] == "(unnamed)").to_numpy(bool)
+        nameless = (answers["annotator"] == UNNAMED).to_numpy(bool)
         return answers[~answers.duplicated(OCCASION, keep="last").to_numpy() | nameless]
 
     @cached_property
@@ -171,7 +171,7 @@ class State:
     @cached_property
     def campaign(self) -> Campaign:
         rows, sources, classes = self.counted, self.items.sources, Classes.named(self.classes)
-        who, people = pd.factorize(rows["annotator"].replace("", "(unnamed)"), sort=True)
+        who, people = pd.factorize(rows["annotator"].replace("", UNNAMED), sort=True)
         answers = Answers(
             self.places(rows["id"]),
             classes.codes(rows["label"]),

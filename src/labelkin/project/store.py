@@ -120,8 +120,8 @@ class Store:
 
 
 def create(path: Path) -> None:
-    """Lay out an empty project in a new file."""
-    with _connected(path, "rwc") as connection:
+    """Lay out an empty project in an empty file."""
+    with _connected(path) as connection:
         connection.executescript(_SCHEMA)
 
 
@@ -130,7 +130,7 @@ def transaction(path: Path, write: bool = False) -> Iterator[Store]:
     """All or nothing. A writer waits for another, and is on disk when the block ends."""
     if not path.is_file():
         raise InputError(f"There is no project at {path}. Start one with: labelkin init")
-    with _connected(path, "rw") as connection:
+    with _connected(path) as connection:
         connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         store = Store(connection)
         if store.rows("PRAGMA application_id")[0][0] != APPLICATION:
@@ -145,10 +145,10 @@ def transaction(path: Path, write: bool = False) -> Iterator[Store]:
 
 
 @contextmanager
-def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
+def _connected(path: Path) -> Iterator[sqlite3.Connection]:
     """Closing without a commit rolls back. A rollback journal keeps the project a single file."""
     try:
-        address = f"{path.resolve().as_uri()}?mode={mode}"
+        address = f"{path.resolve().as_uri()}?mode=rw"
         with closing(
             sqlite3.connect(address, WAIT_SECONDS, isolation_level=None, uri=True)
         ) as connection:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from labelkin.data.encode import Encoding
-from labelkin.data.encoded import NONE, Relation
+from labelkin.data.encoded import NONE, UNNAMED, Relation
 from labelkin.data.sources import Sources
 from labelkin.wording import count, quote, some
 
@@ -36,7 +36,7 @@ def _labels(sources: Sources, encoding: Encoding) -> list[str]:
         "of those at random": labels.random,
     }
     parts += [f"{marked.sum():,} {name}" for name, marked in tallies.items() if marked.any()]
-    if (votes := data.votes) is not None:
+    if (votes := data.votes) is not None and votes.annotators != [UNNAMED]:
         people = count(len(votes.annotators), "annotator")
         parts.append(
             f"by {people}" if votes.sole else f"{count(len(votes.item), 'vote')} by {people}"

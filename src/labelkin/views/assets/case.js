@@ -34,12 +34,15 @@ function evidenceView(item) {
   if (!item.evidence.length) return null;
   const dissimilar = item.evidence[0].measure === "dissimilarity";
   const most = dissimilar ? Math.max(1e-9, ...item.evidence.flatMap((row) => row.values)) : 1;
-  const cell = (value) => {
-    const node = el("td", {}, value.toFixed(dissimilar ? 3 : 2));
+  // On a phone there is room for three classes: the label, the suggestion and the next best.
+  const spare = item.candidates.filter((name) => role(item, name) === "other").slice(item.label === item.suggested ? 2 : 1);
+  const kind = (name) => (spare.includes(name) ? "spare" : role(item, name));
+  const cell = (value, at) => {
+    const node = el("td", { class: spare.includes(item.candidates[at]) ? "spare" : "" }, value.toFixed(dissimilar ? 3 : 2));
     node.style.setProperty("--level", `${Math.round((55 * value) / most)}%`);
     return node;
   };
-  const heading = (name) => el("th", { class: role(item, name), title: name }, clip(name, 22).replaceAll("_", "_\u200b"));
+  const heading = (name) => el("th", { class: kind(name), title: name }, clip(name, 22).replaceAll("_", "_\u200b"));
   return el("div", {},
     el("h3", {}, dissimilar ? "Dissimilarity of each class (lower fits better)" : "What the evidence says of each class"),
     el("div", { class: "scroll" }, el("table", { class: "said" },
