@@ -5,6 +5,7 @@ import scipy.sparse as sp
 from made_up import CLASSES, assert_same_findings, audit, notes, world
 
 from labelkin import InputError
+from labelkin.data.table import Table
 
 
 @pytest.mark.parametrize("first", ["\u4e00", "\u0628", "\u0915", "\u0e01", "\u0430"])
@@ -117,3 +118,29 @@ def test_faulty_probabilities(spoil, message):
 def test_probabilities_that_agree_with_every_label_look_in_sample():
     items = world(90).items
     assert "look in-sample" in notes(audit(items, probs=pd.get_dummies(items["label"]) * 0.7 + 0.1))
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["1234.5", "-7", "0.25"],
+        ["1,234.5", "(7)", ".25"],
+        ["1.234,5", "7-", "0,25"],
+        ["1\u00a0234,5", "\u22127", "\uff10,\uff12\uff15"],
+    ],
+)
+def test_numbers_as_people_write_them(written):
+    assert list(Table("t", pd.DataFrame({"x": written})).numbers("x")) == [1234.5, -7, 0.25]
+
+
+def test_a_comma_that_could_mean_either_is_refused():
+    with pytest.raises(InputError, match="decimal or a thousands comma"):
+        Table("t", pd.DataFrame({"x": ["1,234", "5"]})).numbers("x")
+
+
+def test_composed_and_decomposed_accents_are_the_same_text():
+    items = world(60).items.assign(
+        text=lambda frame: frame["text"].str.replace("x", "\u00e9").str[:40]
+    )
+    mixed = items["text"].where(items.index % 2 == 0, items["text"].str.normalize("NFD"))
+    assert_same_findings(audit(items.assign(text=mixed)), audit(items))

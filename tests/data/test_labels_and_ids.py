@@ -41,10 +41,10 @@ def test_ids_are_kept_exactly_and_matched_across_types():
 def test_rare_spellings_join_their_class_with_a_note():
     items = world(90, noise=0).items
     rows = items.index[items["label"] == "Theory"][:3]
-    items.loc[rows, "label"] = ["theory", "theory", "Theory "]
+    items.loc[rows, "label"] = ["theory", "Theory.", "Theory "]
     result = audit(items)
     assert len(result.classes) == 3
-    assert "'theory' was read as 'Theory'" in notes(result)
+    assert all(part in notes(result) for part in ("'theory'", "'Theory.'", "read as 'Theory'"))
     assert "'Theory '" in notes(result)
     assert {"theory", "Theory "} < set(result.findings["label"])
 

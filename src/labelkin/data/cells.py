@@ -18,7 +18,7 @@ NO = ["false", "f", "no", "n", "0", "0.0", "", "falsch", "faux", "falso"]
 NO_NUMBER = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"]
 
 _EXPONENT = r"(?:e[-+]?\d+)?"
-_GAP = "[ '\u00a0\u202f]"
+_GAP = "[ ']"
 _POINT = (
     rf"[-+]?(?:(?:\d+\.?\d*|\.\d+){_EXPONENT}|[1-9]\d{{0,2}}(?:,\d{{3}})+(?:\.\d+)?|inf(?:inity)?)"
 )
@@ -53,7 +53,9 @@ def readings(text: pd.Series) -> tuple[Floats, Floats]:
 
     A cell that is no number in that style is NaN.
     """
-    text = text.str.lower().str.replace("\u2212", "-")
+    text = text.str.normalize("NFKC").str.lower().str.replace("\u2212", "-")
+    for negative in (r"^\((.+)\)$", r"^(.+)-$"):  # as accountants write them
+        text = text.str.replace(negative, r"-\1", regex=True)
     text = text.str.replace(rf"(\d){_GAP}(\d{{3}})", r"\1\2", regex=True)
     point = text.where(text.str.fullmatch(_POINT)).str.replace(",", "")
     comma = text.where(text.str.fullmatch(_COMMA)).str.replace(".", "").str.replace(",", ".")

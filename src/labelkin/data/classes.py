@@ -64,8 +64,8 @@ def _joined(labels: set[str]) -> set[str]:
 
 
 def _key(label: str) -> str:
-    key = " ".join(unicodedata.normalize("NFC", label).casefold().split())
-    return re.sub(r"^(-?\d+)\.0$", r"\1", key)
+    key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return re.sub(r"^(-?\d+)\.0$|(?<=\w)\.$", r"\1", key)
 
 
 def find_classes(labels: pd.Series, later: pd.Series, notes: Notes) -> Classes:

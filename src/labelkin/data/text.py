@@ -34,7 +34,7 @@ def words(text: str) -> list[str]:
     """Lower-case words; in a script without spaces, each character and each pair of them."""
     if text.isascii():
         return _ASCII_WORD.findall(text.lower())
-    text = unicodedata.normalize("NFKC", text).casefold()
+    text = text.casefold()
     terms = _word().findall(_UNSPACED_RUN.sub(" ", text))
     for run in _UNSPACED_RUN.findall(text):
         terms += [*run, *(run[at : at + 2] for at in range(len(run) - 1))]
@@ -56,7 +56,7 @@ class TextEncoder:
         styles: list[dict[str, Any]] = [{"analyzer": words}]
         if text[text != ""].str.len().astype(float).mean() < SHORT_TEXT:
             styles.append({"analyzer": "char_wb", "ngram_range": (2, 4), "lowercase": False})
-        places, distinct = pd.factorize(text)
+        places, distinct = pd.factorize(text.str.normalize("NFKC"))
         parts = []
         for style in styles:
             counter = CountVectorizer(dtype=np.float32, **style)
@@ -74,6 +74,7 @@ class TextEncoder:
         return self._weigh(parts) if parts else None
 
     def transform(self, text: pd.Series) -> Sparse:
+        text = text.str.normalize("NFKC")
         return self._weigh([sp.csr_array(counter.transform(text)) for counter in self.counters])
 
     def _weigh(self, parts: list[Sparse]) -> Sparse:
