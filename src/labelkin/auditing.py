@@ -1,6 +1,5 @@
 """The public audit: rank the labels of a `Dataset` by how likely they are wrong."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,8 +21,8 @@ from labelkin.wording import check_choice, count, quote
 class Audit:
     """What `audit` found. Tables are pandas frames, under the user's own ids and labels."""
 
-    def __init__(self, results: Results, inputs: list[Path]) -> None:
-        self._results, self._inputs = results, inputs
+    def __init__(self, results: Results, data: Dataset) -> None:
+        self._results, self._inputs, self._index = results, data._paths, data._index
 
     @property
     def findings(self) -> pd.DataFrame:
@@ -99,17 +98,20 @@ class Audit:
         """
         if spot_checks < 0 or (suspects or 0) < 0:
             raise InputError("A sheet cannot hold fewer than 0 suspects or spot checks.")
-        sheet.check_target(path, self._inputs)
+        review.check_target(path, self._inputs)
         sheet.write_sheet(review.review_sheet(self._results, suspects, spot_checks), path)
 
     def cleaned(self, *, apply_suggestions: bool = False) -> pd.DataFrame:
         """The user's table, with all its rows and columns, and the reviews applied.
 
         Two more columns mark each change: the label as it was, and why it changed ("reviewed",
-        "set aside" or "suggested"). With `apply_suggestions`, every flagged label that nobody has
+        "set aside", "voted", "respelt" or "suggested").
+
+        With `apply_suggestions`, every flagged label that nobody has
         reviewed is replaced too.
         """
-        return cleaned.cleaned(self._results, apply_suggestions)
+        table = cleaned.cleaned(self._results, apply_suggestions)
+        return table if self._index is None else table.set_axis(self._index)
 
     def _repr_html_(self) -> str:
         return report.framed(self._results)
@@ -159,7 +161,7 @@ def audit(
     results = Results(sources, encoding, data._folder, method, seed, detection, findings, notes)
     for note in (*detection.notes, *_conflicts(results)):
         notes.add(note)
-    return Audit(results, data._paths)
+    return Audit(results, data)
 
 
 def check_options(

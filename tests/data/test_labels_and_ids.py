@@ -74,3 +74,16 @@ def test_of_two_files_of_reviews_the_later_wins():
     data = encoded(world(12).items, reviewed=files)
     assert data.classes[data.labels.verified[1]] == "Vision"
     np.testing.assert_array_equal(np.flatnonzero(data.labels.reviewed), [1])
+
+
+def test_no_class_fits_is_never_a_class_and_a_blank_label_is_never_trusted():
+    items = pd.DataFrame({"id": list("abc"), "label": ["x", "No class fits", ""], "sure": True})
+    votes = pd.DataFrame(
+        {"id": list("bcc"), "annotator": list("ppq"), "label": ["x", "y", "no class fits"]}
+    )
+    data = encoded(items, annotations=votes, trusted="sure")
+    assert data.classes == ["x", "y"]
+    assert (list(data.labels.standing), list(data.labels.trusted)) == (
+        [0, -1, 1],
+        [True, False, False],
+    )

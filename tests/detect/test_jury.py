@@ -159,3 +159,12 @@ def test_with_a_spot_check_the_precision_asked_for_is_about_the_precision_got():
             "flagged and score < 1"
         )["id"]
         assert flagged.isin(data.wrong).mean() == pytest.approx(precision, abs=0.1)
+
+
+def test_an_odd_verdict_or_two_changes_little():
+    data = world()
+    reviews = pd.DataFrame({"id": ["p0", "p1"], "label": [data.truth[0], "Robotics"]})
+    before, after = (
+        labelkin.audit(data.dataset(reviewed=one)).summary()["flagged"] for one in (None, reviews)
+    )
+    assert abs(after - before) <= 4

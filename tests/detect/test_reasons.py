@@ -47,3 +47,9 @@ def test_duplicates_with_different_labels_are_reported():
         f"item p0 has the same content and is labelled {data.truth[0]}"
         in result.findings["reason"][0]
     )
+
+
+def test_texts_that_differ_only_in_a_word_of_their_own_are_no_duplicates():
+    items = world(60).items
+    items.loc[:1, ["text", "label"]] = [["w0x0 order 17a", "Theory"], ["w0x0 order 29b", "Vision"]]
+    assert "duplicate" not in notes(audit(items))

@@ -96,6 +96,7 @@ def test_the_same_answer_to_a_recheck_counts_again_and_a_correction_replaces():
         (table(p200="Thoery"), "slip for 'Theory'.*--class 'Thoery'"),
         (pd.concat([table(p200="Theory"), table(p200="Vision")]), "two different answers"),
         (table(p200="Theory").assign(round="1.5"), "is not a round"),
+        (table(p200="Theory").assign(round=77), "not yet asked"),
     ],
 )
 def test_faulty_answers_change_nothing(answers, message):
@@ -234,3 +235,43 @@ def test_the_commands(cli, name):
     assert list(export["id"]) == list(data.items["id"])
     assert set(export["predicted"]) == set(HOSTILE)
     assert "round 2" in cli("undo p.labelkin").out
+
+
+def test_a_file_given_again_with_or_without_a_name_counts_once():
+    project = start()
+    batch = filled(project.ask(20, strategy="random"))
+    project.answer(batch[:10])
+    assert project.answer(batch, annotator="vendor").repeated == 10
+    assert project.answer(batch).repeated == 20
+    assert project.answer(batch[10:], annotator="second opinion").repeated == 0
+
+
+@pytest.mark.parametrize("edit", ["Theory, Vision", "Theory", None])
+def test_no_output_replaces_work_that_the_project_does_not_hold(cli, edit):
+    project = start()
+    batch = project.ask(5).assign(label="Vision")
+    project.answer(batch)
+    work = batch.assign(label=[edit, *batch["label"][1:]]) if edit else DATA.items
+    work.to_csv("work.csv", index=False)
+    before = Path("work.csv").read_bytes()
+    for command in ["ask", "export"][: 2 if edit else 1]:
+        cli(f"{command} p.labelkin --out work.csv", code=2)
+    assert Path("work.csv").read_bytes() == before
+
+
+def test_links_by_position_belong_to_their_own_batch():
+    items = DATA.items[["label", "text"]]
+    project = Project.create("p.labelkin", Dataset(items[:60]))
+    project.add(Dataset(items[60:70], links=np.array([[0], [3]])))
+    assert list(project._state().campaign.data.adjacency().nonzero()[0]) == [60, 63]
+
+
+def test_classes_that_look_alike_are_all_kept_if_all_are_common():
+    project, names = start(0), ["a", "A", "relevant", "irrelevant"]
+    project.answer(DATA.items[:40].assign(label=names * 10))
+    assert list(project.export()["label"][:4]) == names
+
+
+def test_a_batch_whose_labels_are_not_found_says_so(caplog):
+    start().add(Dataset(pd.DataFrame({"id": ["new"], "text": "w0x0", "topic": "Theory"})))
+    assert "has no column 'label', so its items are unlabelled" in caplog.text

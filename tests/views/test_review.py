@@ -148,3 +148,24 @@ def test_python_refuses_to_write_over_an_input():
     with pytest.raises(labelkin.InputError, match="is an input"):
         audit("items.csv").to_sheet("items.csv")
     assert Path("items.csv").read_bytes() == before
+
+
+def test_a_filled_sheet_is_never_written_over_nor_read_without_its_verdict_column(cli):
+    world(60).save()
+    for _ in range(2):
+        cli("audit items.csv --sheet review.csv")
+    sheet = read("review.csv").assign(verdict="Theory")
+    sheet.to_csv("review.csv", index=False)
+    assert "no empty review sheet" in cli("audit items.csv --sheet review.csv", code=2).err
+    sheet.rename(columns={"verdict": "mine"}).to_csv("review.csv", index=False)
+    assert "no column 'verdict'" in cli("audit items.csv --reviewed review.csv", code=2).err
+
+
+def test_a_cleaned_frame_keeps_its_index_takes_a_new_class_and_can_be_audited_again():
+    items = world(60, noise=0).items.iloc[::-1]
+    items = items.assign(label=items["label"].mask(items.index == 1, items["label"].str.lower()))
+    reviews = pd.DataFrame({"id": ["p0"], "label": ["Robotics"]})
+    cleaned = audit(items.astype({"label": "category"}), reviewed=reviews).cleaned()
+    assert list(cleaned.loc[[0, 1, 2], "label_change"]) == ["reviewed", "respelt", ""]
+    assert cleaned["label"][0] == "Robotics"
+    assert audit(cleaned).summary()["used"]["content"] == ["'text' as text"]

@@ -54,7 +54,7 @@ def audit(
     from labelkin import auditing
     from labelkin.data.writing import TABLE_SUFFIXES, check_outputs, write_table
     from labelkin.views.report import SUFFIXES
-    from labelkin.views.sheet import check_target
+    from labelkin.views.review import check_target
 
     auditing.check_options(method, top, precision, beta, seed)
     if apply_suggestions and cleaned is None:

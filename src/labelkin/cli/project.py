@@ -200,9 +200,12 @@ def export(
 ) -> None:
     """Write every item's label, status and prediction."""
     from labelkin.data.writing import TABLE_SUFFIXES, check_outputs, write_table
+    from labelkin.project.outbox import check_nothing_lost
 
     check_outputs([(out, TABLE_SUFFIXES)], [project])
-    table = _open(project).history() if history else _open(project).export()
+    opened = _open(project)
+    check_nothing_lost(out, opened._state())
+    table = opened.history() if history else opened.export()
     write_table(table, out)
     say(f"Wrote {count(len(table), 'answer' if history else 'item')} to {out}.")
 

@@ -23,7 +23,7 @@ def read_reviews(source: TableLike, id_column: str | None, notes: Notes) -> Tabl
     fix = "Reviews have the columns id,label[,random], or are a filled review sheet."
     verdict = table.find("verdict")
     ids = table.text(table.find("id") or table.require(id_column or "id", fix))
-    labels = label_text(table, verdict or table.require("label", fix))
+    labels = label_text(table, answer_column(table, fix))
     if verdict and table.separator:
         ids, labels = unescape(ids), unescape(labels)
     marks = table.find("random")
@@ -37,6 +37,13 @@ def read_reviews(source: TableLike, id_column: str | None, notes: Notes) -> Tabl
             "the error rate comes out too low."
         )
     return table.holding(id=ids, label=labels, random=random).only(filled)
+
+
+def answer_column(table: Table, fix: str) -> str:
+    """In a review sheet, `label` is what is on trial, and must never pass for the verdict."""
+    if table.find("suggested") and table.find("reason"):
+        return table.require("verdict", "A review sheet needs that column, under that name.")
+    return table.find("verdict") or table.require("label", fix)
 
 
 def with_reviews(labels: Labels, tables: list[Table], ids: pd.Series, classes: Classes) -> Labels:
@@ -58,13 +65,13 @@ def sets_aside(verdicts: pd.Series) -> Mask:
     return (verdicts.str.lower() == NO_CLASS_FITS).to_numpy(bool)
 
 
-def read_votes(source: TableLike, notes: Notes) -> Table:
+def read_votes(source: TableLike, id_column: str | None, notes: Notes) -> Table:
     """A table of `id, annotator, label`."""
     table = read_table(source, "annotations", ["label", "annotator"], notes)
     table = labelstudio.annotations(table) or table
     fix = "Annotations have the columns id,annotator,label."
     return table.holding(
-        id=table.text(table.require("id", fix)),
+        id=table.text(table.find("id") or table.require(id_column or "id", fix)),
         annotator=table.text(table.require("annotator", fix)),
         label=label_text(table, table.require("label", fix)),
     )
@@ -72,7 +79,9 @@ def read_votes(source: TableLike, notes: Notes) -> Table:
 
 def encode_votes(table: Table, ids: pd.Series, classes: Classes, notes: Notes) -> Votes:
     """Several votes an item. Of one annotator's votes on one item, the last stands."""
-    table = table.only((table.frame["label"] != "").to_numpy(bool))
+    table = table.only(
+        (table.frame["label"] != "").to_numpy(bool) & ~sets_aside(table.frame["label"])
+    )
     (item,), known = locate(table, ["id"], ids, notes)
     rows = table.frame[known].assign(id=item)
     repeats = rows.duplicated(["id", "annotator"], keep="last") & (rows["annotator"] != "")

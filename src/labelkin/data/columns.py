@@ -44,8 +44,10 @@ def choose_columns(
         values, unread = sample.try_times(column)
         numeric = bool(np.isfinite(values).any() and unread.sum() <= 0.05 * (cells != "").sum())
         if automatic:
-            fault = _repeats_id(items, column, roles, numeric) or _repeats_label(
-                column, cells, classes, given[rows]
+            fault = (
+                _is_no_content(column, cells, roles)
+                or _repeats_id(items, column, roles, numeric)
+                or _repeats_label(column, cells, classes, given[rows])
             )
             if fault:
                 notes.add(
@@ -63,6 +65,14 @@ def choose_columns(
 
 def _is_prose(cells: pd.Series) -> bool:
     return bool(len(cells)) and (cells.nunique() > len(cells) / 2 or cells.str.len().mean() > 40)
+
+
+def _is_no_content(column: str, cells: pd.Series, roles: Roles) -> str | None:
+    if column.rstrip("_") in (f"{roles.label}_before", f"{roles.label}_change"):
+        return "marks an earlier cleaning"
+    if cells.str.fullmatch(r"\[(?:\s*-?\d*\.\d+(?:e[-+]?\d+)?,?){4,}\s*\]").mean() > 0.5:
+        return "holds vectors, which belong in --features"
+    return None
 
 
 def _repeats_id(items: Table, column: str, roles: Roles, numeric: bool) -> str | None:

@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from labelkin.data import labelstudio
 from labelkin.data.answers import read_reviews, read_votes
 from labelkin.data.attributes import read_attributes
@@ -100,11 +102,14 @@ class Dataset:
         given += [*each(links), *each(attributes), *each(reviewed)]
         self._paths = [Path(source).expanduser() for source in given if is_path(source)]
         self._folder = self._paths[0].resolve().parent if is_path(items) else Path.cwd()
+        # A named index is read as columns; any other is given back by `Audit.cleaned`.
+        index = items.index if isinstance(items, pd.DataFrame) else None
+        self._index = None if index is None or any(index.names) else index
 
         table = read_table(items, "items", [label or "label", *names(text)], notes)
         if not len(table):
             raise InputError(f"{table.name} has no rows.")
-        votes = None if annotations is None else read_votes(annotations, notes)
+        votes = None if annotations is None else read_votes(annotations, id, notes)
         if (export := labelstudio.annotations(table)) is not None:
             column = export.require(label or "label", "Name the choices control with --label.")
             table, own_votes = labelstudio.items_and_votes(export, column)

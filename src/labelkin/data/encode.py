@@ -35,7 +35,7 @@ def encode(sources: Sources, notes: Notes) -> Encoding:
     )
     probs = None
     if sources.probs is not None:
-        check_classes(sources.probs, classes)
+        check_classes(sources.probs, classes, labels.given)
         probs, labelled = encode_probs(sources.probs, sources.ids, classes), labels.given != NONE
         if labelled.any() and (probs.argmax(axis=1) == labels.given)[labelled].all():
             notes.add(
@@ -78,8 +78,9 @@ def encode_labels(sources: Sources, notes: Notes) -> tuple[Classes, Labels, Vote
     written = sources.labels()
     voted = [] if sources.votes is None else [sources.votes.frame["label"]]
     verdicts = pd.concat([written[:0], *(table.frame["label"] for table in sources.reviews)])
+    said = pd.concat([written, *voted])
     classes = find_classes(
-        pd.concat([written, *voted]), verdicts[~answers.sets_aside(verdicts)], notes
+        said[~answers.sets_aside(said)], verdicts[~answers.sets_aside(verdicts)], notes
     )
     if roles.label is not None:
         padded = (raw := cells.as_text(items.frame[roles.label]))[
@@ -91,16 +92,17 @@ def encode_labels(sources: Sources, notes: Notes) -> tuple[Classes, Labels, Vote
                 f"{quote(padded.iloc[0])}, were ignored."
             )
 
-    given = classes.codes(written)
+    given, aside = classes.codes(written), answers.sets_aside(written)
+    trusted = items.flags(roles.trusted) & (given != NONE) if roles.trusted else None
     votes = None
     if sources.votes is not None:
         votes = answers.encode_votes(sources.votes, ids, classes, notes)
         given = np.where(
-            given == NONE, answers.majority(votes, len(ids), len(classes.names)), given
+            (given == NONE) & ~aside, answers.majority(votes, len(ids), len(classes.names)), given
         )
     elif roles.annotator is not None:
         votes = answers.authors_as_votes(items.text(roles.annotator), given)
     note_lone_classes(classes.names, given, notes)
 
-    labels = Labels.unreviewed(given, items.flags(roles.trusted) if roles.trusted else None)
+    labels = replace(Labels.unreviewed(given, trusted), set_aside=aside)
     return classes, answers.with_reviews(labels, sources.reviews, ids, classes), votes

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from labelkin.arrays import Floats, Matrix, Sparse
+from labelkin.arrays import Floats, Ints, Matrix, Sparse
 from labelkin.data import limits
 from labelkin.data.classes import Classes
 from labelkin.data.encoded import NONE
@@ -85,12 +85,14 @@ def read_probs(source: Any, ids: pd.Series, id_column: str | None, notes: Notes)
             f"{table.name}, row {table.frame.index[off][0]}: the probabilities sum to "
             f"{sums[off][0]:.3f}, not 1. Give a column for every class."
         )
-    return Table(table.name, pd.DataFrame({"id": owners} | values, index=table.frame.index))
+    frame = pd.DataFrame({"id": owners} | values, index=table.frame.index)
+    return Table(table.name, frame, by_row=key is None)
 
 
-def check_classes(probs: Table, classes: Classes) -> None:
+def check_classes(probs: Table, classes: Classes, given: Ints) -> None:
+    """Every class that some item is labelled with needs a column."""
     codes = classes.codes(pd.Series(probs.columns[1:]))
-    if missing := [name for code, name in enumerate(classes.names) if code not in codes]:
+    if missing := [classes.names[code] for code in np.setdiff1d(given[given != NONE], codes)]:
         raise InputError(f"{probs.name} has no column for the class {some(missing)}.")
 
 

@@ -1,5 +1,6 @@
 """Links between items, from a table, a SciPy matrix, a NetworkX graph or an `edge_index`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,8 @@ MOST_TYPES = 12
 
 def read_links(source: Any, ids: pd.Series, notes: Notes) -> Table:
     """A table of `source` and `target`, with `type` and `weight` if the links have them."""
-    if sp.issparse(source):
+    by_row = sp.issparse(source)
+    if by_row:
         if source.shape != (len(ids), len(ids)):
             raise InputError(f"The links matrix is {source.shape} for {count(len(ids), 'item')}.")
         entries = sp.coo_array(source)
@@ -38,9 +40,9 @@ def read_links(source: Any, ids: pd.Series, notes: Notes) -> Table:
             if path.stat().st_size <= 4 and not path.read_bytes().strip():
                 source = pd.DataFrame({"source": [], "target": []})
     elif not isinstance(source, pd.DataFrame) and not hasattr(source, "__arrow_c_stream__"):
-        source = _by_position(np.asarray(source), ids)
+        source, by_row = _by_position(np.asarray(source), ids), True
     table = read_table(source, "links", ["source", "target"], notes)
-    return _standard(table, ids) if len(table.columns) else _standard(_no_links(table), ids)
+    return replace(_standard(table if table.columns else _no_links(table), ids), by_row=by_row)
 
 
 def _no_links(table: Table) -> Table:

@@ -20,6 +20,7 @@ class Table:
     name: str
     frame: pd.DataFrame
     separator: str = ""
+    by_row: bool = False  # its ids were not given, but taken from the items by position
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -15,7 +15,7 @@ from labelkin.evidence.witness import Source
 
 def suspicion(predicted: Floats, labels: Ints) -> Floats:
     """With u = entropy / log K: 2 - u where the prediction differs, else u; scaled to 0 to 1."""
-    unsure = np.clip(entropy(predicted) / np.log(predicted.shape[1]), 0, 1)
+    unsure = np.clip(entropy(predicted) / np.log(max(predicted.shape[1], 2)), 0, 1)
     score: Floats = np.where(predicted.argmax(axis=1) != labels, 2 - unsure, unsure) / 2
     return score
 

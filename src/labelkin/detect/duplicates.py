@@ -25,9 +25,13 @@ def copies(data: Encoded) -> Ints:
     return np.where(prints == 0, len(data) + np.arange(len(data)), numbers)
 
 
-def conflicts(data: Encoded) -> Ints:
-    """For each labelled item, another with the same content and another label; else NONE."""
-    standing, group = data.labels.standing, copies(data)
+def conflicts(group: Ints, standing: Ints) -> Ints:
+    """For each labelled item, another in its `group` of copies with another label; else NONE.
+
+    Content so coarse that most items have a copy, such as one word each, shows no conflict.
+    """
+    if 2 * len(np.unique(group)) < len(group):
+        return np.full(len(group), NONE)
     labelled = np.flatnonzero(standing != NONE)
     order = labelled[np.lexsort((standing[labelled], group[labelled]))]
     _, first, run, size = np.unique(
@@ -35,6 +39,6 @@ def conflicts(data: Encoded) -> Ints:
     )
     lowest, highest = order[first][run], order[first + size - 1][run]
     other = np.where(standing[order] == standing[lowest], highest, lowest)
-    rivals = np.full(len(data), NONE)
+    rivals = np.full(len(group), NONE)
     rivals[order] = np.where(standing[other] != standing[order], other, NONE)
     return rivals

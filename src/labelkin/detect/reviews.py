@@ -28,6 +28,7 @@ CLASS_SPREAD = 1.0
 PAIR_SPREAD = 1.2
 CROSS_SPREAD = 0.35
 FREEDOMS = (0.08, 0.35, 1.0)  # multiples of all but the first of those
+FEW_REVIEWS = 15  # so that one or two odd verdicts change little
 FOLDS = 4
 TEMPER = 3.0  # nats of held-out loss that count as a clear lead
 HABIT_LEAD = 6.0
@@ -115,6 +116,7 @@ class _Corrections:
         target = one_hot(truth, self.classes).toarray()
         labelled = one_hot(inputs.given, self.classes).T
         spread = np.append(self.spread[:1], freedom * self.spread[1:])
+        spread *= len(truth) / (len(truth) + FEW_REVIEWS)
 
         def objective(point: Floats) -> tuple[float, Floats]:
             chances = self.chances(point * spread, inputs)

@@ -4,21 +4,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from labelkin.data import cells
 from labelkin.data.encode import encode_evidence, encode_labels
-from labelkin.data.ids import locate
+from labelkin.data.features import check_classes
+from labelkin.data.ids import item_ids, locate, positions
+from labelkin.data.roles import Roles
 from labelkin.data.sources import Sources
 from labelkin.data.table import Table
-from labelkin.errors import Notes, log
+from labelkin.errors import InputError, Notes, log
 from labelkin.project import ledger, screening
 from labelkin.project.batches import Batch
+from labelkin.project.setup import Setup
+from labelkin.project.spelling import spelt_as_known
 from labelkin.project.state import Items, State
 from labelkin.project.store import Store
 from labelkin.views.content import picture
 from labelkin.wording import count, quote
 
 PICTURE = 512
+# The roles that describe one file, and may differ from batch to batch. The rest are fixed.
+OWN_ROLES = ("id", "label", "trusted", "annotator", "image", "ignore")
 
 
 @dataclass(frozen=True)
@@ -36,28 +44,80 @@ class Arrival:
         screening.save(store, event, self.screened)
 
 
+def no_items(known: Sources) -> Sources:
+    """An empty batch, to carry links and attributes."""
+    nobody = np.zeros(len(known.ids), bool)
+    return Sources(known.items.only(nobody), known.roles, known.ids[nobody])
+
+
+def fitted_to(sources: Sources, setup: Setup, known: Sources, notes: Notes) -> Sources:
+    """A new batch under the project's roles, where it names none of its own."""
+    table, own, fixed = sources.items, sources.roles, setup.roles
+    for name, value in vars(own).items():
+        if name not in OWN_ROLES and value and value != getattr(fixed, name):
+            raise InputError(f"--{name} was fixed when the project started. Leave it out.")
+    inherited = {
+        name: table.find(column)
+        for name in OWN_ROLES[:-1]
+        if (column := getattr(fixed, name)) and getattr(own, name) in (None, table.find(name))
+    }
+    roles: Roles = replace(own, **{name: column for name, column in inherited.items() if column})  # type: ignore[arg-type]
+    if fixed.id and not roles.id:
+        table.require(fixed.id, "Name the column of ids with --id.")
+    if fixed.label and not roles.label and sources.votes is None:
+        notes.add(f"{table.name} has no column {quote(fixed.label)}, so its items are unlabelled.")
+    ids = item_ids(table, roles.id, first=len(known.ids))
+    if (taken := positions(ids, known.ids) >= 0).any():
+        raise InputError(
+            f"{table.name}, row {ids.index[taken][0]}: the project already has an item "
+            f"{quote(ids[taken].iloc[0])}. To label it, use: labelkin answer"
+        )
+    widths = [None if one.features is None else one.features.shape[1] for one in (known, sources)]
+    if widths[0] != widths[1]:
+        had, has = (width or "no" for width in widths)
+        raise InputError(f"The project's items have {had} --features, and these have {has}.")
+    if (known.probs is None) != (sources.probs is None):
+        raise InputError("Either every batch of a project has --probs, or none has.")
+    links, probs = sources.links, sources.probs
+    if own.id is None:  # what was matched by row now goes by the ids that the rows have got
+        renamed = dict(zip(sources.ids, ids, strict=True))
+        links = [_renamed(table, ["source", "target"], renamed) for table in links]
+        probs = probs and _renamed(probs, ["id"], renamed)
+    return replace(sources, roles=roles, ids=ids, probs=probs, links=links)
+
+
+def _renamed(table: Table, columns: list[str], ids: dict[str, str]) -> Table:
+    if not table.by_row:
+        return table
+    renamed = {name: table.frame[name].map(ids).astype(cells.TEXT) for name in columns}
+    return replace(table, frame=table.frame.assign(**renamed))
+
+
 def receive(
     state: State, sources: Sources, folder: Path, declared: list[str], notes: Notes
 ) -> Arrival:
     """Anything wrong with the batch comes to light here, before a row is written."""
     batch, items = Batch.of(sources, state.setup), state.items
-    _check_times(sources.items, state)
     classes, labels, votes = encode_labels(sources, notes)
+    if sources.probs is not None:
+        check_classes(sources.probs, classes, labels.given)
     rows = ledger.from_labels(sources.ids, classes.names, labels, votes)
     if state.classes:
         places = sources.ids.index[pd.Index(sources.ids).get_indexer(pd.Index(rows["id"]))]
         table = Table(sources.items.name, rows.set_axis(places))
-        rows["label"] = ledger.spelt_as_known(table, state.classes, declared).array
+        rows["label"] = spelt_as_known(table, state.classes, declared, notes).array
     grown = Items(state.setup, [], [*items.batches, batch])
-    batch = with_known_ids(batch, grown.sources.ids, notes)
+    batch = _with_known_ids(batch, grown.sources.ids, notes)
     grown = replace(grown, batches=[*items.batches, batch])
     vars(grown)["encoded"] = encode_evidence(grown.sources, state.setup.columns, notes)
     after = replace(state, items=grown).with_answers(rows, declared)
-    _ = after.campaign
+    evidence = after.campaign.evidence
+    if state.setup.policy == "cnld" and not evidence.relations and not evidence.attributes:
+        notes.add("CNLD judges by context, and there is none yet, so it accepts every answer.")
     return Arrival(batch, screening.screen(after), list(_pictures(sources, folder, notes)))
 
 
-def with_known_ids(batch: Batch, ids: pd.Series, notes: Notes) -> Batch:
+def _with_known_ids(batch: Batch, ids: pd.Series, notes: Notes) -> Batch:
     """Skip, with a note, the links and attributes of items that the project does not have."""
 
     def known(tables: list[Table], columns: list[str]) -> list[Table]:
@@ -68,13 +128,6 @@ def with_known_ids(batch: Batch, ids: pd.Series, notes: Notes) -> Batch:
         links=known(batch.links, ["source", "target"]),
         attributes=known(batch.attributes, ["id"]),
     )
-
-
-def _check_times(table: Table, state: State) -> None:
-    """Here a fault can still be named by its row in the user's own file."""
-    roles = state.setup.roles
-    for name in filter(None, [roles.start, roles.end, *roles.position]):
-        table.times(table.require(name))
 
 
 def _pictures(sources: Sources, folder: Path, notes: Notes) -> Iterator[tuple[str, bytes]]:

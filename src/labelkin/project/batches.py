@@ -13,17 +13,10 @@ from pyarrow import parquet
 
 from labelkin.arrays import Floats, Matrix
 from labelkin.data import cells
-from labelkin.data.ids import item_ids, positions
 from labelkin.data.pretrained import embeddings
-from labelkin.data.roles import Roles
 from labelkin.data.sources import Sources
 from labelkin.data.table import Table
-from labelkin.errors import InputError
 from labelkin.project.setup import Setup
-from labelkin.wording import quote
-
-# The roles that describe one file, and may differ from batch to batch. The rest are fixed.
-OWN_ROLES = ("id", "label", "trusted", "annotator", "image", "ignore")
 
 
 @dataclass(frozen=True)
@@ -122,11 +115,11 @@ def _plain(table: Table, column: str, numeric: bool) -> pd.Series:
 def join(batches: list[Batch], setup: Setup) -> Sources:
     """All the batches as one data set without labels."""
     filled = [batch for batch in batches if len(batch.ids)]
-    items = pd.concat([batch.items for batch in filled], ignore_index=True)
+    items = pd.concat([batch.items for batch in filled])  # a new batch keeps its row numbers
     ids = pd.concat([batch.ids for batch in filled], ignore_index=True)
     probs = [batch.probs for batch in filled if batch.probs is not None]
     return Sources(
-        Table("The project's items", items.reindex(ids.index)),
+        Table("The items table", items),
         replace(setup.roles, id=None, label=None, trusted=None, annotator=None),
         ids,
         _stacked([batch.features for batch in filled]),
@@ -143,45 +136,3 @@ def _stacked(matrices: list[Any]) -> Any:
     if any(map(sp.issparse, matrices)):
         return sp.vstack(list(map(sp.csr_array, matrices)), "csr")
     return np.vstack(matrices)
-
-
-def no_items(known: Sources) -> Sources:
-    """An empty batch, to carry links and attributes."""
-    nobody = np.zeros(len(known.ids), bool)
-    return Sources(known.items.only(nobody), known.roles, known.ids[nobody])
-
-
-def fitted_to(sources: Sources, setup: Setup, known: Sources) -> Sources:
-    """A new batch under the project's roles, where it names none of its own."""
-    table, own, fixed = sources.items, sources.roles, setup.roles
-    for name, value in vars(own).items():
-        if name not in OWN_ROLES and value and value != getattr(fixed, name):
-            raise InputError(f"--{name} was fixed when the project started. Leave it out.")
-    inherited = {
-        name: table.find(column)
-        for name in OWN_ROLES[:-1]
-        if (column := getattr(fixed, name)) and getattr(own, name) in (None, table.find(name))
-    }
-    roles: Roles = replace(own, **{name: column for name, column in inherited.items() if column})  # type: ignore[arg-type]
-    if fixed.id and not roles.id:
-        table.require(fixed.id, "Name the column of ids with --id.")
-    ids = item_ids(table, roles.id, first=len(known.ids))
-    if (taken := positions(ids, known.ids) >= 0).any():
-        raise InputError(
-            f"{table.name}, row {ids.index[taken][0]}: the project already has an item "
-            f"{quote(ids[taken].iloc[0])}. To label it, use: labelkin answer"
-        )
-    widths = [None if one.features is None else one.features.shape[1] for one in (known, sources)]
-    if widths[0] != widths[1]:
-        had, has = (width or "no" for width in widths)
-        raise InputError(f"The project's items have {had} --features, and these have {has}.")
-    if (known.probs is None) != (sources.probs is None):
-        raise InputError("Either every batch of a project has --probs, or none has.")
-    probs = sources.probs
-    if (
-        probs is not None
-        and own.id is None
-        and probs.frame["id"].equals(sources.ids.set_axis(probs.frame.index))
-    ):
-        probs = replace(probs, frame=probs.frame.assign(id=ids.array))  # they were matched by row
-    return replace(sources, roles=roles, ids=ids, probs=probs)

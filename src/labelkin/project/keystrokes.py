@@ -50,7 +50,7 @@ def record(path: Path, stroke: Keystroke) -> int:
 
 def _round(opened: store.Store) -> int:
     """Keystrokes fill rounds of their own."""
-    ((last,),) = opened.rows("SELECT coalesce(max(round), 0) FROM asks")
+    last = opened.last_round()
     kinds = opened.rows(
         "SELECT kind FROM asks JOIN events USING (event) WHERE round = ? LIMIT ?", last, ROUND_SIZE
     )

@@ -1,20 +1,19 @@
 """Answers as rows: taken from a file or a new batch, checked, and told from those already held."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
-from labelkin.data import cells, labelstudio, limits
-from labelkin.data.answers import sets_aside
-from labelkin.data.classes import Classes, label_text
+from labelkin.arrays import Mask
+from labelkin.data import labelstudio
+from labelkin.data.answers import answer_column
+from labelkin.data.classes import label_text
 from labelkin.data.encoded import NONE, Labels, Votes
 from labelkin.data.escaping import unescape
 from labelkin.data.reading import TableLike, read_table
 from labelkin.data.table import Table
-from labelkin.errors import InputError, Notes
+from labelkin.errors import Notes
+from labelkin.project.spelling import spelt_as_known
 from labelkin.project.state import OCCASION, State
-from labelkin.wording import count, near_spelling, quote
 
 COLUMNS = ["id", "label", "annotator", "round", "trusted", "random"]
 
@@ -57,7 +56,7 @@ def read_answers(
     table = labelstudio.annotations(table) or table
     fix = "Answers have the columns id,label[,round][,annotator]."
     ids = table.text(table.require("id", fix))
-    labels = label_text(table, table.find("verdict") or table.require("label", fix))
+    labels = label_text(table, answer_column(table, fix))
     if table.separator and (table.find("round") or table.find("verdict")):  # a sheet of ours
         ids, labels = unescape(ids), unescape(labels)
     rounds = np.full(len(table), float(NONE))
@@ -77,45 +76,15 @@ def read_answers(
     return answers.only(filled), int((~filled).sum())
 
 
-def spelt_as_known(table: Table, known: list[str], declared: list[str]) -> pd.Series:
-    """Labels in the project's own spelling, and "" where no class fits.
-
-    A new class is welcome, unless it looks like a slip for another and was not `declared`.
-    """
-    labels = table.frame["label"]
-    labels = labels.mask(sets_aside(labels), "")
-    names = list(dict.fromkeys([*known, *declared]))
-    spelling = {"": ""}
-    for label, times in labels[labels != ""].value_counts().items():
-        (code,) = Classes.named(names).codes(pd.Series([label]))
-        if code == NONE:
-            near = near_spelling(str(label), names)
-            if near and _letters(near) != _letters(str(label)):
-                table.refuse(
-                    (labels == label).to_numpy(bool),
-                    "label",
-                    f"is a new class ({count(times, 'answer')}) that looks like a slip for "
-                    f"{quote(near)}. Mend it, or confirm it with --class {quote(label)}.",
-                )
-            names.append(str(label))
-        spelling[str(label)] = names[code]
-    if len(names) > limits.CLASSES:
-        raise InputError(f"That makes {len(names):,} classes; the limit is {limits.CLASSES:,}.")
-    return labels.map(spelling).astype(cells.TEXT)
-
-
-def _letters(name: str) -> str:
-    """`room 11` is no slip for `room 1`."""
-    return re.sub(r"\d+", "0", name)
-
-
-def news(table: Table, state: State, declared: list[str]) -> pd.DataFrame:
+def news(table: Table, state: State, declared: list[str], notes: Notes) -> pd.DataFrame:
     """The answers that the project does not hold yet.
 
     An answer without a round belongs to the last round in which its item was asked, else to 0.
+    One without a name is a repeat of anyone's like answer in its round, and the other way round.
     """
     table.check(state.places(table.frame["id"]) == NONE, "id", "is not the id of an item.")
-    rows = table.frame.assign(label=spelt_as_known(table, state.classes, declared))
+    table.check(table.frame["round"] > state.last_round, "round", "is a round not yet asked.")
+    rows = table.frame.assign(label=spelt_as_known(table, state.classes, declared, notes))
     last_asked = rows["id"].map(state.asks.groupby("id")["round"].max()).fillna(0).astype(int)
     unnumbered = (rows["round"] == NONE).to_numpy()
     rows = rows.assign(round=rows["round"].mask(unnumbered, last_asked))
@@ -123,10 +92,14 @@ def news(table: Table, state: State, declared: list[str]) -> pd.DataFrame:
     torn = rows.duplicated(OCCASION).to_numpy() & ~repeated
     table.check(torn, "id", "has two different answers from one annotator. Keep one.")
 
-    def among(keys: list[str]) -> np.ndarray:
-        """Whether each row is what that annotator last said, under these keys."""
-        last = state.answers.drop_duplicates(keys, keep="last")[[*keys, "label"]]
-        return pd.MultiIndex.from_frame(rows[list(last)]).isin(pd.MultiIndex.from_frame(last))
+    def among(held: pd.DataFrame, keys: list[str]) -> Mask:
+        return pd.MultiIndex.from_frame(rows[keys]).isin(pd.MultiIndex.from_frame(held[keys]))
 
-    known = np.where(unnumbered, among(["id", "annotator", "trusted"]), among(OCCASION))
+    def last_said(keys: list[str]) -> Mask:
+        return among(state.answers.drop_duplicates(keys, keep="last"), [*keys, "label"])
+
+    known = np.where(unnumbered, last_said(["id", "annotator", "trusted"]), last_said(OCCASION))
+    held, anyone = state.counted, ["id", "round", "trusted", "label"]
+    known |= among(held[held["annotator"] == ""], anyone)
+    known |= among(held, anyone) & (rows["annotator"] == "").to_numpy(bool)
     return rows[~(known | repeated)][COLUMNS]

@@ -1,6 +1,5 @@
 """Batches on their way out to annotators."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -8,22 +7,38 @@ import pandas as pd
 from labelkin.data.reading import PathLike
 from labelkin.errors import InputError, Notes
 from labelkin.project import ledger
+from labelkin.project.spelling import spelt_as_known
 from labelkin.project.state import State
 from labelkin.views import sheet
 from labelkin.views.content import fields
 
 
 def check_target(out: PathLike | None, project: Path, state: State) -> None:
-    """Never write a batch over answers that the project has not been given."""
+    """A batch may replace only an earlier batch, all of whose answers the project holds."""
     if out is None:
         return
     sheet.check_target(out, [project])
-    unrecorded = False
-    with suppress(InputError):  # a missing file, or one that is no batch
-        rows = ledger.read_answers(out, None, False, Notes(silent=True))[0].frame
-        held = state.answers.groupby("id")["round"].max()
-        unrecorded = not (rows["id"].map(held).astype(float) >= rows["round"]).all()
-    if unrecorded:
+    if (earlier := sheet.existing(out)) is not None and not earlier.find("round"):
+        raise InputError(f"{out} exists, and is no batch. Choose another name.")
+    check_nothing_lost(out, state)
+
+
+def check_nothing_lost(out: PathLike, state: State) -> None:
+    earlier = sheet.existing(out)
+    if earlier is None or not earlier.find("round") or earlier.find("fate"):
+        return
+    try:
+        rows, _ = ledger.read_answers(out, None, False, Notes(silent=True))
+        frame = rows.frame.assign(label=spelt_as_known(rows, state.classes, [], Notes(silent=True)))
+        keys = ["id", "round", "label"]
+        lost = (
+            not pd.MultiIndex.from_frame(frame[keys])
+            .isin(pd.MultiIndex.from_frame(state.answers[keys]))
+            .all()
+        )
+    except InputError:
+        lost = True
+    if lost:
         raise InputError(
             f"{out} holds answers that the project does not. Give them with labelkin answer, or "
             "choose another name."

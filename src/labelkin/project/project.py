@@ -19,7 +19,7 @@ from labelkin.data.writing import draft_beside
 from labelkin.detect.detection import BETA
 from labelkin.errors import InputError, Notes, log
 from labelkin.loop import strategies
-from labelkin.project import arrivals, batches, ledger, outbox, screening, status, store
+from labelkin.project import arrivals, ledger, outbox, screening, status, store
 from labelkin.project.classifier import Classifier
 from labelkin.project.screening import Receipt
 from labelkin.project.setup import Setup
@@ -125,9 +125,9 @@ class Project:
         def plan(state: State) -> Callable[[store.Store], Receipt]:
             known = state.items.sources
             new = (
-                batches.no_items(known)
+                arrivals.no_items(known)
                 if data is None
-                else batches.fitted_to(data._sources, state.setup, known)
+                else arrivals.fitted_to(data._sources, state.setup, known, notes)
             )
             ids = pd.concat([known.ids, new.ids], ignore_index=True)
             new = replace(
@@ -177,10 +177,10 @@ class Project:
                 log.warning(f"Only {count(len(chosen), 'item')} left to ask{waiting}.")
 
             def write(opened: store.Store) -> pd.DataFrame:
-                ((last,),) = opened.rows("SELECT max(round) FROM asks")  # undone rounds too
-                asks = pd.DataFrame({"id": state.ids.array[chosen], "round": (last or 0) + 1})
+                number = opened.last_round() + 1
+                asks = pd.DataFrame({"id": state.ids.array[chosen], "round": number})
                 if len(asks):
-                    event = opened.add_event("ask", {"items": len(asks), "round": (last or 0) + 1})
+                    event = opened.add_event("ask", {"items": len(asks), "round": number})
                     opened.insert_frame("asks", asks.assign(event=event))
                 return outbox.send(state, asks, out)
 
@@ -215,10 +215,7 @@ class Project:
         table, blank = ledger.read_answers(answers, annotator, trusted, notes)
 
         def plan(state: State) -> Callable[[store.Store], Receipt]:
-            rows = ledger.news(table, state, declared)
-            for name in dict.fromkeys(rows["label"]):
-                if state.classes and name not in ("", *state.classes, *declared):
-                    notes.add(f"{name!r} is a new class.")
+            rows = ledger.news(table, state, declared, notes)
             screened = screening.screen(state.with_answers(rows, declared))
 
             def write(opened: store.Store) -> Receipt:

@@ -83,6 +83,7 @@ class State:
     """
 
     event: int
+    last_round: int
     items: Items
     answers: pd.DataFrame
     asks: pd.DataFrame
@@ -115,6 +116,7 @@ class State:
 
         return cls(
             store.last_event(),
+            store.last_round(),
             items or Items.load(store, earlier.items if earlier else None),
             rows("answers", earlier.answers if earlier else None),
             rows("asks", earlier.asks if earlier else None),

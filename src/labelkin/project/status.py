@@ -37,7 +37,9 @@ def progress(state: State) -> dict[str, Any]:
     found: dict[str, Any] = dict.fromkeys(FROM_AUDIT) | {
         "flagged": 0,
         "overruled": int(labels.overruled.sum()),
-        "headline": ["There are too few labels yet to judge them."],
+        "headline": [
+            "The labels cannot be judged yet: that takes 10 in two classes, and evidence."
+        ],
     }
     found |= {name: [] for name in ("confusions", "inseparable", "classes", "annotators")}
     if state.audit is not None:

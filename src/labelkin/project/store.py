@@ -87,6 +87,10 @@ class Store:
     def last_event(self) -> int:
         return int(self.rows("SELECT coalesce(max(event), 0) FROM events")[0][0])
 
+    def last_round(self) -> int:
+        """Of undone rounds too, so that no number is used twice."""
+        return int(self.rows("SELECT coalesce(max(round), 0) FROM asks")[0][0])
+
     def add_event(self, kind: str, detail: dict[str, Any], undoes: int | None = None) -> int:
         time = datetime.now(UTC).isoformat(timespec="seconds")
         values = kind, time, json.dumps(detail), undoes

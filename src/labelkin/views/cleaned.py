@@ -15,14 +15,23 @@ def cleaned(results: Results, apply_suggestions: bool) -> pd.DataFrame:
     column = results.sources.roles.label or "label"
     before = frame[column] if column in frame else pd.Series("", frame.index, cells.TEXT)
 
+    if isinstance(before.dtype, pd.CategoricalDtype):
+        before = before.astype(object)
     suggested = findings.flagged & labels.unverified & apply_suggestions
     codes = np.where(suggested, findings.suggested, labels.standing)
     blank = (cells.as_text(before).str.strip() == "").to_numpy(bool)
-    changed = (codes != labels.given) | (blank & (codes != NONE))
+    respelt = (results.sources.labels().array != results.names(codes).array) & (codes != NONE)
+    changed = (codes != labels.given) | np.asarray(respelt, bool)
     why = np.select(
-        [~changed, labels.set_aside, labels.reviewed, suggested],
-        ["", "set aside", "reviewed", "suggested"],
-        "voted",
+        [
+            ~changed,
+            labels.set_aside,
+            labels.overruled | (blank & labels.reviewed),
+            suggested,
+            blank,
+        ],
+        ["", "set aside", "reviewed", "suggested", "voted"],
+        "respelt",
     )
     after = _in_kind(results, before, codes).where(changed, before).infer_objects()
     added = {_unused(f"{column}_before", frame): before, _unused(f"{column}_change", frame): why}

@@ -81,7 +81,11 @@ class Results:
     @cached_property
     def rivals(self) -> Ints:
         """For each item, one with the same content and another label; else NONE."""
-        return duplicates.conflicts(self.data)
+        group = duplicates.copies(self.data)
+        for column in self.encoding.content.columns.text:  # words that occur once are not encoded
+            texts = pd.factorize(self.sources.items.text(column))[0]
+            group = pd.factorize(group * len(group) + texts)[0]
+        return duplicates.conflicts(group, self.data.labels.standing)
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -1,17 +1,31 @@
 """Choose what an expert should review: the top suspects, with a random spot check mixed in."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Ints, Mask
 from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.data.encoded import NONE
+from labelkin.data.reading import PathLike
+from labelkin.errors import InputError
+from labelkin.views import sheet
 from labelkin.views.content import fields
 from labelkin.views.results import Results
 from labelkin.views.sheet import FIELD_WIDTH, Sheet
 
 SUSPECTS = 200
 SPOT_CHECKS = 100
+
+
+def check_target(target: PathLike, inputs: Iterable[PathLike]) -> None:
+    """A review sheet may replace only an earlier one that holds no verdicts."""
+    sheet.check_target(target, inputs)
+    if (earlier := sheet.existing(target)) is not None:
+        column = earlier.find("verdict")
+        if column is None or (earlier.text(column) != "").any():
+            raise InputError(f"{target} exists, and is no empty review sheet. Choose another name.")
 
 
 def spot_check_order(results: Results) -> Ints:

@@ -10,9 +10,10 @@ import pandas as pd
 from labelkin.data import cells, workbook
 from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.data.escaping import escape
-from labelkin.data.reading import PathLike
-from labelkin.data.table import fold
+from labelkin.data.reading import PathLike, read_table
+from labelkin.data.table import Table, fold
 from labelkin.data.writing import check_outputs, replacing, write_delimited
+from labelkin.errors import InputError, Notes
 from labelkin.views import tasks
 
 SUFFIXES = (".xlsx", ".csv", ".json")
@@ -44,6 +45,19 @@ def check_target(target: PathLike, inputs: Iterable[PathLike]) -> None:
     path = Path(target)
     beside = tasks.configuration_path(path) if path.suffix.lower() == ".json" else None
     check_outputs([(path, SUFFIXES), (beside, [".xml"])], inputs)
+
+
+def existing(target: PathLike) -> Table | None:
+    """What a new sheet would replace, if a person may have filled it in."""
+    path = Path(target).expanduser()
+    if path.suffix.lower() not in (".csv", ".xlsx") or not path.exists() or not path.stat().st_size:
+        return None
+    try:
+        return read_table(path, "sheet", ["verdict", "label"], Notes(silent=True))
+    except InputError:
+        raise InputError(
+            f"{path} exists, and may hold someone's work. Choose another name."
+        ) from None
 
 
 def write_sheet(sheet: Sheet, target: PathLike) -> None:

@@ -62,7 +62,9 @@ def headline(results: Results) -> list[str]:
     if overall.basis == "flags" or (results.detection.weak and overall.basis == "lower bound"):
         return sentences
     rate, low, high = (percent(values[0]) for values in (overall.rate, overall.low, overall.high))
-    if overall.basis == "spot check":
+    if not labels.unverified.any():
+        sentences.append(f"Every label has been ruled on, and {rate} were wrong.")
+    elif overall.basis == "spot check":
         sentences.append(
             f"About {rate} are wrong (90% interval {low} to {high}), by a spot check of "
             f"{int(labels.random.sum()):,}."
