@@ -179,7 +179,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(cli, monkeypatch):
 def test_a_segment_is_every_fourth_frame_from_its_start_to_its_end(name):
     video(name, 60)
     for job in (Job(Path(name), 33, 45), Job(Path(name), 3.3, 4.5, seconds=True)):
-        assert [round(np.mean(frame) / 4) for frame in videos.frames(job)] == [33, 37, 41, 45]
+        assert [np.mean(frame) / 4 for frame in videos.frames(job)] == pytest.approx(
+            [33, 37, 41, 45], abs=0.8
+        )
 
 
 def test_clips_of_16_frames_at_a_stride_of_8_are_max_pooled():

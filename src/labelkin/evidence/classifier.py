@@ -17,7 +17,8 @@ MOST_DENSE_CELLS = 200_000_000
 def default_classifier() -> Any:
     from sklearn.linear_model import LogisticRegression
 
-    return LogisticRegression(C=10, max_iter=200)
+    # Rows have unit length, so this is the usual C = 1 on a hundred standardised columns.
+    return LogisticRegression(C=100, max_iter=200)
 
 
 def inputs(data: Encoded) -> Matrix | None:
