@@ -203,7 +203,10 @@ def _conflicts(results: Results) -> list[str]:
     if not len(torn):
         return []
     pair = [torn[0], results.rivals[torn[0]]]
-    one, other = (f"{quote(results.ids[at])} ({quote(results.labels[at])})" for at in pair)
+    names = results.names(results.data.labels.standing[pair])
+    one, other = (
+        f"{quote(results.ids[at])} ({quote(name)})" for at, name in zip(pair, names, strict=True)
+    )
     return [
         f"{len(torn):,} items are in conflict with a duplicate: the same content has different "
         f"labels, as in {one} and {other}."

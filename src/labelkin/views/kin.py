@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from labelkin.arrays import Sparse, one_hot
-from labelkin.data.encoded import NONE, Relation
+from labelkin.data.encoded import NONE, UNNAMED, Relation
 from labelkin.views.results import Results
 
 MOST_LINKS = 10
@@ -81,7 +81,9 @@ class Kin:
         return sorted(found, key=lambda one: -one["agree"] / (one["holders"] + 3))
 
     def _votes(self, item: int) -> list[dict[str, str]]:
-        if (votes := self.results.data.votes) is None:
+        if (votes := self.results.data.votes) is None or (
+            votes.sole and votes.annotators == [UNNAMED]
+        ):
             return []
         own = range(*np.searchsorted(votes.item, [item, item + 1]))[:MOST_VOTES]
         return [
