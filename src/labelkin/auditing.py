@@ -59,9 +59,9 @@ class Audit:
 
     @property
     def annotators(self) -> pd.DataFrame:
-        """A row per annotator: `annotator, labels, error_rate, low, high, mistakes, for`.
+        """A row per annotator: `annotator, labels, error_rate, low, high, mistaken, taken_for`.
 
-        The last two are their commonest confusion: which class they mistake for which.
+        The last two are their commonest confusion: a true class, and the label that they give it.
         """
         return self._results.annotators
 
@@ -107,8 +107,7 @@ class Audit:
         Two more columns mark each change: the label as it was, and why it changed ("reviewed",
         "set aside", "voted", "respelt" or "suggested").
 
-        With `apply_suggestions`, every flagged label that nobody has
-        reviewed is replaced too.
+        With `apply_suggestions`, every flagged label that nobody has reviewed is replaced too.
         """
         table = cleaned.cleaned(self._results, apply_suggestions)
         return table if self._index is None else table.set_axis(self._index)

@@ -37,7 +37,7 @@ def test_votes_alone_are_enough_and_each_annotators_habit_is_named():
     findings = result.findings.set_index("id").loc[data.items["id"]]
     assert (findings["suggested"] != data.truth).sum() < (findings["label"] != data.truth).sum() / 2
     habit = result.annotators.set_index("annotator").loc["e"]
-    assert (habit["mistakes"], habit["for"]) == ("Theory", "Vision")
+    assert (habit["mistaken"], habit["taken_for"]) == ("Theory", "Vision")
     assert habit["error_rate"] == pytest.approx(1 / 3, abs=0.05)
 
 

@@ -3,7 +3,8 @@ from scipy.optimize import approx_fprime
 
 from labelkin.arrays import one_hot, softmax
 from labelkin.detect import verdict
-from labelkin.detect.verdict import Observed, fit_verdict
+from labelkin.detect.observed import Observed
+from labelkin.detect.verdict import fit_verdict
 
 NOISE = np.array([[0.7, 0.3, 0], [0, 0.9, 0.1], [0.05, 0.05, 0.9]])
 EVEN = np.full(3, 1 / 3, np.float32)

@@ -50,7 +50,7 @@ def show_annotators(title: str, rows: list[dict[str, Any]]) -> None:
 
 def _annotator(row: dict[str, Any]) -> list[str]:
     rate = f"{percent(row['error_rate'])} ({percent(row['low'])} to {percent(row['high'])})"
-    mistake = f"takes {row['mistakes']} for {row['for']}" if row["for"] else ""
+    mistake = f"takes {row['mistaken']} for {row['taken_for']}" if row["taken_for"] else ""
     return [row["annotator"], f"{row['labels']:,}", rate, mistake]
 
 

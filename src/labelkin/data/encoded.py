@@ -152,9 +152,6 @@ class Encoded:
         """The same items with other labels, from nobody in particular."""
         return replace(self, labels=labels, votes=None)
 
-    def without_context(self) -> "Encoded":
-        return replace(self, relations=(), attributes=())
-
     def subset(self, rows: Ints) -> "Encoded":
         """Only these items, given in rising order, and the links among them."""
         place = np.full(len(self), NONE)

@@ -6,7 +6,7 @@ import numpy as np
 
 from labelkin.arrays import Floats, chunks, one_hot, shares, softmax
 from labelkin.data.encoded import Encoded, Votes
-from labelkin.detect.verdict import Observed
+from labelkin.detect.observed import Observed
 
 STEPS = 8
 RATE_VOTES = 5.0  # imaginary votes at the common error rate

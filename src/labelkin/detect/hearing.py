@@ -13,14 +13,10 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, chunks, in_threads, shares, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect import annotators
-from labelkin.detect.verdict import (
-    USUAL_RATE,
-    Observed,
-    Verdict,
-    even_noise,
-    fit_verdict,
-    fit_weights,
-)
+from labelkin.detect.observed import Observed
+from labelkin.detect.slips import USUAL_RATE, even_noise
+from labelkin.detect.verdict import Verdict, fit_verdict
+from labelkin.detect.weights import fit_weights
 from labelkin.errors import log
 from labelkin.evidence.panel import Seat
 from labelkin.evidence.witness import EVERY_ROW, Beliefs, Rows

@@ -7,7 +7,8 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, chunks, in_threads, softmax
 from labelkin.detect.detection import Opinion, Usefulness, pick
 from labelkin.detect.hearing import Hearing, Testimony
-from labelkin.detect.verdict import fit_weights, posterior_and_loss
+from labelkin.detect.observed import posterior_and_loss
+from labelkin.detect.weights import fit_weights
 from labelkin.evidence.witness import Source
 
 SAMPLE_CELLS = 100_000

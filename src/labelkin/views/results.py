@@ -154,7 +154,7 @@ class Results:
     @cached_property
     def annotators(self) -> pd.DataFrame:
         """A row per annotator, the least reliable first, with their commonest mistake."""
-        names = ["annotator", "labels", "error_rate", "low", "high", "mistakes", "for"]
+        names = ["annotator", "labels", "error_rate", "low", "high", "mistaken", "taken_for"]
         if (votes := self.data.votes) is None:
             return pd.DataFrame(columns=names)
         people, number = len(votes.annotators), len(self.data.classes)
