@@ -12,6 +12,7 @@ from data_folder import options
 
 import labelkin
 from labelkin.experiments import learning, protocol
+from labelkin.experiments.mistakes import Noise
 
 
 def main():
@@ -28,7 +29,7 @@ def main():
     pairs = [(strategy, "repair") for strategy in ("entropy", "random", "value")]
     if not asked.strategies_only:
         pairs += [("entropy", policy) for policy in ("keep", "cnld", "cl", "perfect")]
-    variants = [learning.Variant(*pair, noise=("ncar", 0.4)) for pair in pairs]
+    variants = [learning.Variant(*pair, noise=Noise("ncar", 0.4)) for pair in pairs]
     rows = learning.compare(*prepared, variants, share=0.5).query("round > 0")
     for measure in ("accuracy", "with_context"):
         by_run = rows.pivot_table(measure, "run", ["strategy", "policy"], sort=False)

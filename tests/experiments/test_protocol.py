@@ -6,9 +6,10 @@ from made_up import world
 
 from labelkin.experiments import detection
 from labelkin.experiments.learning import Variant, rounds
+from labelkin.experiments.mistakes import Noise
 from labelkin.experiments.protocol import Truth, prepare
 
-NOISE = ("ncar", 0.3)
+NOISE = Noise("ncar", 0.3)
 
 
 @pytest.fixture(scope="module")
@@ -27,9 +28,9 @@ def trace(run, truth, variant):
 @pytest.mark.parametrize(
     "variant",
     [
-        Variant("value", "repair", ("nar", None)),
+        Variant("value", "repair", Noise("nar")),
         Variant("caal", "cnld", NOISE, pseudo="cnld"),
-        Variant("batch-rank", "cl", ("pair", 0.3)),
+        Variant("batch-rank", "cl", Noise("pair", 0.3)),
         Variant("entropy", "iwmlr", NOISE, pseudo="jury"),
     ],
 )

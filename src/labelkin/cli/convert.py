@@ -27,19 +27,8 @@ def virat(folder: Folder, out: Out) -> None:
     """VIRAT Ground 2.0: the events, objects and mapping of each clip."""
     from labelkin.data import virat
 
-    write_data(
-        out,
-        virat.read(folder, Notes()),
-        None,
-        "--sequence",
-        "sequence",
-        "--start",
-        "start",
-        "--end",
-        "end",
-        "--ignore",
-        "[xy]",
-    )
+    options = "--sequence sequence --start start --end end --ignore [xy]"
+    write_data(out, virat.read(folder, Notes()), None, *options.split())
 
 
 def write_data(out: Path, tables: dict[str, Any], features: Any, *options: str) -> None:

@@ -1,6 +1,6 @@
 """`labelkin extract`: from pixels to the files that an audit reads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +8,7 @@ import typer
 
 from labelkin.cli.convert import Out, write_data
 from labelkin.cli.terminal import say
-from labelkin.errors import InputError, Notes
-from labelkin.wording import check_choice, count
+from labelkin.wording import count
 
 OFF = "none"
 
@@ -44,50 +43,35 @@ def _command(kind: str) -> Callable[..., None]:
             str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
         ] = None,
     ) -> None:
-        from labelkin.data.pretrained import require
-        from labelkin.data.writing import prepare_folder, write_table
-        from labelkin.media import extraction, images, jobs, videos
+        from labelkin.media import output
+        from labelkin.media.extraction import extract_all
         from labelkin.media.models import Models
 
-        check_choice("device", device, ["auto", "cpu", "cuda"])
-        if model == detector == OFF:
-            raise InputError("With both --model and --detector off, there is nothing to extract.")
-        require("media")
-        notes, is_video = Notes(), kind == "video"
-        if source.is_dir():
-            listing = jobs.from_folders(source, kind, (videos if is_video else images).SUFFIXES)
-        else:
-            listing = jobs.from_table(source, kind, path, is_video, seconds, notes)
-        prepare_folder(
-            out, ["items.csv", "attributes.csv", "features.npy", "skipped.csv"], [source]
-        )
-
-        models = Models(
-            None if model == OFF else model, None if detector == OFF else detector, device
-        )
-        work = (videos.extract, 1) if is_video else (images.extract, images.BATCH)
-        results = extraction.Extraction(*work, models, scheduler).run(listing.jobs, out)
-        tables, features = extraction.tables(listing, results, models, out, notes)
-        (out / "skipped.csv").unlink(missing_ok=True)
-        if len(skipped := extraction.skipped(listing, results)):
-            write_table(skipped, out / "skipped.csv")
-            say(f"Skipped {count(len(skipped), kind)}; {out / 'skipped.csv'} says why.")
+        models = Models(_unless_off(model), _unless_off(detector), device)
+        listing, results = extract_all(kind, source, out, models, path, seconds, scheduler)
+        tables, features = output.tables(listing, results, models, out)
+        if skipped := output.write_skipped(listing, results, out):
+            say(f"Skipped {count(skipped, kind)}; {out / output.SKIPPED} says why.")
+        if kind == "video" and models.features:
+            say(f"The features are pooled frame features from {model}, not a video model's.")
         options = ["--image", listing.column]
-        if is_video:
-            if models.features:
-                say(f"The features are pooled frame features from {model}, not a video model's.")
-            roles = (
-                ("sequence", "start", "end")
-                if {"sequence", "start"} <= set(tables["items"])
-                else ()
-            )
-            options = ["--image", "image", "--ignore", listing.column]
-            options += [
-                word for role in roles if role in tables["items"] for word in (f"--{role}", role)
-            ]
+        if kind == "video":
+            options = ["--image", "image", "--ignore", listing.column, *_in_time(tables["items"])]
         write_data(out, tables, features, *options)
 
     return extract
+
+
+def _unless_off(name: str) -> str | None:
+    return None if name == OFF else name
+
+
+def _in_time(columns: Container[str]) -> list[str]:
+    """The options that link segments in their order, if the table has the columns for it."""
+    if "sequence" not in columns or "start" not in columns:
+        return []
+    roles = (role for role in ("sequence", "start", "end") if role in columns)
+    return [word for role in roles for word in (f"--{role}", role)]
 
 
 app = typer.Typer(no_args_is_help=True, help="Get features and objects from images or video.")

@@ -45,6 +45,7 @@ def _command(name: str) -> Callable[..., None]:
     ) -> None:
         from labelkin.data.writing import prepare_folder
         from labelkin.experiments import paper
+        from labelkin.experiments.mistakes import Noise
         from labelkin.experiments.protocol import prepare
         from labelkin.views.summary import records
 
@@ -53,7 +54,7 @@ def _command(name: str) -> Callable[..., None]:
                 data, given=data.given | {"ignore": [*data.given.get("ignore", []), split]}
             )
         dataset = data.read()
-        noises = [paper.parse_noise(text, dataset._encoding.classes) for text in noise or []]
+        noises = [Noise.parse(text, dataset._encoding.classes) for text in noise or []]
         prepared = prepare(dataset, split, runs, batches, seed)
         prepare_folder(out, [f"{name}.csv"], data.paths())
         outcome = getattr(paper, name)(paper.Bench(*prepared, noises, share, out))

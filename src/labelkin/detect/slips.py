@@ -1,4 +1,4 @@
-"""The model of labellers' slips: the noise matrix T = P(given label | true class), and its prior."""
+"""Labellers' slips: the noise matrix T = P(given label | true class), and its prior."""
 
 import numpy as np
 

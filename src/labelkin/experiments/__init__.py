@@ -1,1 +1,1 @@
-"""Experiments in which the truth is known: noise models, measures and the demo."""
+"""Experiments in which the truth is known: the paper's, and the demo."""

@@ -10,7 +10,8 @@ from labelkin.data.encoded import NONE, Labels
 from labelkin.detect import DETECTORS
 from labelkin.detect.detection import Settings
 from labelkin.detect.pool import Pool
-from labelkin.experiments.protocol import Noise, Run, Truth, in_parallel
+from labelkin.experiments.mistakes import Noise
+from labelkin.experiments.protocol import Run, Truth, in_parallel
 
 REFERENCE = "1 - p(label)"
 
@@ -40,8 +41,8 @@ def one_run(run: Run, truth: Truth, noise: Noise) -> list[dict[str, Any]]:
         removed = measures.top(score, int(wrong.sum()), seed=run.seed)
         rows.append(
             {
-                "noise": noise[0],
-                "rate": noise[1] if isinstance(noise[1], float) else np.nan,
+                "noise": noise.kind,
+                "rate": noise.rate,
                 "run": run.number,
                 "method": method,
                 "wrong": wrong.mean(),

@@ -1,6 +1,7 @@
 """Figures of means over runs, with the spread between runs."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -13,23 +14,19 @@ COLOURS = ["#7f7f7f", "#e69f00", "#56b4e9", "#cc79a7", "#0072b2", "#009e73", "#d
 MARKERS = "osD^vPX"
 
 
-def curves(
-    frame: pd.DataFrame, x: str, y: str, line: str, panel: str, title: str, path: Path
-) -> None:
-    """A panel for each value of `panel`, and in it a curve for each value of `line`."""
-    figure, panels = _layout(frame[panel].nunique(), title)
+def curves(frame: pd.DataFrame, line: str, title: str, path: Path) -> None:
+    """Accuracy by round: a panel for each strategy, and in it a curve for each value of `line`."""
+    figure, panels = _layout(frame["strategy"].nunique(), title)
     names = list(frame[line].unique())
-    for axes, (heading, part) in zip(panels, frame.groupby(panel, sort=False), strict=True):
+    for axes, (strategy, part) in zip(panels, frame.groupby("strategy", sort=False), strict=True):
         for name, rows in part.groupby(line, sort=False):
-            found, place = rows.groupby(x)[y].agg(["mean", "std"]).fillna(0), names.index(name)
-            colour = COLOURS[place % len(COLOURS)]
-            axes.plot(
-                found["mean"], color=colour, marker=MARKERS[place % len(MARKERS)], ms=4, label=name
-            )
-            band = found["mean"] - found["std"], found["mean"] + found["std"]
-            axes.fill_between(found.index, *band, color=colour, alpha=0.08, linewidth=0)
-        axes.set(xlabel=x, title=str(heading))
-    _finish(figure, panels, y, path)
+            by_round, place = rows.groupby("round")["accuracy"], names.index(name)
+            mean, spread, colour = by_round.mean(), by_round.std().fillna(0), COLOURS[place]
+            axes.plot(mean, color=colour, marker=MARKERS[place], ms=4, label=name)
+            band = mean - spread, mean + spread
+            axes.fill_between(mean.index, *band, color=colour, alpha=0.08, linewidth=0)
+        axes.set(xlabel="round", title=f"{strategy} sampling")
+    _finish(figure, panels, "accuracy", path)
 
 
 def bars(frame: pd.DataFrame, x: str, y: str, bar: str, title: str, path: Path) -> None:
@@ -39,17 +36,12 @@ def bars(frame: pd.DataFrame, x: str, y: str, bar: str, title: str, path: Path) 
     for place, name in enumerate(names):
         found = frame[frame[bar] == name].groupby(x)[y].agg(["mean", "std"]).reindex(groups)
         spots = [at + 0.84 * ((place + 0.5) / len(names) - 0.5) for at in range(len(groups))]
-        whiskers = {"elinewidth": 0.8, "ecolor": "#333"}
-        colour = COLOURS[place % len(COLOURS)]
-        axes.bar(
-            spots,
-            found["mean"],
-            0.8 / len(names),
-            yerr=found["std"].fillna(0),
-            color=colour,
-            label=name,
-            error_kw=whiskers,
-        )
+        style: dict[str, Any] = {
+            "color": COLOURS[place],
+            "error_kw": {"elinewidth": 0.8, "ecolor": "#333"},
+        }
+        spread = found["std"].fillna(0)
+        axes.bar(spots, found["mean"], 0.8 / len(names), yerr=spread, label=name, **style)
     axes.set_xticks(range(len(groups)), groups)
     axes.set_xlabel(x)
     _finish(figure, [axes], y, path)

@@ -9,7 +9,8 @@ import pandas as pd
 
 from labelkin.arrays import Ints, rank
 from labelkin.detect.detection import BETA, Settings
-from labelkin.experiments.protocol import Noise, Run, Truth, in_parallel
+from labelkin.experiments.mistakes import Noise
+from labelkin.experiments.protocol import Run, Truth, in_parallel
 from labelkin.loop import pseudo, strategies
 from labelkin.loop.answers import Answers
 from labelkin.loop.campaign import Campaign, Policy, Screening
@@ -70,13 +71,13 @@ def _scored(
     """`with_context` is the accuracy of what `export` would predict, where the jury sat anyway."""
     accuracy, balanced = truth.accuracy(run.test, campaign.chances[run.test].argmax(axis=1))
     verdict = campaign.verdict if variant.policy == "repair" else None
-    rate = variant.noise and variant.noise[1]
+    predicted = None if verdict is None else verdict.candidates[run.test, 0]
     return {
         "strategy": variant.strategy,
         "policy": variant.policy,
         "pseudo": variant.pseudo,
-        "noise": variant.noise[0] if variant.noise else "",
-        "rate": rate if isinstance(rate, float) else np.nan,
+        "noise": variant.noise.kind if variant.noise else "",
+        "rate": variant.noise.rate if variant.noise else np.nan,
         "beta": variant.beta,
         "run": run.number,
         "round": number,
@@ -84,9 +85,7 @@ def _scored(
         "rechecks": len(campaign.answers.item) - int(campaign.answered.sum()),
         "accuracy": accuracy,
         "balanced_accuracy": balanced,
-        "with_context": truth.accuracy(run.test, verdict.candidates[run.test, 0])[0]
-        if verdict
-        else np.nan,
+        "with_context": np.nan if predicted is None else truth.accuracy(run.test, predicted)[0],
     }
 
 
@@ -96,10 +95,9 @@ def _knowing(truth: Truth, exact: bool) -> Policy:
     def screen(campaign: Campaign, fresh: Ints) -> Screening:
         wrong = truth.wrong(fresh, campaign.data.labels.given[fresh])
         number = wrong.sum() if exact else by_context(campaign, fresh)[0].flagged.sum()
+        wrong_first = fresh[rank(wrong * 1.0, np.random.default_rng(campaign.settings.seed))]
         weights = np.ones(len(campaign.data))
-        weights[
-            fresh[rank(wrong * 1.0, np.random.default_rng(campaign.settings.seed))[:number]]
-        ] = 0
+        weights[wrong_first[:number]] = 0
         return Screening(weights)
 
     return Policy(screen, as_screened)

@@ -1,21 +1,18 @@
 """The paper's four experiments. Each writes its tables and figures, and draws a conclusion."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from labelkin.data.classes import Classes
-from labelkin.data.encoded import NONE
-from labelkin.data.reading import read_table
 from labelkin.data.writing import write_table
-from labelkin.errors import InputError, Notes
+from labelkin.errors import InputError
 from labelkin.experiments import detection, figures, learning
 from labelkin.experiments.learning import Variant
-from labelkin.experiments.protocol import Noise, Run, Truth
-from labelkin.noise import from_matrix
-from labelkin.wording import quote
+from labelkin.experiments.mistakes import Noise
+from labelkin.experiments.protocol import Run, Truth
 
 RATES = (0.1, 0.2, 0.3, 0.4, 0.5)
 BETAS = (0.8, 0.85, 0.9)
@@ -34,6 +31,8 @@ PSEUDO = {
     "cnld": "manual + pseudo + CNLD",
     "jury": "manual + pseudo + jury",
 }
+ACCURACIES = ["accuracy", "balanced_accuracy"]
+MEANS = "Test accuracy, as a mean over the rounds"
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,14 @@ class Bench:
     share: float
     folder: Path
 
+    def one_noise(self) -> Noise | None:
+        if len(self.noises) > 1:
+            raise InputError("This experiment takes one --noise.")
+        return next(iter(self.noises), None)
+
+    def play(self, variants: Iterable[Variant]) -> pd.DataFrame:
+        return learning.compare(self.runs, self.truth, list(variants), self.share)
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -57,18 +64,12 @@ class Outcome:
 
 def detect(bench: Bench) -> Outcome:
     """Tables I and II."""
-    noises = bench.noises or [*(("ncar", rate) for rate in RATES), ("nar", None)]
+    noises = bench.noises or [*(Noise("ncar", rate) for rate in RATES), Noise("nar")]
     rows = detection.compare(bench.runs, bench.truth, noises)
     write_table(rows, bench.folder / "detect.csv")
     rows = rows.assign(noise=_noise_names(rows), NEP=rows["nep"])
-    figures.bars(
-        rows,
-        "noise",
-        "NEP",
-        "method",
-        "Removed labels that were wrong",
-        bench.folder / "detect.png",
-    )
+    title = "Removed labels that were wrong"
+    figures.bars(rows, "noise", "NEP", "method", title, bench.folder / "detect.png")
     means = rows.groupby("method")["nep"].mean().sort_values(ascending=False)
     plain = means[["majority", "consensus", "probabilistic", detection.REFERENCE]]
     return Outcome(
@@ -81,44 +82,24 @@ def detect(bench: Bench) -> Outcome:
 
 def loop(bench: Bench) -> Outcome:
     """Figures 3 and 4."""
-    if len(bench.noises) > 1:
-        raise InputError("simulate loop takes one --noise.")
-    (noise,) = bench.noises or [("ncar", 0.4)]
+    noise = bench.one_noise() or Noise("ncar", 0.4)
     pairs = [("entropy", policy) for policy in POLICIES]
     pairs += [(name, policy) for name in STRATEGIES for policy in ("keep", "cnld")]
-    variants = [Variant(*pair, noise) for pair in dict.fromkeys([*pairs, ("value", "repair")])]
-    rows = learning.compare(bench.runs, bench.truth, variants, bench.share)
+    pairs.append(("value", "repair"))
+    rows = bench.play(Variant(*pair, noise) for pair in dict.fromkeys(pairs))
     write_table(rows, bench.folder / "loop.csv")
 
-    rows = rows.assign(policy=rows["policy"].map(POLICIES), panel="entropy sampling")
-    by_policy = rows[rows["strategy"] == "entropy"]
-    figures.curves(
-        by_policy,
-        "round",
-        "accuracy",
-        "policy",
-        "panel",
-        "Update policies",
-        bench.folder / "loop-policies.png",
-    )
-    by_strategy = rows[rows["policy"].isin(["SN", "CNLD"])]
-    figures.curves(
-        by_strategy,
-        "round",
-        "accuracy",
-        "policy",
-        "strategy",
-        "Query strategies, with and without screening",
-        bench.folder / "loop-strategies.png",
-    )
+    rows = rows.assign(policy=rows["policy"].map(POLICIES))
+    by_policy = rows.query("strategy == 'entropy'")
+    by_strategy = rows.query("policy in ['SN', 'CNLD']")
+    figures.curves(by_policy, "policy", "Update policies", bench.folder / "loop-policies.png")
+    title = "Query strategies, with and without screening"
+    figures.curves(by_strategy, "policy", title, bench.folder / "loop-strategies.png")
 
-    later = rows[rows["round"] > 0]
-    means = later.groupby(["strategy", "policy"], sort=False)[
-        ["accuracy", "balanced_accuracy", "with_context"]
-    ].mean()
+    means = _means(rows, ["strategy", "policy"], [*ACCURACIES, "with_context"])
     accuracy = {policy: means["accuracy"]["entropy", policy] for policy in POLICIES.values()}
     return Outcome(
-        {"Test accuracy, as a mean over the rounds": means},
+        {MEANS: means},
         f"Against keeping every label ({accuracy['SN']:.1%} right), CNLD changes the classifier's "
         f"accuracy by {_points(accuracy['CNLD'] - accuracy['SN'])} and repair by "
         f"{_points(accuracy['repair'] - accuracy['SN'])}; with the defaults and all the evidence, "
@@ -128,30 +109,15 @@ def loop(bench: Bench) -> Outcome:
 
 def pseudo(bench: Bench) -> Outcome:
     """Figure 5. The annotator is right unless a noise is given."""
-    if len(bench.noises) > 1:
-        raise InputError("simulate pseudo takes one --noise.")
-    variants = [Variant(noise=next(iter(bench.noises), None), pseudo=name) for name in PSEUDO]
-    rows = learning.compare(bench.runs, bench.truth, variants, bench.share)
+    rows = bench.play(Variant(noise=bench.one_noise(), pseudo=name) for name in PSEUDO)
     write_table(rows, bench.folder / "pseudo.csv")
-    rows = rows.assign(labels=rows["pseudo"].map(PSEUDO), panel="entropy sampling")
-    figures.curves(
-        rows,
-        "round",
-        "accuracy",
-        "labels",
-        "panel",
-        "Pseudo-labelling",
-        bench.folder / "pseudo.png",
-    )
-    means = (
-        rows[rows["round"] > 0]
-        .groupby("labels", sort=False)[["accuracy", "balanced_accuracy"]]
-        .mean()
-    )
+    rows = rows.assign(labels=rows["pseudo"].map(PSEUDO))
+    figures.curves(rows, "labels", "Pseudo-labelling", bench.folder / "pseudo.png")
+    means = _means(rows, ["labels"], ACCURACIES)
     manual, *others = means["accuracy"]
     all_, by_cnld, by_jury = (_points(other - manual) for other in others)
     return Outcome(
-        {"Test accuracy, as a mean over the rounds": means},
+        {MEANS: means},
         f"Against manual labels alone ({manual:.1%} right), pseudo-labels change the accuracy by "
         f"{all_} unfiltered, {by_cnld} screened by CNLD, and {by_jury} screened by the jury.",
     )
@@ -159,36 +125,22 @@ def pseudo(bench: Bench) -> Outcome:
 
 def beta(bench: Bench) -> Outcome:
     """Table III."""
-    noises = bench.noises or [("ncar", rate) for rate in RATES]
-    variants = [Variant(noise=noise) for noise in noises]
-    variants += [
-        Variant(policy="cnld", noise=noise, beta=value) for noise in noises for value in BETAS
-    ]
-    rows = learning.compare(bench.runs, bench.truth, variants, bench.share)
-    rows = rows[rows["round"] > 0].assign(noise=_noise_names)
-    kept = rows[rows["policy"] == "keep"].set_index(["noise", "run", "round"])["accuracy"]
-    rows = rows[rows["policy"] == "cnld"].join(
-        kept.rename("sn_accuracy"), on=["noise", "run", "round"]
-    )
+    noises = bench.noises or [Noise("ncar", rate) for rate in RATES]
+    screened = [Variant(policy="cnld", noise=one, beta=value) for one in noises for value in BETAS]
+    rows = bench.play([*(Variant(noise=one) for one in noises), *screened])
+    rows, keys = rows.query("round > 0").assign(noise=_noise_names), ["noise", "run", "round"]
+    kept = rows.query("policy == 'keep'").set_index(keys)["accuracy"].rename("sn_accuracy")
+    rows = rows.query("policy == 'cnld'")[["noise", "beta", "run", "round", "accuracy"]]
+    rows = rows.join(kept, on=keys)
     rows = rows.assign(gain=rows["accuracy"] - rows["sn_accuracy"])
-    write_table(
-        rows[["noise", "beta", "run", "round", "accuracy", "sn_accuracy", "gain"]],
-        bench.folder / "beta.csv",
-    )
+    write_table(rows, bench.folder / "beta.csv")
+
     by_run = rows.groupby(["noise", "beta", "run"], sort=False)["gain"].mean().reset_index()
     named = by_run.assign(beta="beta " + by_run["beta"].astype(str))
-    figures.bars(
-        named,
-        "noise",
-        "gain",
-        "beta",
-        "Accuracy that CNLD gains over keeping all",
-        bench.folder / "beta.png",
-    )
-    table, means = (
-        by_run.pivot_table("gain", "noise", "beta", sort=False),
-        by_run.groupby("beta")["gain"].mean(),
-    )
+    title = "Accuracy that CNLD gains over keeping all"
+    figures.bars(named, "noise", "gain", "beta", title, bench.folder / "beta.png")
+    table = by_run.pivot_table("gain", "noise", "beta", sort=False)
+    means = by_run.groupby("beta")["gain"].mean()
     return Outcome(
         {"Accuracy gained over keeping every label, by beta": table},
         f"CNLD gains in {(table > 0).to_numpy().sum()} of {table.size} settings; the best beta "
@@ -196,25 +148,9 @@ def beta(bench: Bench) -> Outcome:
     )
 
 
-def parse_noise(text: str, classes: Classes) -> Noise:
-    """`ncar:0.4`, `pair:0.3`, `nar`, or a table of true classes (first column) by given labels."""
-    name, _, rate = text.partition(":")
-    if text == "nar":
-        return "nar", None
-    if name in ("ncar", "pair") and rate.replace(".", "", 1).isdecimal() and float(rate) <= 1:
-        return name, float(rate)
-    if not Path(text).is_file():
-        raise InputError(f"--noise takes ncar:0.4, pair:0.3, nar or a file, not {quote(text)}.")
-    table = read_table(text, "noise", classes.names, Notes())
-    true, *given = table.columns
-    axes = classes.codes(table.text(true)), classes.codes(pd.Series(given, dtype=str))
-    if any(sorted(axis) != list(range(len(classes.names))) or NONE in axis for axis in axes):
-        raise InputError(f"{text} needs a row and a column for each class, under its name.")
-    matrix = pd.DataFrame(np.column_stack([table.numbers(column) for column in given]), *axes)
-    from_matrix(
-        [], matrix.rename(index=classes.names.__getitem__, columns=classes.names.__getitem__)
-    )
-    return "matrix", matrix
+def _means(rows: pd.DataFrame, by: list[str], measures: list[str]) -> pd.DataFrame:
+    """Round 0 is the trusted batch, on which all methods agree."""
+    return rows.query("round > 0").groupby(by, sort=False)[measures].mean()
 
 
 def _noise_names(rows: pd.DataFrame) -> pd.Series:

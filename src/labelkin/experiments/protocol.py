@@ -17,11 +17,10 @@ from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.errors import InputError, log, quietly
 from labelkin.evidence.classifier import inputs
+from labelkin.experiments.mistakes import Noise
 from labelkin.wording import quote
 
 FOLDS = 10
-# A rate for "ncar" and "pair", nothing for "nar", and a transition matrix over codes for "matrix".
-Noise = tuple[str, Any]
 
 
 @dataclass(frozen=True)
@@ -30,22 +29,20 @@ class Truth:
 
     _labels: Ints
 
-    def answers(self, run: "Run", items: Ints, kind: Noise | None, attempt: int = 0) -> Ints:
+    def answers(self, run: "Run", items: Ints, how: Noise | None, attempt: int = 0) -> Ints:
         """What the annotator says of `items`. Each attempt errs afresh, alike for every method."""
         true, classes = self._labels[items], np.arange(len(run.evidence.classes))
-        if kind is None:
+        if how is None:
             return true
-        (name, setting), rng = kind, np.random.default_rng([run.seed, attempt])
-        if name == "nar":
-            setting = self._confusable(run)
-        if name in ("nar", "matrix"):
-            return noise.from_matrix(true, setting, seed=rng)
-        if name == "pair":  # the same ring at every attempt
-            ring = noise.pair(classes, 1, seed=run.seed)
-            return np.where(
-                noise.ncar(true, setting, seed=rng, classes=classes) != true, ring[true], true
-            )
-        return noise.ncar(true, setting, seed=rng, classes=classes)
+        rng = np.random.default_rng([run.seed, attempt])
+        if how.kind in ("nar", "matrix"):
+            matrix = self._confusable(run) if how.matrix is None else how.matrix
+            return noise.from_matrix(true, matrix, seed=rng)
+        said = noise.ncar(true, how.rate, seed=rng, classes=classes)
+        if how.kind == "pair":
+            ring = noise.pair(classes, 1, seed=run.seed)  # the same at every attempt
+            return np.where(said != true, ring[true], true)
+        return said
 
     def wrong(self, items: Ints, labels: Ints) -> Mask:
         return np.asarray(self._labels[items] != labels)
@@ -96,20 +93,17 @@ def prepare(
     labelled, held_out = np.flatnonzero(truth != NONE), None
     if split is not None:
         column = sources.items.require(split, "Check --split.")
-        held_out = labelled[
-            (sources.items.text(column).str.lower() == "test").to_numpy(bool)[labelled]
-        ]
+        marked = (sources.items.text(column).str.lower() == "test").to_numpy(bool)
+        held_out = labelled[marked[labelled]]
         if not 0 < len(held_out) < len(labelled):
             raise InputError(f"The column {quote(column)} must say 'test' for some labelled items.")
 
     prepared = []
     for number in range(runs):
-        folding, rng = (
-            np.random.default_rng([seed, *key]) for key in ([0, number // FOLDS], [1, number])
-        )
-        test = (
-            _deal(labelled, unit, FOLDS, folding)[number % FOLDS] if held_out is None else held_out
-        )
+        folding = np.random.default_rng([seed, 0, number // FOLDS])
+        rng, test = np.random.default_rng([seed, 1, number]), held_out
+        if test is None:
+            test = _deal(labelled, unit, FOLDS, folding)[number % FOLDS]
         dealt = _deal(np.setdiff1d(labelled, test), unit, batches, rng)
         prepared.append(Run(number, int(rng.integers(2**31)), evidence, test, dealt))
     return prepared, Truth(truth)

@@ -1,1 +1,1 @@
-"""Features and objects from images, video and text, by pretrained models."""
+"""Features and objects from images and video, by pretrained models."""

@@ -1,25 +1,40 @@
-"""From a listing of files to the tables and features that an audit reads."""
+"""Run the models over a listing of files, here or on a cluster, and remember what is done."""
 
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
-from labelkin.arrays import Floats, chunks
+from labelkin.arrays import chunks
 from labelkin.data.pretrained import require
-from labelkin.data.writing import prepare_folder, replacing
+from labelkin.data.writing import prepare_folder
 from labelkin.errors import InputError, Notes, log
-from labelkin.media import cache
-from labelkin.media.jobs import Extracted, Job, Listing
+from labelkin.media import cache, images, output, videos
+from labelkin.media.jobs import Extracted, Job, Listing, from_folders, from_table
 from labelkin.media.models import Models
-from labelkin.wording import count
 
 Work = Callable[[Models, list[Job]], list[Extracted]]
 CONNECT_SECONDS = 20
-STILLS = ".stills"  # hidden, so that a later listing of class folders passes over it
+
+
+def extract_all(
+    kind: str,
+    source: Path,
+    folder: Path,
+    models: Models,
+    column: str | None,
+    seconds: bool,
+    scheduler: str | None,
+) -> tuple[Listing, list[Extracted]]:
+    """Each "image" or "video" in class folders or a table of paths, and what was found in it."""
+    require("media")
+    is_video = kind == "video"
+    if source.is_dir():
+        listing = from_folders(source, kind, (videos if is_video else images).SUFFIXES)
+    else:
+        listing = from_table(source, kind, column, is_video, seconds, Notes())
+    prepare_folder(folder, output.FILES, [source])
+    work = (videos.extract, 1) if is_video else (images.extract, images.BATCH)
+    return listing, Extraction(*work, models, scheduler).run(listing.jobs, folder)
 
 
 @dataclass(frozen=True)
@@ -70,51 +85,5 @@ class Extraction:
                 try:
                     yield place, future.result()
                 except KilledWorker:
-                    yield (
-                        place,
-                        [Extracted(fault="its batch killed several workers")] * len(batches[place]),
-                    )
-
-
-def tables(
-    listing: Listing, results: list[Extracted], models: Models, folder: Path, notes: Notes
-) -> tuple[dict[str, pd.DataFrame], Floats | None]:
-    """The rows that could be read, with paths that start at `folder`, and their features."""
-    good = [place for place, result in enumerate(results) if not result.fault]
-    faults = [
-        (job.path, one.fault) for job, one in zip(listing.jobs, results, strict=True) if one.fault
-    ]
-    for path, fault in faults[:20]:
-        notes.add(f"Skipped {path}: {fault}.")
-    if not good:
-        raise InputError(f"None of the {count(len(results), 'file')} could be read.")
-    paths = [
-        os.path.relpath(listing.jobs[place].path.resolve(), folder.resolve()) for place in good
-    ]
-    items = listing.items.iloc[good].assign(
-        **{listing.column: [path.encode(errors="replace").decode() for path in paths]}
-    )
-    if results[good[0]].still and "image" not in items:
-        items["image"] = [_save_still(results[place].still, folder, place) for place in good]
-    found = {"items": items}
-    if models.detector:
-        rows = [
-            (name, *pair)
-            for name, place in zip(items["id"], good, strict=True)
-            for pair in results[place].objects
-        ]
-        found["attributes"] = pd.DataFrame(rows, columns=["id", "attribute", "confidence"])
-    return found, np.array([results[place].features for place in good]) if models.features else None
-
-
-def skipped(listing: Listing, results: list[Extracted]) -> pd.DataFrame:
-    """The rows that were left out, whole, each with its `fault`."""
-    rows = listing.items.assign(fault=[result.fault for result in results])
-    return rows[rows["fault"] != ""]
-
-
-def _save_still(jpeg: bytes, folder: Path, place: int) -> str:
-    prepare_folder(folder / STILLS, [], [])
-    with replacing(folder / STILLS / f"{place}.jpg") as draft:
-        draft.write_bytes(jpeg)
-    return f"{STILLS}/{place}.jpg"
+                    lost = Extracted(fault="its batch killed several workers")
+                    yield place, [lost] * len(batches[place])

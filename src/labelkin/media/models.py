@@ -13,6 +13,7 @@ from PIL.Image import Image
 from labelkin.arrays import Floats
 from labelkin.data.pretrained import loading
 from labelkin.errors import InputError
+from labelkin.wording import check_choice
 
 LEAST_CONFIDENCE = 0.5
 # The shorter side for detection. Enlarging a small picture further costs more than it finds.
@@ -29,6 +30,11 @@ class Models:
     features: str | None
     detector: str | None
     device: str = "auto"
+
+    def __post_init__(self) -> None:
+        check_choice("device", self.device, ["auto", "cpu", "cuda"])
+        if self.features is None and self.detector is None:
+            raise InputError("With both --model and --detector off, there is nothing to extract.")
 
     def describe(self, pictures: list[Image]) -> Floats:
         """A row per picture: the first token beside the mean of all, or a feature map's mean."""
