@@ -7,8 +7,8 @@ import pandas as pd
 
 from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.data.reading import PathLike
-from labelkin.data.writing import check_outputs, replacing
+from labelkin.data.files.reading import PathLike
+from labelkin.data.files.writing import check_outputs, replacing
 from labelkin.detect import DETECTORS
 from labelkin.detect.detection import BETA, FEWEST_LABELS, Settings
 from labelkin.detect.findings import conclude
@@ -144,7 +144,8 @@ def audit(
     Raises:
         InputError: If the data or the options are wrong. The message says how to mend them.
     """
-    check_options(method, top, precision, beta, seed)
+    check_options(method, top, precision, beta)
+    settings = Settings(classifier, seed, BETA if beta is None else beta)
     if not isinstance(data, Dataset):
         raise InputError(f"audit takes a labelkin.Dataset, not {type(data).__name__}.")
     sources, encoding = data._sources, data._encoding
@@ -152,7 +153,6 @@ def audit(
         sources.items.require("label", "Name the column of labels with --label.")
     _check_labels(encoding.arrays, sources.items.name)
 
-    settings = Settings(classifier, seed, BETA if beta is None else beta)
     detection = DETECTORS[method](encoding.arrays, settings)
     findings = conclude(encoding.arrays, detection, seed, top, precision)
 
@@ -164,19 +164,16 @@ def audit(
 
 
 def check_options(
-    method: str, top: int | None, precision: float | None, beta: float | None, seed: int
+    method: str, top: int | None, precision: float | None, beta: float | None
 ) -> None:
     check_choice("method", method, DETECTORS)
+    by_precision = precision is not None
     faults = {
         "Give only one of --top, --precision and --beta.": [top, precision, beta].count(None) < 2,
         "--top must be 0 or more.": top is not None and top < 0,
-        "--precision must be above 0 and at most 1.": precision is not None
-        and not 0 < precision <= 1,
-        "--precision needs probabilities, which only --method jury gives.": precision is not None
-        and method != "jury",
-        "--beta must be from 0 to 1.": beta is not None and not 0 <= beta <= 1,
+        "--precision must be above 0, up to 1.": precision is not None and not 0 < precision <= 1,
+        "--precision needs the probabilities of --method jury.": by_precision and method != "jury",
         "--beta is for --method cnld.": beta is not None and method != "cnld",
-        "--seed must be from 0 to 4294967295.": not 0 <= seed < 2**32,
     }
     for message, found in faults.items():
         if found:

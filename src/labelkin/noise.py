@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 
-from labelkin.arrays import Ints, one_hot, shares
+from labelkin.arrays import Ints, dense, one_hot, shares
 from labelkin.errors import InputError
 from labelkin.wording import quote
 
@@ -65,18 +66,14 @@ def nar_matrix(labels: ArrayLike, features: Any) -> pd.DataFrame:
 
     names, codes = _coded(labels, None)
     members = one_hot(codes, len(names)).T.tocsr()
-    if hasattr(features, "tocsr"):
-        features = features.tocsr(copy=True)
-        features.indices, features.indptr = (
-            features.indices.astype("i4"),
-            features.indptr.astype("i4"),
-        )
-        sums = (members @ features).toarray()
+    if sp.issparse(features):
+        features = sp.csr_array(features, copy=True)
+        features.indices = features.indices.astype(np.int32)  # KMeans takes no others
+        features.indptr = features.indptr.astype(np.int32)
     else:
-        sums = members @ (features := np.asarray(features))
-    clusters = KMeans(len(names), init=sums / np.bincount(codes)[:, None], n_init=1).fit_predict(
-        features
-    )
+        features = np.asarray(features)
+    means = dense(members @ features) / np.bincount(codes)[:, None]
+    clusters = KMeans(len(names), init=means, n_init=1).fit_predict(features)
     counts = (members @ one_hot(clusters, len(names))).toarray().astype(float)
     _, own = linear_sum_assignment(counts, maximize=True)
     return pd.DataFrame(shares(counts.T[own] + 1e-9 * np.eye(len(names))), names, names)

@@ -123,7 +123,7 @@ def test_a_batch_larger_than_the_pool_is_the_rest_with_a_note(caplog):
     project = start(290, strategy="margin")
     assert len(project.ask(6)) == 6
     assert len(project.ask(50)) == 4
-    assert "Only 4 items left to ask; 6 more await an answer." in caplog.text
+    assert "Only 4 items left to ask; 6 await an answer." in caplog.text
     assert project.ask(5).empty
 
 
@@ -223,7 +223,7 @@ def test_the_commands(cli, name):
 
     batch = Dataset(name)._sources.items.frame
     batch["label"] = data.truth[batch["id"].str.lstrip("'").astype(int)]
-    labelkin.data.writing.write_table(batch, name)
+    labelkin.data.files.writing.write_table(batch, name)
     assert (
         "holds answers that the project does not" in cli(f"ask p.labelkin --out {name}", code=2).err
     )

@@ -1,5 +1,6 @@
 """The round trip: a sheet out, verdicts in, the user's table out."""
 
+import json
 from functools import partial
 from pathlib import Path
 
@@ -169,3 +170,17 @@ def test_a_cleaned_frame_keeps_its_index_takes_a_new_class_and_can_be_audited_ag
     assert list(cleaned.loc[[0, 1, 2], "label_change"]) == ["reviewed", "respelt", ""]
     assert cleaned["label"][0] == "Robotics"
     assert audit(cleaned).summary()["used"]["content"] == ["'text' as text"]
+
+
+def test_a_column_of_numbers_stays_one_when_a_review_adds_a_class():
+    items = pd.DataFrame({"label": [1, 2] * 10, "x": [0.0, 1.0] * 10})
+    data = labelkin.Dataset(items, reviewed=pd.DataFrame({"id": [0], "label": [3]}))
+    assert labelkin.audit(data).cleaned()["label"].tolist() == [3, 2] + [1, 2] * 9
+
+
+def test_json_lines_hold_only_what_json_allows(cli):
+    items = pd.DataFrame({"label": ["a", "b"] * 10, "x": [0, 1] * 10, "far": float("inf")})
+    items.assign(list=[[1.5, float("-inf")]] * 20).to_parquet("items.parquet")
+    cli("audit items.parquet --use x --cleaned cleaned.jsonl")
+    row = json.loads(Path("cleaned.jsonl").read_text().splitlines()[0])
+    assert (row["x"], row["far"], row["list"]) == (0, "inf", [1.5, "-inf"])

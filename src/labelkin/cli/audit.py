@@ -52,11 +52,11 @@ def audit(
     With none of --text, --use, --features and --probs, every column without a role is content.
     """
     from labelkin import auditing
-    from labelkin.data.writing import TABLE_SUFFIXES, check_outputs, write_table
+    from labelkin.data.files.writing import TABLE_SUFFIXES, check_outputs, write_table
     from labelkin.views.report import SUFFIXES
     from labelkin.views.review import check_target
 
-    auditing.check_options(method, top, precision, beta, seed)
+    auditing.check_options(method, top, precision, beta)
     if apply_suggestions and cleaned is None:
         raise InputError("--apply-suggestions needs --cleaned FILE.")
     outputs = [(out, TABLE_SUFFIXES), (report, SUFFIXES), (cleaned, TABLE_SUFFIXES)]

@@ -17,7 +17,7 @@ app = typer.Typer(no_args_is_help=True, help="Read the paper's data sets as they
 @app.command()
 def linqs(folder: Folder, out: Out) -> None:
     """Cora or CiteSeer: NAME.content and NAME.cites."""
-    from labelkin.data import linqs
+    from labelkin.data.formats import linqs
 
     write_data(out, *linqs.read(folder, Notes()))
 
@@ -25,7 +25,7 @@ def linqs(folder: Folder, out: Out) -> None:
 @app.command()
 def virat(folder: Folder, out: Out) -> None:
     """VIRAT Ground 2.0: the events, objects and mapping of each clip."""
-    from labelkin.data import virat
+    from labelkin.data.formats import virat
 
     options = "--sequence sequence --start start --end end --ignore [xy]"
     write_data(out, virat.read(folder, Notes()), None, *options.split())
@@ -33,7 +33,7 @@ def virat(folder: Folder, out: Out) -> None:
 
 def write_data(out: Path, tables: dict[str, Any], features: Any, *options: str) -> None:
     """Write a data set's files, and show the command that audits them."""
-    from labelkin.data.writing import write_folder
+    from labelkin.data.files.writing import write_folder
 
     paths = write_folder(out, tables, features)
     say(

@@ -12,7 +12,10 @@ import typer
 if TYPE_CHECKING:
     from labelkin.data.dataset import Dataset
 
-Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same output.")]
+Seed = Annotated[
+    int,
+    typer.Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same output."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
 
 _COLUMN, _COLUMNS = (str | None, "COL"), (list[str] | None, "COL")

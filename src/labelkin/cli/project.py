@@ -1,22 +1,21 @@
 """The commands of a labelling campaign."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from labelkin.cli.options import AsJson, DataOptions, Seed, takes_data, takes_more_data
-from labelkin.cli.summary import NAME_WIDTH, show_annotators, show_confusions
+from labelkin.cli.receipt import show_receipt, summarise, tally
+from labelkin.cli.summary import show_annotators, show_confusions
 from labelkin.cli.terminal import say, show_commands, show_json, show_table
 from labelkin.errors import InputError
-from labelkin.wording import count, shorten
+from labelkin.wording import count
 
 if TYPE_CHECKING:
     from labelkin.project.project import Project
-    from labelkin.project.screening import Receipt
 
 STRATEGIES = "value, random, entropy, margin, batch-rank or caal."
-DOUBTS = 10
 
 ProjectPath = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's file.")]
 Classes = Annotated[
@@ -65,7 +64,7 @@ def init(
         show_json({"items": len(dataset), "answers": fates, "used": used})
         return
     say(
-        f"Started {project} with {count(len(dataset), 'item')} and {_tally(fates, 'label')}.",
+        f"Started {project} with {count(len(dataset), 'item')} and {tally(fates, 'label')}.",
         "bold",
     )
     show_table("Used", ((role, "; ".join(parts)) for role, parts in used.items()))
@@ -92,11 +91,11 @@ def add(
         dataset = data.read()
         items, receipt = len(dataset), opened.add(dataset, classes=classes)
     if as_json:
-        show_json({"items": items} | _as_json(receipt))
+        show_json({"items": items} | summarise(receipt))
     else:
         say(f"Added {count(items, 'item') if items else 'the context'}.", "bold")
         if len(receipt.answers):
-            _show_receipt(receipt)
+            show_receipt(receipt)
 
 
 def ask(
@@ -118,19 +117,11 @@ def ask(
     batch = opened.waiting(out=out) if waiting else opened.ask(number, strategy=strategy, out=out)
     rechecks = int(batch["id"].isin(opened.history().query("not undone")["id"]).sum())
     if as_json:
-        show_json(
-            {
-                "items": len(batch),
-                "rechecks": rechecks,
-                "rounds": sorted(set(batch["round"].tolist())),
-            }
-        )
+        rounds = sorted(set(batch["round"].tolist()))
+        show_json({"items": len(batch), "rechecks": rechecks, "rounds": rounds})
         return
-    say(
-        f"Wrote {count(len(batch), 'item')} to {out}"
-        + (f"; {rechecks:,} to re-check." if rechecks else "."),
-        "bold",
-    )
+    again = f"; {rechecks:,} to re-check" if rechecks else ""
+    say(f"Wrote {count(len(batch), 'item')} to {out}{again}.", "bold")
     if len(batch) and out.suffix.lower() == ".json":
         show_commands(
             f"Next, import it into Label Studio with {out.with_suffix('.xml')} as the labelling "
@@ -158,9 +149,9 @@ def answer(
     """Record answers, and screen them against their context."""
     receipt = _open(project).answer(answers, annotator=annotator, trusted=trusted, classes=classes)
     if as_json:
-        show_json(_as_json(receipt))
+        show_json(summarise(receipt))
     else:
-        _show_receipt(receipt)
+        show_receipt(receipt)
 
 
 def status(project: ProjectPath, as_json: AsJson = False) -> None:
@@ -199,7 +190,7 @@ def export(
     ] = False,
 ) -> None:
     """Write every item's label, status and prediction."""
-    from labelkin.data.writing import TABLE_SUFFIXES, check_outputs, write_table
+    from labelkin.data.files.writing import TABLE_SUFFIXES, check_outputs, write_table
     from labelkin.project.outbox import check_nothing_lost
 
     check_outputs([(out, TABLE_SUFFIXES)], [project])
@@ -214,37 +205,3 @@ def _open(path: Path) -> "Project":
     from labelkin.project.project import Project
 
     return Project.open(path)
-
-
-def _tally(fates: dict[Any, int], noun: str) -> str:
-    parts = ", ".join(f"{number:,} {fate}" for fate, number in fates.items())
-    return count(sum(fates.values()), noun) + (f" ({parts})" if parts else "")
-
-
-def _as_json(receipt: "Receipt") -> dict[str, Any]:
-    from labelkin.views.summary import records
-
-    return {
-        "answers": receipt.answers["fate"].value_counts().to_dict(),
-        "repeated": receipt.repeated,
-        "blank": receipt.blank,
-        "doubted": records(receipt.answers[receipt.answers["fate"] == "doubted"]),
-    }
-
-
-def _show_receipt(receipt: "Receipt") -> None:
-    found = _as_json(receipt)
-    say(f"Recorded {_tally(found['answers'], 'answer')}.", "bold")
-    if receipt.repeated or receipt.blank:
-        say(f"Skipped {receipt.repeated:,} already recorded and {receipt.blank:,} blank.")
-    show_table(
-        "The most doubted",
-        (
-            [
-                *(shorten(row[name], NAME_WIDTH) for name in ("id", "label", "suggested")),
-                row["reason"],
-            ]
-            for row in found["doubted"][:DOUBTS]
-        ),
-        ["id", "answered", "suggested", "reason"],
-    )

@@ -1,5 +1,5 @@
 """Read, check and encode the user's input, once.
 
-`sources` reads files and frames into tables; `encode` turns those into the integer-coded arrays
+`dataset` reads files and frames into `sources`; `encode` turns those into the integer-coded arrays
 of `encoded`, which are all that the floors above compute with.
 """

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Ints, Mask, one_hot
-from labelkin.data import labelstudio
 from labelkin.data.classes import NO_CLASS_FITS, Classes, label_text
 from labelkin.data.encoded import NONE, UNNAMED, Labels, Votes
-from labelkin.data.escaping import unescape
+from labelkin.data.files.escaping import unescape
+from labelkin.data.files.reading import TableLike, read_table
+from labelkin.data.formats import labelstudio
 from labelkin.data.ids import locate, positions
-from labelkin.data.reading import TableLike, read_table
 from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
 

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Floats, Ints
-from labelkin.data import cells, coco
+from labelkin.data import cells
 from labelkin.data.encoded import Attributes
+from labelkin.data.files.reading import PathLike, TableLike, is_path, opening, read_json, read_table
+from labelkin.data.formats import coco
 from labelkin.data.ids import locate
-from labelkin.data.reading import PathLike, TableLike, is_path, opening, read_json, read_table
 from labelkin.data.roles import Roles
 from labelkin.data.table import Table
 from labelkin.errors import Notes
@@ -35,10 +36,8 @@ def read_attributes(
     if table is None:
         table = read_table(source, "attributes", ["attribute"], notes)
     fix = "Attributes have the columns id,attribute[,confidence]."
-    owners, values = (
-        table.text(table.require("id", fix)),
-        table.text(table.require("attribute", fix)),
-    )
+    owners = table.text(table.require("id", fix))
+    values = table.text(table.require("attribute", fix))
     confidence: Floats = np.ones(len(table))
     if (column := table.find("confidence")) is not None:
         confidence = table.numbers(column)
@@ -59,14 +58,8 @@ def encode_attributes(
             (item,), known = locate(table, ["id"], ids, notes)
             parts.append(table.frame[known].assign(id=item))
         rows = pd.concat(parts)
-        found.append(
-            _coded(
-                "attributes",
-                rows["id"].to_numpy(),
-                rows["attribute"],
-                rows["confidence"].to_numpy(),
-            )
-        )
+        item, confidence = rows["id"].to_numpy(), rows["confidence"].to_numpy()
+        found.append(_coded("attributes", item, rows["attribute"], confidence))
     for column in roles.tags:
         tags = cells.as_lists(items.text(column))
         found.append(_coded(column, tags.index.to_numpy(), tags, np.ones(len(tags))))

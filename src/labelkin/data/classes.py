@@ -103,9 +103,8 @@ def _is_slip(spelling: str, main: str, sizes: dict[object, int]) -> bool:
     def visible(label: str) -> list[str]:
         return unicodedata.normalize("NFC", label).removesuffix(".0").split()
 
-    return visible(spelling) == visible(main) or sizes[spelling] <= max(
-        RARE_SPELLING * sizes[main], 1
-    )
+    rare = sizes[spelling] <= max(RARE_SPELLING * sizes[main], 1)
+    return rare or visible(spelling) == visible(main)
 
 
 def note_lone_classes(names: list[str], given: Ints, notes: Notes) -> None:

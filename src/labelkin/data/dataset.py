@@ -8,15 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from labelkin.data import labelstudio
 from labelkin.data.answers import read_reviews, read_votes
 from labelkin.data.attributes import read_attributes
 from labelkin.data.encode import Encoding, encode
 from labelkin.data.features import read_features, read_probs
+from labelkin.data.files.reading import PathLike, TableLike, is_path, read_table
+from labelkin.data.formats import labelstudio
 from labelkin.data.ids import item_ids
 from labelkin.data.links import read_links
 from labelkin.data.pretrained import embeddings
-from labelkin.data.reading import PathLike, TableLike, is_path, read_table
 from labelkin.data.roles import Roles, names, span
 from labelkin.data.sources import Sources
 from labelkin.errors import InputError, Notes, log
@@ -168,6 +168,6 @@ class Dataset:
 
 def each(sources: Any) -> list[Any]:
     """One source, several or none, as a list."""
-    return (
-        [] if sources is None else list(sources) if isinstance(sources, list | tuple) else [sources]
-    )
+    if sources is None:
+        return []
+    return list(sources) if isinstance(sources, list | tuple) else [sources]

@@ -83,9 +83,8 @@ def encode_labels(sources: Sources, notes: Notes) -> tuple[Classes, Labels, Vote
         said[~answers.sets_aside(said)], verdicts[~answers.sets_aside(verdicts)], notes
     )
     if roles.label is not None:
-        padded = (raw := cells.as_text(items.frame[roles.label]))[
-            (raw != written) & (written != "")
-        ]
+        raw = cells.as_text(items.frame[roles.label])
+        padded = raw[(raw != written) & (written != "")]
         if 0 < len(padded) < (written != "").sum():
             notes.add(
                 f"Spaces around {count(len(padded), 'label')}, such as "

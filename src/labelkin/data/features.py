@@ -10,8 +10,8 @@ from labelkin.arrays import Floats, Ints, Matrix, Sparse
 from labelkin.data import limits
 from labelkin.data.classes import Classes
 from labelkin.data.encoded import NONE
+from labelkin.data.files.reading import is_path, opening, read_table
 from labelkin.data.ids import check_unique, positions
-from labelkin.data.reading import is_path, opening, read_table
 from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
 from labelkin.wording import count, quote, some

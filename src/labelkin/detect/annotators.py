@@ -1,7 +1,5 @@
 """Each annotator's own noise matrix, so that a careless one counts for less (Dawid and Skene)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from labelkin.arrays import Floats, chunks, one_hot, shares, softmax
@@ -13,19 +11,6 @@ RATE_VOTES = 5.0  # imaginary votes at the common error rate
 CONFUSION_VOTES = 10.0  # imaginary votes per class, with the common pattern of mistakes
 MOST_CELLS = 20_000_000  # annotators x classes x classes, above which only their rates differ
 OVERLAP = 0.1  # how far the mistakes of two votes on one item go together
-
-
-@dataclass(frozen=True)
-class _Tally:
-    votes: Votes
-    classes: int
-
-    def counts(self, posterior: Floats) -> Floats:
-        """Annotators by given by true classes."""
-        cell = self.votes.annotator * self.classes + self.votes.label
-        cells = one_hot(cell, len(self.votes.annotators) * self.classes)
-        by_item = cells.T @ one_hot(self.votes.item, len(posterior))
-        return np.reshape(by_item @ posterior, (-1, self.classes, self.classes))
 
 
 def log_likelihood(data: Encoded, observed: Observed, belief: Floats, noise: Floats) -> Floats:
@@ -59,7 +44,7 @@ def _by_annotator(votes: Votes, posterior: Floats, noise: Floats) -> Floats:
     carelessness = (rate / (1 - rate) * (1 - usual) / usual).astype(np.float32)
     right = np.diag(noise)
     totals = right + carelessness[:, None] * (1 - right)  # annotators by true classes
-    tally = _Tally(votes, classes).counts(posterior) if people * classes**2 <= MOST_CELLS else None
+    tally = _tally(votes, posterior) if people * classes**2 <= MOST_CELLS else None
     seen = None if tally is None else tally.sum(axis=1)
 
     total = np.zeros_like(posterior)
@@ -77,3 +62,10 @@ def _by_annotator(votes: Votes, posterior: Floats, noise: Floats) -> Floats:
         owners = one_hot(item - first, item.max() - first + 1).T
         total[first : first + owners.shape[0]] += owners @ np.log(chance + 1e-12)
     return total
+
+
+def _tally(votes: Votes, posterior: Floats) -> Floats:
+    """Expected counts of annotators by given by true classes."""
+    items, classes = posterior.shape
+    cells = one_hot(votes.annotator * classes + votes.label, len(votes.annotators) * classes)
+    return np.reshape(cells.T @ one_hot(votes.item, items) @ posterior, (-1, classes, classes))

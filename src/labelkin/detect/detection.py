@@ -8,6 +8,7 @@ import numpy as np
 
 from labelkin.arrays import Floats, Ints, Mask, chunks
 from labelkin.data.encoded import NONE, Encoded
+from labelkin.errors import InputError
 from labelkin.evidence.witness import Source
 
 CANDIDATES = 5
@@ -22,6 +23,12 @@ class Settings:
     classifier: Any = None
     seed: int = 0
     beta: float = BETA
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.beta <= 1:
+            raise InputError("--beta must be from 0 to 1.")
+        if not 0 <= self.seed < 2**32:
+            raise InputError("--seed must be from 0 to 4294967295.")
 
 
 @dataclass(frozen=True)

@@ -35,9 +35,8 @@ def allow_for_habits(data: Encoded, hearing: Hearing, posterior: Floats) -> Floa
     low, high = -40.0, 40.0
     for _ in range(24):
         shift = (low + high) / 2
-        low, high = (
-            (low, shift) if (right * _chance(odds + shift)).mean() > missing else (shift, high)
-        )
+        too_much = (right * _chance(odds + shift)).mean() > missing
+        low, high = (low, shift) if too_much else (shift, high)
 
     posterior, labelled = posterior.copy(), np.flatnonzero(given != NONE)
     for part in chunks(len(labelled), posterior.shape[1]):

@@ -52,7 +52,6 @@ def _split(data: Encoded, number: int) -> list[Ints]:
     """Deal out the items so that each part has its share of every label."""
     shuffled = np.random.default_rng(0).permutation(len(data))
     standing = data.labels.standing[shuffled]
-    order = shuffled[
-        np.argsort(np.where(standing == NONE, len(data.classes), standing), kind="stable")
-    ]
+    unlabelled_last = np.where(standing == NONE, len(data.classes), standing)
+    order = shuffled[np.argsort(unlabelled_last, kind="stable")]
     return [np.sort(order[place::number]) for place in range(number)]

@@ -48,11 +48,8 @@ def error_rates(
     checked = labels.random & labelled
     basis: Basis
     if checked.sum() >= FEWEST_SPOT_CHECKS:
-        basis, tried, wrong = (
-            "spot check",
-            members @ checked,
-            members @ (checked & labels.overruled),
-        )
+        basis = "spot check"
+        tried, wrong = members @ checked, members @ (checked & labels.overruled)
         low, high = wilson(wrong, tried, size)
         modelled = detection.least is not None and not detection.weak
         rate = share(findings.score) if modelled else wrong / np.maximum(tried, 1)

@@ -103,9 +103,8 @@ class _Corrections:
         for place, freedom in enumerate(FREEDOMS):
             for fold in np.unique(folds):
                 out = folds == fold
-                chances = self.chances(
-                    self.fit(inputs.only(~out), truth[~out], freedom), inputs.only(out)
-                )
+                terms = self.fit(inputs.only(~out), truth[~out], freedom)
+                chances = self.chances(terms, inputs.only(out))
                 losses[place] -= np.log(chances[np.arange(out.sum()), truth[out]] + FLOOR).sum()
         fits = np.array([self.fit(inputs, truth, freedom) for freedom in FREEDOMS])
         return np.asarray(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from labelkin.data.writing import write_table
+from labelkin.data.files.writing import write_table
 from labelkin.errors import InputError
 from labelkin.experiments import detection, figures, learning
 from labelkin.experiments.learning import Variant

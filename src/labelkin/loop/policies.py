@@ -48,10 +48,9 @@ def _probabilistic(campaign: Campaign, fresh: Ints) -> Screening:
     contextual, predicted = by_context(campaign, fresh)
     detection = baselines.by_prediction(predicted, campaign.data.labels.given)
     number = (contextual if contextual.opinions else detection).flagged[fresh].sum()
+    worst_first = fresh[rank(detection.score[fresh], np.random.default_rng(campaign.settings.seed))]
     dropped = np.zeros(len(predicted), bool)
-    dropped[
-        fresh[rank(detection.score[fresh], np.random.default_rng(campaign.settings.seed))[:number]]
-    ] = True
+    dropped[worst_first[:number]] = True
     return Screening(1.0 - dropped, replace(detection, flagged=dropped))
 
 

@@ -19,9 +19,8 @@ def _all(campaign: Campaign, lesson: Lesson, predicted: Floats, rest: Ints) -> M
 
 def _cnld(campaign: Campaign, lesson: Lesson, predicted: Floats, rest: Ints) -> Mask:
     guessed = campaign.data.relabelled(Labels.unreviewed(predicted.argmax(axis=1)))
-    return ~cnld.judge(guessed, lesson.labels, predicted, rest, campaign.settings.beta).flagged[
-        rest
-    ]
+    detection = cnld.judge(guessed, lesson.labels, predicted, rest, campaign.settings.beta)
+    return ~detection.flagged[rest]
 
 
 def _jury(campaign: Campaign, lesson: Lesson, predicted: Floats, rest: Ints) -> Mask:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labelkin.arrays import chunks
+from labelkin.data.files.writing import prepare_folder
 from labelkin.data.pretrained import require
-from labelkin.data.writing import prepare_folder
 from labelkin.errors import InputError, Notes, log
 from labelkin.media import cache, images, output, videos
 from labelkin.media.jobs import Extracted, Job, Listing, from_folders, from_table

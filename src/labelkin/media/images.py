@@ -1,6 +1,6 @@
 """Features and objects of photographs."""
 
-from labelkin.data.pictures import UNREADABLE, open_picture
+from labelkin.data.files.pictures import UNREADABLE, open_picture
 from labelkin.media.jobs import Extracted, Job
 from labelkin.media.models import Models
 

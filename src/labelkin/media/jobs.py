@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Floats
+from labelkin.data.files.reading import read_table
 from labelkin.data.ids import item_ids
-from labelkin.data.reading import read_table
 from labelkin.errors import InputError, Notes
 from labelkin.media.models import Objects
 
@@ -90,11 +90,5 @@ def from_table(
                 found,
                 "makes no segment.",
             )
-    return Listing(
-        items,
-        column,
-        [
-            Job(path, start, end, seconds)
-            for path, (start, end) in zip(paths, bounds.tolist(), strict=True)
-        ],
-    )
+    spans = zip(paths, bounds.tolist(), strict=True)
+    return Listing(items, column, [Job(path, start, end, seconds) for path, (start, end) in spans])

@@ -131,10 +131,8 @@ def _without_timm(name: str) -> dict[str, Any]:
     for old, new, place in (("conv", "convolution", 0), ("bn", "normalization", 1)):
         names[rf"\.model\.{old}1\."] = f".model.embedder.embedder.{new}."
         for stage, block in np.ndindex(4, 6):
-            before, after = (
-                rf"\.layer{stage + 1}\.{block}\.",
-                f".encoder.stages.{stage}.layers.{block}.",
-            )
+            before = rf"\.layer{stage + 1}\.{block}\."
+            after = f".encoder.stages.{stage}.layers.{block}."
             names[rf"{before}downsample\.{place}\."] = f"{after}shortcut.{new}."
             names |= {rf"{before}{old}{at + 1}\.": f"{after}layer.{at}.{new}." for at in range(3)}
     return {"config": config, "key_mapping": names}

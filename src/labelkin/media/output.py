@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Floats
-from labelkin.data.writing import prepare_folder, replacing, write_table
+from labelkin.data.files.writing import prepare_folder, replacing, write_table
 from labelkin.errors import InputError, log
 from labelkin.media.jobs import Extracted, Listing
 from labelkin.media.models import Models

@@ -12,7 +12,7 @@ import numpy as np
 from PIL.Image import Image
 
 from labelkin.arrays import Floats
-from labelkin.data.pictures import as_jpeg, check_size
+from labelkin.data.files.pictures import as_jpeg, check_size
 from labelkin.media.images import BATCH, LARGEST
 from labelkin.media.jobs import Extracted, Job
 from labelkin.media.models import Models
@@ -83,10 +83,8 @@ def frames(job: Job) -> Iterator[Image]:
                 raise ValueError("it has no video stream")
             video = container.streams.video[0]
             check_size(video.width, video.height)
-            rate, origin = (
-                float(video.guessed_rate or 25),
-                float((video.start_time or 0) * (video.time_base or 0)),
-            )
+            rate = float(video.guessed_rate or 25)
+            origin = float((video.start_time or 0) * (video.time_base or 0))
             first, last = (bound * (rate if job.seconds else 1) for bound in (job.start, job.end))
             if first > CLIP and video.time_base:
                 container.seek(

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from labelkin.data import cells
+from labelkin.data.attributes import read_attributes
 from labelkin.data.encode import encode_evidence, encode_labels
 from labelkin.data.features import check_classes
 from labelkin.data.ids import item_ids, locate, positions
+from labelkin.data.links import read_links
 from labelkin.data.roles import Roles
 from labelkin.data.sources import Sources
 from labelkin.data.table import Table
@@ -91,6 +94,16 @@ def _renamed(table: Table, columns: list[str], ids: dict[str, str]) -> Table:
         return table
     renamed = {name: table.frame[name].map(ids).astype(cells.TEXT) for name in columns}
     return replace(table, frame=table.frame.assign(**renamed))
+
+
+def with_context(
+    new: Sources, known: Sources, links: list[Any], attributes: list[Any], notes: Notes
+) -> Sources:
+    """A new batch with more links and attributes, which may be of its items or of older ones."""
+    ids = pd.concat([known.ids, new.ids], ignore_index=True)
+    more_links = [read_links(source, ids, notes) for source in links]
+    more_attributes = [read_attributes(source, None, ids, None, notes) for source in attributes]
+    return replace(new, links=new.links + more_links, attributes=new.attributes + more_attributes)
 
 
 def receive(

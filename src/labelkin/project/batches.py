@@ -73,11 +73,8 @@ class Batch:
     def from_files(cls, files: dict[str, bytes]) -> "Batch":
         def frame(name: str) -> pd.DataFrame:
             types = {pa.string(): cells.TEXT, pa.large_string(): cells.TEXT}
-            return pd.DataFrame(
-                parquet.ParquetFile(pa.BufferReader(files[name]))
-                .read()
-                .to_pandas(types_mapper=types.get)
-            )
+            stored = parquet.ParquetFile(pa.BufferReader(files[name])).read()
+            return pd.DataFrame(stored.to_pandas(types_mapper=types.get))
 
         def tables(kind: str) -> list[Table]:
             return [

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from labelkin.arrays import Floats, Ints
 from labelkin.data.features import read_features
+from labelkin.data.files.reading import TableLike, read_table
 from labelkin.data.pretrained import embeddings
-from labelkin.data.reading import TableLike, read_table
 from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
 from labelkin.evidence.classifier import Fitted

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Mask
-from labelkin.data import labelstudio
 from labelkin.data.answers import answer_column
 from labelkin.data.classes import label_text
 from labelkin.data.encoded import NONE, Labels, Votes
-from labelkin.data.escaping import unescape
-from labelkin.data.reading import TableLike, read_table
+from labelkin.data.files.escaping import unescape
+from labelkin.data.files.reading import TableLike, read_table
+from labelkin.data.formats import labelstudio
 from labelkin.data.table import Table
 from labelkin.errors import Notes
 from labelkin.project.spelling import spelt_as_known
@@ -22,13 +22,11 @@ def from_labels(
     ids: pd.Series, names: list[str], labels: Labels, votes: Votes | None
 ) -> pd.DataFrame:
     """The labels, votes and reviews that come with a batch, in the order that lets them stand."""
-    spelt, people = (
-        np.array([*names, ""], object),
-        np.array([*(votes.annotators if votes else []), ""], object),
-    )
-    item, label, who = (
-        (votes.item, votes.label, votes.annotator) if votes else [np.zeros(0, int)] * 3
-    )
+    spelt = np.array([*names, ""], object)
+    people = np.array([*(votes.annotators if votes else []), ""], object)
+    item = label = who = np.zeros(0, int)
+    if votes is not None:
+        item, label, who = votes.item, votes.label, votes.annotator
     agrees = label == labels.given[item]
     kept = np.argsort(agrees, kind="stable")
     if votes is not None and votes.sole:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from labelkin.data.reading import PathLike
+from labelkin.data.files.reading import PathLike
 from labelkin.errors import InputError, Notes
 from labelkin.project import ledger
 from labelkin.project.spelling import spelt_as_known
@@ -31,11 +31,8 @@ def check_nothing_lost(out: PathLike, state: State) -> None:
         rows, _ = ledger.read_answers(out, None, False, Notes(silent=True))
         frame = rows.frame.assign(label=spelt_as_known(rows, state.classes, [], Notes(silent=True)))
         keys = ["id", "round", "label"]
-        lost = (
-            not pd.MultiIndex.from_frame(frame[keys])
-            .isin(pd.MultiIndex.from_frame(state.answers[keys]))
-            .all()
-        )
+        said, held = (pd.MultiIndex.from_frame(one[keys]) for one in (frame, state.answers))
+        lost = not said.isin(held).all()
     except InputError:
         lost = True
     if lost:
@@ -48,13 +45,8 @@ def check_nothing_lost(out: PathLike, state: State) -> None:
 def send(state: State, asks: pd.DataFrame, out: PathLike | None) -> pd.DataFrame:
     """The label is left blank even for a re-check, since the first would sway the second."""
     own = asks[["id", "round"]].reset_index(drop=True).assign(label="")
-    content = fields(
-        state.items.sources,
-        state.setup.columns,
-        state.places(own["id"]),
-        sheet.FIELD_WIDTH,
-        paths=True,
-    )
+    sources, items = state.items.sources, state.places(own["id"])
+    content = fields(sources, state.setup.columns, items, sheet.FIELD_WIDTH, paths=True)
     batch = sheet.Sheet(own, content, "label", state.classes)
     if out is not None:
         sheet.write_sheet(batch, out)

@@ -2,28 +2,26 @@
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from labelkin.data.attributes import read_attributes
 from labelkin.data.dataset import Dataset, each
 from labelkin.data.encode import content_columns, encode_labels
-from labelkin.data.links import read_links
-from labelkin.data.reading import PathLike, TableLike
+from labelkin.data.files.reading import PathLike, TableLike
+from labelkin.data.files.writing import draft_beside
 from labelkin.data.roles import names
-from labelkin.data.writing import draft_beside
 from labelkin.detect.detection import BETA
 from labelkin.errors import InputError, Notes, log
 from labelkin.loop import strategies
-from labelkin.project import arrivals, ledger, outbox, screening, status, store
+from labelkin.project import arrivals, history, ledger, outbox, screening, status, store
 from labelkin.project.classifier import Classifier
+from labelkin.project.export import export
 from labelkin.project.screening import Receipt
 from labelkin.project.setup import Setup
-from labelkin.project.state import Items, State, typed
+from labelkin.project.state import Items, State
 from labelkin.wording import check_choice, count
 
 _Result = TypeVar("_Result")
@@ -124,26 +122,17 @@ class Project:
 
         def plan(state: State) -> Callable[[store.Store], Receipt]:
             known = state.items.sources
-            new = (
-                arrivals.no_items(known)
-                if data is None
-                else arrivals.fitted_to(data._sources, state.setup, known, notes)
-            )
-            ids = pd.concat([known.ids, new.ids], ignore_index=True)
-            new = replace(
-                new,
-                links=new.links + [read_links(source, ids, notes) for source in each(links)],
-                attributes=new.attributes
-                + [read_attributes(source, None, ids, None, notes) for source in each(attributes)],
-            )
-            arrival = arrivals.receive(
-                state, new, data._folder if data else Path(), declared, notes
-            )
+            if data is None:
+                new, folder = arrivals.no_items(known), Path()
+            else:
+                new = arrivals.fitted_to(data._sources, state.setup, known, notes)
+                folder = data._folder
+            new = arrivals.with_context(new, known, each(links), each(attributes), notes)
+            arrival = arrivals.receive(state, new, folder, declared, notes)
+            detail = {"classes": declared, "items": len(new.ids)}
 
             def write(opened: store.Store) -> Receipt:
-                arrival.save(
-                    opened, opened.add_event("add", {"classes": declared, "items": len(new.ids)})
-                )
+                arrival.save(opened, opened.add_event("add", detail))
                 return screening.receipt(arrival.screened)
 
             return write
@@ -171,10 +160,8 @@ class Project:
                 state.campaign, strategy or state.setup.strategy, state.free, n, rng
             )
             if len(chosen) < n:
-                waiting = f"; {len(state.waiting):,} more await an answer" * bool(
-                    len(state.waiting)
-                )
-                log.warning(f"Only {count(len(chosen), 'item')} left to ask{waiting}.")
+                more = f"; {len(state.waiting):,} await an answer" if len(state.waiting) else ""
+                log.warning(f"Only {count(len(chosen), 'item')} left to ask{more}.")
 
             def write(opened: store.Store) -> pd.DataFrame:
                 number = opened.last_round() + 1
@@ -231,20 +218,7 @@ class Project:
     def undo(self) -> str:
         """Take back the last change, and say what it was. Its rows stay in `history`."""
         with store.transaction(self.path, write=True) as opened:
-            ((event, kind, stored),) = opened.rows(
-                "SELECT event, kind, detail FROM live ORDER BY event DESC LIMIT 1"
-            )
-            if kind == "init":
-                raise InputError("There is nothing to undo.")
-            opened.add_event("undo", {}, undoes=event)
-        detail = json.loads(stored)
-        if kind == "ask":
-            return f"the {count(detail['items'], 'question')} of round {detail['round']}"
-        return (
-            f"the adding of {count(detail['items'], 'item') if detail['items'] else 'context'}"
-            if kind == "add"
-            else count(detail["answers"], "answer")
-        )
+            return history.undo_last(opened)
 
     def status(self) -> dict[str, Any]:
         """Progress by round, error rates, annotators, and whether more labels still help."""
@@ -257,7 +231,7 @@ class Project:
         wrong. `predicted` is the best class on all the evidence. `status` is "unlabelled",
         "accepted", "doubted", "trusted" or "set aside".
         """
-        return status.export(self._state())
+        return export(self._state())
 
     def history(self) -> pd.DataFrame:
         """Every answer ever given, with its score and fate as they were then.
@@ -265,12 +239,7 @@ class Project:
         The columns are `id, label, annotator, round, trusted, score, fate, time, undone`.
         """
         with store.transaction(self.path) as opened:
-            rows = opened.table(
-                "SELECT id, label, annotator, round, trusted, score, fate, time,"
-                " event NOT IN (SELECT event FROM live) AS undone"
-                " FROM answers JOIN events USING (event) ORDER BY answer"
-            )
-        return typed(rows).astype({"undone": bool})
+            return history.all_answers(opened)
 
     def classifier(self) -> Classifier:
         """The classifier fitted under the project's policy, for new items without context."""

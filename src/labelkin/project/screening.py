@@ -45,12 +45,10 @@ def screen(state: State) -> pd.DataFrame:
         weight = screening.weights[item]
         if screening.detection is not None:
             results = state.results(screening.detection)
-            findings, stands = (
-                results.findings,
-                rows["label"].to_numpy(object) == names[labels.given[item]],
-            )
+            findings, said = results.findings, rows["label"].to_numpy(object)
+            stands = said == names[labels.given[item]]
             # An answer that another has replaced is doubted if the best class is not its own.
-            differs = rows["label"].to_numpy(object) != names[findings.suggested[item]]
+            differs = said != names[findings.suggested[item]]
             doubted = np.where(stands, findings.flagged[item], differs) & ~trusted & ~aside
             score[stands] = findings.score[item[stands]]
             suggested[doubted] = names[findings.suggested[item[doubted]]]

@@ -5,7 +5,7 @@ from typing import Any
 
 from labelkin.data.columns import ContentColumns
 from labelkin.data.roles import Roles
-from labelkin.errors import InputError
+from labelkin.detect.detection import Settings
 from labelkin.loop.campaign import Policy
 from labelkin.loop.policies import POLICIES
 from labelkin.loop.pseudo import FILTERS, with_pseudo_labels
@@ -30,10 +30,10 @@ class Setup:
         check_choice("strategy", self.strategy, STRATEGIES)
         check_choice("policy", self.policy, POLICIES)
         check_choice("pseudo-label filter", self.pseudo or "all", FILTERS)
-        if not 0 <= self.beta <= 1:
-            raise InputError("--beta must be from 0 to 1.")
-        if not 0 <= self.seed < 2**32:
-            raise InputError("--seed must be from 0 to 4294967295.")
+        self.settings(None)
+
+    def settings(self, classifier: Any) -> Settings:
+        return Settings(classifier, self.seed, self.beta)
 
     def updating(self) -> Policy:
         policy = POLICIES[self.policy]

@@ -18,7 +18,7 @@ from labelkin.data.encoded import UNNAMED, Encoded
 from labelkin.data.features import encode_probs
 from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
-from labelkin.detect.detection import Detection, Settings
+from labelkin.detect.detection import Detection
 from labelkin.detect.findings import conclude
 from labelkin.errors import Notes
 from labelkin.loop.answers import Answers
@@ -188,7 +188,7 @@ class State:
             else encode_probs(sources.probs, self.ids, classes)
         )
         evidence = replace(self.items.encoded[0], classes=self.classes, probs=probs)
-        settings = Settings(self.classifier, self.setup.seed, self.setup.beta)
+        settings = self.setup.settings(self.classifier)
         return Campaign(evidence, answers, self.setup.updating(), settings, list(people))
 
     @property

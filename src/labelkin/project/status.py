@@ -1,11 +1,9 @@
-"""How a campaign stands, and every item's best label."""
+"""How a campaign stands."""
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from labelkin.data import cells
 from labelkin.data.encoded import NONE
 from labelkin.loop.progress import gain_from_doubling
 from labelkin.project.state import State
@@ -85,30 +83,3 @@ def _outlook(state: State) -> tuple[bool | None, str]:
         None: "It is not clear whether more labels help",
     }
     return found.helps, f"{opening[found.helps]}: {change}."
-
-
-def export(state: State) -> pd.DataFrame:
-    campaign, names = state.campaign, pd.array([*state.classes, ""], cells.TEXT)
-    labels, verdict = campaign.data.labels, campaign.verdict
-    score, confidence = np.full((2, len(state.ids)), np.nan)
-    predicted, doubted = labels.standing, np.zeros(len(state.ids), bool)
-    if verdict is not None and verdict.chances is not None:
-        predicted, confidence, doubted = (
-            verdict.candidates[:, 0],
-            verdict.chances[:, 0],
-            verdict.flagged,
-        )
-        score = np.where(labels.unverified, verdict.score, np.nan)
-    if state.setup.policy in ("cnld", "probabilistic"):
-        doubted = campaign.kept(unscreened=1).labels == NONE
-    trusted = labels.verified != NONE
-    cases = [labels.set_aside, trusted, labels.standing == NONE, doubted]
-    columns = {
-        "id": state.ids.array,
-        "label": names[labels.standing],
-        "status": np.select(cases, ["set aside", "trusted", "unlabelled", "doubted"], "accepted"),
-        "score": np.where(trusted, 0, score).astype(float).round(6),
-        "predicted": names[np.where(labels.set_aside, NONE, predicted)],
-        "confidence": np.where(labels.set_aside, np.nan, confidence).astype(float).round(6),
-    }
-    return pd.DataFrame(columns)

@@ -43,6 +43,8 @@ def _in_kind(results: Results, written: pd.Series, codes: Ints) -> pd.Series:
     if written.dtype == cells.TEXT or pd.api.types.is_string_dtype(written):
         return results.names(codes).astype(written.dtype)
     values = np.array([*results.data.classes, None], object)
+    if pd.api.types.is_numeric_dtype(written):  # a class that only a review names has no cell
+        values[:-1] = [int(name) if name.isdecimal() else name for name in results.data.classes]
     own = np.flatnonzero(results.sources.labels() == results.names(results.data.labels.given).array)
     own = own[results.data.labels.given[own] != NONE]
     values[results.data.labels.given[own]] = written.to_numpy(object)[own]

@@ -34,7 +34,7 @@ def fields(
 
 def picture(sources: Sources, folder: Path, item: int, size: int) -> bytes | None:
     """The item's image as a JPEG of at most `size` pixels a side; None if it has none to show."""
-    from labelkin.data.pictures import UNREADABLE, as_jpeg, open_picture
+    from labelkin.data.files.pictures import UNREADABLE, as_jpeg, open_picture
 
     if sources.roles.image is None:
         return None

@@ -8,7 +8,7 @@ import pandas as pd
 from labelkin.arrays import Ints, Mask
 from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.data.encoded import NONE
-from labelkin.data.reading import PathLike
+from labelkin.data.files.reading import PathLike
 from labelkin.errors import InputError
 from labelkin.views import sheet
 from labelkin.views.content import fields

@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
 from pydantic import BaseModel, Field, StringConstraints
 
-from labelkin.data.writing import write_delimited
+from labelkin.data.files.writing import write_delimited
 from labelkin.errors import InputError
 from labelkin.project.keystrokes import Keystroke
 from labelkin.project.project import Project

@@ -8,32 +8,27 @@ import pandas as pd
 import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Ints
-from labelkin.data.delimited import split_lines
+from labelkin.data.files.delimited import split_lines
 from labelkin.data.nearness import encode_nearness
 from labelkin.data.roles import Roles
 from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes, log
 from labelkin.wording import count
 
-EVENTS = dict(
-    enumerate(
-        [
-            "loading",
-            "unloading",
-            "opening trunk",
-            "closing trunk",
-            "getting into vehicle",
-            "getting out of vehicle",
-            "gesturing",
-            "digging",
-            "carrying",
-            "running",
-            "entering facility",
-            "leaving facility",
-        ],
-        1,
-    )
-)
+EVENTS = {
+    1: "loading",
+    2: "unloading",
+    3: "opening trunk",
+    4: "closing trunk",
+    5: "getting into vehicle",
+    6: "getting out of vehicle",
+    7: "gesturing",
+    8: "digging",
+    9: "carrying",
+    10: "running",
+    11: "entering facility",
+    12: "leaving facility",
+}
 OBJECTS = dict(enumerate(["person", "car", "other vehicle", "object", "bike"], 1))
 NEAR = Roles(
     sequence="sequence", start="start", end="end", within=800, position=["x", "y"], radius=1_000
@@ -50,10 +45,8 @@ def read(folder: Path, notes: Notes) -> dict[str, pd.DataFrame]:
     for path in sorted(folder.rglob(f"*{EVENTS_FILE}")):
         clip = path.name.removesuffix(EVENTS_FILE)
         log.info("Reading %s", clip)
-        boxes, involved = (
-            _events(path, notes),
-            _involved(path.with_name(f"{clip}.viratdata.mapping.txt"), notes),
-        )
+        boxes = _events(path, notes)
+        involved = _involved(path.with_name(f"{clip}.viratdata.mapping.txt"), notes)
         tracks = _tracks(path.with_name(f"{clip}.viratdata.objects.txt"), notes)
         for event in np.unique(boxes[:, 0]):
             own, name = boxes[boxes[:, 0] == event], f"{clip}-{event}"
@@ -71,11 +64,8 @@ def read(folder: Path, notes: Notes) -> dict[str, pd.DataFrame]:
     )
     if unknown := int((items["label"] == "").sum()):
         notes.add(f"{count(unknown, 'event')} of no known type came out unlabelled.")
-    near = [
-        kind.weights
-        for kind in encode_nearness(Table(str(folder), items), NEAR)
-        if kind.kind == "nearness"
-    ]
+    relations = encode_nearness(Table(str(folder), items), NEAR)
+    near = [relation.weights for relation in relations if relation.kind == "nearness"]
     source, target = sp.triu(near[0]).nonzero() if near else np.zeros((2, 0), int)
     return {
         "items": items if videos else items.drop(columns="video"),

@@ -15,8 +15,9 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
-from labelkin.data import cells, labelstudio, limits
-from labelkin.data.delimited import HEADER_SEARCH_ROWS, header_row, read_delimited, read_text
+from labelkin.data import cells, limits
+from labelkin.data.files.delimited import HEADER_SEARCH_ROWS, header_row, read_delimited, read_text
+from labelkin.data.formats import labelstudio
 from labelkin.data.table import Table, column_names, fold
 from labelkin.errors import InputError, Notes
 

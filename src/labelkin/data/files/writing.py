@@ -1,6 +1,7 @@
 """Write files whole or not at all."""
 
 import json
+import math
 import os
 import uuid
 from collections.abc import Iterable, Iterator
@@ -15,8 +16,9 @@ import pyarrow.csv
 import scipy.sparse as sp
 
 from labelkin.arrays import Matrix
-from labelkin.data import cells, workbook
-from labelkin.data.reading import PathLike
+from labelkin.data import cells
+from labelkin.data.files import workbook
+from labelkin.data.files.reading import PathLike
 from labelkin.errors import InputError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")
@@ -77,7 +79,7 @@ def write_table(frame: pd.DataFrame, target: PathLike, separator: str = "") -> N
     with replacing(target) as path:
         if suffix == ".jsonl":
             records = frame.astype(object).where(frame.notna(), None).to_dict("records")
-            lines = (json.dumps(row, ensure_ascii=False, default=_plain) + "\n" for row in records)
+            lines = (json.dumps(_plain(row), ensure_ascii=False) + "\n" for row in records)
             path.write_text("".join(lines), encoding="utf-8")
         elif suffix == ".xlsx":
             with workbook.workbook(path) as book:
@@ -111,7 +113,15 @@ def _typed(values: pd.Series) -> pa.Array:
 
 
 def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+    """As JSON can hold it. What it has no type for, such as a date or infinity, becomes text."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {str(key): _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    return value if isinstance(value, str | int | None) else str(value)
 
 
 def prepare_folder(folder: Path, names: Iterable[str], inputs: Iterable[PathLike]) -> None:

@@ -1,0 +1,1 @@
+"""Other programs' and data sets' formats, each read into plain tables."""

@@ -1,0 +1,35 @@
+"""A project's past: every answer that it was ever given, and taking back the last change."""
+
+import json
+
+import pandas as pd
+
+from labelkin.errors import InputError
+from labelkin.project.state import typed
+from labelkin.project.store import Store
+from labelkin.wording import count
+
+
+def all_answers(store: Store) -> pd.DataFrame:
+    rows = store.table(
+        "SELECT id, label, annotator, round, trusted, score, fate, time,"
+        " event NOT IN (SELECT event FROM live) AS undone"
+        " FROM answers JOIN events USING (event) ORDER BY answer"
+    )
+    return typed(rows).astype({"undone": bool})
+
+
+def undo_last(store: Store) -> str:
+    """Hide the last live event, and say what it was."""
+    event, kind, stored = store.rows(
+        "SELECT event, kind, detail FROM live ORDER BY event DESC LIMIT 1"
+    )[0]
+    if kind == "init":
+        raise InputError("There is nothing to undo.")
+    store.add_event("undo", {}, undoes=event)
+    detail = json.loads(stored)
+    if kind == "ask":
+        return f"the {count(detail['items'], 'question')} of round {detail['round']}"
+    if kind == "add":
+        return f"the adding of {count(detail['items'], 'item') if detail['items'] else 'context'}"
+    return count(detail["answers"], "answer")
