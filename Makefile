@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch
 BIN = .venv/bin
 
-.PHONY: demo test test-media lint
+.PHONY: demo test test-media test-wheel test-oldest lint
 
 demo: .venv/core
 	$(BIN)/labelkin demo
@@ -14,6 +14,20 @@ test: .venv/test
 # The real models, on a few small files. It downloads PyTorch and about 350 MB of weights.
 test-media: .venv/media
 	$(BIN)/pytest tests/media
+
+# The built wheel, with no extras, in a clean environment and outside the checkout.
+test-wheel: .venv/core
+	rm -rf dist && $(PYTHON) -m venv --clear .venv-wheel
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
+	$(BIN)/pip --python .venv-wheel install --quiet dist/*.whl
+	.venv-wheel/bin/python -I tests/installed.py
+
+# The tests, with each dependency at the oldest version that pyproject.toml admits.
+test-oldest: .venv/core
+	$(PYTHON) -m venv --clear .venv-oldest
+	$(BIN)/pip --python .venv-oldest install --quiet --editable . --group test \
+		$$(sed -n 's/^    "\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml)
+	.venv-oldest/bin/pytest -n auto
 
 lint: .venv/lint
 	$(BIN)/ruff check .

@@ -1,30 +1,27 @@
-"""The guides' `sh` and `python` blocks run, in the folder that the demo leaves."""
+"""The guides' examples run. Those that need an extra are in `media/test_guides.py`."""
 
 import re
-import shlex
-from pathlib import Path
+import shutil
 
 import pytest
+from guides import FROM_PIXELS, PAGES, blocks, follow
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+from labelkin.experiments import demo
+
+GUIDES = [page for page in PAGES if blocks(page) and page.name not in FROM_PIXELS]
 
 
-def test_the_examples_run(cli, monkeypatch):
-    cli("demo")
-    monkeypatch.chdir("labelkin-demo")
-    blocks = [
-        block
-        for page in PAGES
-        for block in re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.DOTALL)
-    ]
-    assert len(blocks) > 5
-    for language, code in blocks:
-        if language == "python":
-            exec(code, {})
-        else:
-            for line in code.splitlines():
-                cli("", *shlex.split(line, comments=True)[1:])
+@pytest.fixture(scope="module")
+def demo_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    demo.run(folder)
+    return folder
+
+
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
+def test_the_examples_run(page, cli, demo_folder):
+    shutil.copytree(demo_folder, ".", dirs_exist_ok=True)
+    follow([block for block in blocks(page) if "--embed" not in block[1]], cli)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

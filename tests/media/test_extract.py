@@ -7,11 +7,11 @@ import threading
 import time
 from pathlib import Path
 
-import av
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from drawn import drawing, folders, video
 from PIL import Image, ImageDraw
 
 import labelkin
@@ -20,35 +20,6 @@ from labelkin.media import images, models, videos
 from labelkin.media.jobs import Job
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-
-
-def drawing(seed, shape="ellipse", size=(96, 64)):
-    rng, image = np.random.default_rng(seed), Image.new("RGB", size, "white")
-    x, y = rng.integers(5, 25, 2)
-    getattr(ImageDraw.Draw(image), shape)(
-        (x, y, x + 36, y + 34), fill=tuple(rng.integers(160, size=3))
-    )
-    return image
-
-
-def folders(each):
-    for shape in ("ellipse", "rectangle"):
-        Path("photos", shape).mkdir(parents=True)
-        for seed in range(each):
-            drawing(seed, shape).save(f"photos/{shape}/{seed}.png")
-
-
-def video(path, length, codec="mpeg4"):
-    """Frame n has the brightness 4n."""
-    with av.open(path, "w") as container:
-        stream = container.add_stream(codec, rate=10, width=64, height=48, gop_size=5)
-        for number in range(length):
-            container.mux(
-                stream.encode(
-                    av.VideoFrame.from_image(Image.new("RGB", (64, 48), (4 * number,) * 3))
-                )
-            )
-        container.mux(stream.encode())
 
 
 def test_class_folders_to_an_audit_with_bad_files_skipped(cli, monkeypatch):
