@@ -9,7 +9,7 @@ demo: .venv/core
 	$(BIN)/labelkin demo
 
 test: .venv/test
-	$(BIN)/pytest -n auto
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto
 
 # The real models, on a few small files. It downloads PyTorch and about 350 MB of weights.
 test-media: .venv/media
@@ -27,7 +27,7 @@ test-oldest: .venv/core
 	$(PYTHON) -m venv --clear .venv-oldest
 	$(BIN)/pip --python .venv-oldest install --quiet --editable . --group test \
 		$$(sed -n 's/^    "\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml)
-	.venv-oldest/bin/pytest -n auto
+	OMP_NUM_THREADS=1 .venv-oldest/bin/pytest -n auto -W ignore::DeprecationWarning
 
 lint: .venv/lint
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""The public interface, a fact a line. A line of `interface.txt` is a promise, and is never removed.
+"""The public interface, a fact a line. A line of `interface.txt` is a promise, and stays.
 
 After adding to the interface, record it with: PYTHONPATH=tests python tests/test_interface.py
 """

@@ -46,7 +46,7 @@ def test_the_command_gives_what_python_does_and_a_next_command_that_works(cli):
         ("--text label", "cannot also be"),
         ("--method cnl", "Did you mean 'cnld'"),
         ("--top 5 --precision 0.9", "only one of"),
-        ("--precision 90", "at most 1"),
+        ("--precision 90", "up to 1"),
         ("--beta 0.5", "--method cnld"),
         ("--sequence text", "needs --start"),
         ("--start text", "row 2, column 'text'"),

@@ -94,7 +94,9 @@ def test_suspects_go_out_as_valid_tasks_and_come_back_as_reviews(minimal):
     interface.validate()
     assert all(interface.validate_task({"data": task["data"]}) for task in tasks)
     assert all(interface.validate_prediction(task["predictions"][0]) for task in tasks)
-    assert not interface.validate_prediction(annotation(1, 1, "verdict", "no such class"))
+    stray = json.loads(json.dumps(tasks[0]["predictions"][0]))
+    stray["result"][0]["value"]["choices"] = ["no such class"]
+    assert not interface.validate_prediction(stray)
 
     truth = dict(zip(data.items["id"], data.truth, strict=True))
     for number, task in enumerate(tasks, 1):

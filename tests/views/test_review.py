@@ -174,7 +174,7 @@ def test_a_cleaned_frame_keeps_its_index_takes_a_new_class_and_can_be_audited_ag
 
 def test_a_column_of_numbers_stays_one_when_a_review_adds_a_class():
     items = pd.DataFrame({"label": [1, 2] * 10, "x": [0.0, 1.0] * 10})
-    data = labelkin.Dataset(items, reviewed=pd.DataFrame({"id": [0], "label": [3]}))
+    data = labelkin.Dataset(items, use="x", reviewed=pd.DataFrame({"id": [0], "label": [3]}))
     assert labelkin.audit(data).cleaned()["label"].tolist() == [3, 2] + [1, 2] * 9
 
 

@@ -101,9 +101,9 @@ def prepare(
     prepared = []
     for number in range(runs):
         folding = np.random.default_rng([seed, 0, number // FOLDS])
-        rng, test = np.random.default_rng([seed, 1, number]), held_out
-        if test is None:
-            test = _deal(labelled, unit, FOLDS, folding)[number % FOLDS]
+        rng = np.random.default_rng([seed, 1, number])
+        fold = number % FOLDS
+        test = _deal(labelled, unit, FOLDS, folding)[fold] if held_out is None else held_out
         dealt = _deal(np.setdiff1d(labelled, test), unit, batches, rng)
         prepared.append(Run(number, int(rng.integers(2**31)), evidence, test, dealt))
     return prepared, Truth(truth)
