@@ -3,6 +3,8 @@
 The command modules import the library inside their functions, so that `--help` stays quick.
 """
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -53,6 +55,7 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # the last collection, over every loaded module, is slow and useless
     try:
         with progress():
             app(arguments, prog_name="labelkin")
