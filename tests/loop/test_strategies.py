@@ -6,9 +6,10 @@ import pytest
 import scipy.sparse as sp
 from made_up import campaign, world
 from scipy.stats import entropy
+from sklearn.linear_model import Ridge
 
 from labelkin.evidence.propagation import propagate
-from labelkin.loop.strategies import STRATEGIES, batch_rank, choose
+from labelkin.loop.strategies import STRATEGIES, batch_rank, choose, reach
 
 every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
 
@@ -52,6 +53,27 @@ def test_the_default_rechecks_suspects_when_little_else_is_worth_asking():
     rechecks = data.items["id"][batch[batch < 230]]
     assert len(rechecks) >= 30
     assert rechecks.isin(data.wrong).mean() > 0.8
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_reach_against_refitting_a_ridge_regression(form):
+    rng = np.random.default_rng(0)
+    features, targets = rng.normal(size=(30, 6)), rng.normal(size=(30, 3))
+    examples, candidates, others = np.arange(10), np.arange(10, 15), np.arange(13, 30)
+    penalty = reach.PENALTY * (features[examples] ** 2).sum(axis=1).mean()
+
+    def gaps(known):
+        ridge = Ridge(penalty, fit_intercept=False).fit(features[known], targets[known])
+        return targets - ridge.predict(features)
+
+    before, falls = gaps(examples), []
+    for item in candidates:
+        after = gaps(np.append(examples, item))
+        falls.append((before**2 - after**2)[others[others != item]].sum())
+    found = reach.Reach(form(features), before.__getitem__, examples, candidates, others)
+    np.testing.assert_allclose(found.now(), falls)
+    found.learn(11)
+    np.testing.assert_allclose(found.gaps, gaps(np.append(examples, 11))[candidates])
 
 
 def test_caal_without_links_is_entropy_sampling():

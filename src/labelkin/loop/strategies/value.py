@@ -1,10 +1,13 @@
 """The default strategy: ask where an answer is worth most, be it a new label or a second one.
 
 A new item is worth more when the classifier is unsure of it, when the jury, with all its context,
-is unsure or knows better than the classifier, and when its class has few examples. A re-check is
-worth more when the jury cannot settle the item by itself. Each choice lowers the worth of the items
-that resemble it or are linked to it, so that a batch does not repeat itself.
+is unsure or knows better than the classifier, when its class has few examples, and when it would
+teach the classifier most about the other unanswered items (its reach). A re-check is worth more
+when the jury cannot settle the item by itself. Each choice lowers the worth of the items that
+resemble it or are linked to it, so that a batch does not repeat itself.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,17 +17,20 @@ from labelkin.detect.detection import pick
 from labelkin.evidence.compress import compress
 from labelkin.evidence.similarity import directions
 from labelkin.loop.campaign import Campaign, Lesson
+from labelkin.loop.strategies.reach import Reach
 
 # Worth, in units of the classifier's entropy over log K.
 NEW_EXAMPLE = 0.2
 JURY_UNSURE = 0.4
 CLASSIFIER_WRONG = 0.4
+REACH = 1.0  # for each standard deviation among the shortlisted
 RARITY = 0.4  # a power of the mean size of a class over the item's
 RECHECK_UNSURE = 1.55
 RECHECK_WRONG = 0.3
 
 MOST_ANSWERS = 3
-MOST_EXAMPLES = 8_000  # enough for a classifier that only guides the choice
+MOST_EXAMPLES = 5_000  # enough for a classifier that only guides the choice
+MOST_COMPARED = 1_500  # of each kind of item, for reach, whose memory is quadratic in them
 SHORTLIST = 8  # candidates for each place in the batch
 WIDTH = 64
 LINKED = 0.3  # how alike two linked items count as, at the least
@@ -39,16 +45,49 @@ def worth_rechecking(campaign: Campaign) -> Mask:
 
 
 def choose(campaign: Campaign, pool: Ints, number: int, rng: np.random.Generator) -> Ints:
-    worth = _worth(campaign, pool, rng)
+    """Until the jury can sit, all items are worth the same, and the batch is simply varied."""
+    verdict = campaign.verdict
+    if verdict is None or verdict.chances is None or verdict.weak:
+        pool = rng.permutation(pool)[: SHORTLIST * number]
+        return _varied(campaign, pool, np.ones(len(pool)), None, number)
+    views = _Views(verdict.candidates, verdict.chances, verdict.score, _predictions(campaign, rng))
+    worth = _worth(campaign, views, pool)
     best = rank(worth, rng)[: SHORTLIST * number]
-    pool, worth = pool[best], worth[best]
+    pool = pool[best]
+    return _varied(campaign, pool, worth[best], _reach(campaign, views, pool, rng), number)
+
+
+@dataclass(frozen=True)
+class _Views:
+    """For every item: the jury's likeliest classes, their chances, its score; the classifier's."""
+
+    candidates: Ints
+    chances: Floats
+    score: Floats
+    predicted: Floats
+
+    def gaps(self, items: Ints) -> Floats:
+        by_jury = np.zeros_like(self.predicted[items])
+        np.put_along_axis(by_jury, self.candidates[items], self.chances[items], axis=1)
+        return by_jury - self.predicted[items]
+
+
+def _varied(
+    campaign: Campaign, pool: Ints, worth: Floats, reach: Reach | None, number: int
+) -> Ints:
     links = campaign.evidence.adjacency()[pool][:, pool]
     points: Floats = np.zeros((len(pool), 1), np.float32)
     if campaign.features is not None:
         points = directions(compress(campaign.features[pool], WIDTH, campaign.settings.seed))
+    reaching = np.isin(pool, [] if reach is None else reach.candidates)
     overlap, chosen = np.zeros(len(pool)), np.empty(number, int)
     for place in range(number):
-        item = chosen[place] = np.argmax(worth * (1 - overlap))
+        merit = worth * (1 - overlap)
+        if reach is not None:
+            merit[reaching] += REACH * reach.standardised()
+        item = chosen[place] = np.argmax(merit)
+        if reach is not None:
+            reach.learn(pool[item])
         np.maximum(overlap, np.clip(points @ points[item], 0, 0.99) ** 4, out=overlap)
         linked = links.indices[links.indptr[item] : links.indptr[item + 1]]
         overlap[linked] = np.maximum(overlap[linked], LINKED)
@@ -56,13 +95,21 @@ def choose(campaign: Campaign, pool: Ints, number: int, rng: np.random.Generator
     return pool[chosen]
 
 
-def _worth(campaign: Campaign, pool: Ints, rng: np.random.Generator) -> Floats:
-    """Until the jury can sit, all items are worth the same, and the batch is simply varied."""
-    verdict = campaign.verdict
-    if verdict is None or verdict.chances is None or verdict.weak:
-        return np.ones(len(pool))
-    candidates, chances = verdict.candidates[pool], verdict.chances[pool]
-    unsure, predicted = 1 - chances[:, 0], _predictions(campaign, rng)[pool]
+def _reach(campaign: Campaign, views: _Views, pool: Ints, rng: np.random.Generator) -> Reach | None:
+    """For the first unanswered items of `pool`, in its order."""
+    new = pool[~campaign.answered[pool]][:MOST_COMPARED]
+    examples, others = (
+        rng.permutation(np.flatnonzero(kind))[:MOST_COMPARED]
+        for kind in (campaign.lesson.labels != NONE, ~campaign.answered)
+    )
+    if campaign.features is None or not len(new) or not len(examples):
+        return None
+    return Reach(campaign.features, views.gaps, examples, new, others)
+
+
+def _worth(campaign: Campaign, views: _Views, pool: Ints) -> Floats:
+    candidates, chances = views.candidates[pool], views.chances[pool]
+    unsure, predicted = 1 - chances[:, 0], views.predicted[pool]
     wrong = 1 - (pick(predicted, candidates) * chances).sum(axis=1)
     new = entropy(predicted) / np.log(predicted.shape[1])
     new += NEW_EXAMPLE + JURY_UNSURE * unsure + CLASSIFIER_WRONG * wrong
@@ -70,7 +117,7 @@ def _worth(campaign: Campaign, pool: Ints, rng: np.random.Generator) -> Floats:
     taught = campaign.lesson.labels
     sizes = np.bincount(taught[taught != NONE], minlength=predicted.shape[1]) + 2
     new *= (((sizes.mean() / sizes) ** RARITY)[candidates] * shares(chances)).sum(axis=1)
-    again = RECHECK_UNSURE * unsure + RECHECK_WRONG * verdict.score[pool]
+    again = RECHECK_UNSURE * unsure + RECHECK_WRONG * views.score[pool]
     return np.where(campaign.answered[pool], again, new)
 
 
