@@ -35,7 +35,7 @@ def test_a_suspect_opens_on_its_content_evidence_and_kin(page, method):
 
 def test_search_and_filters(page):
     result = labelkin.audit(world(noise=0.2).dataset())
-    rows, flagged = opened(page, result), result.findings.query("flagged")
+    rows, flagged = opened(page, result), result.findings.query("flagged and score >= 0.5")
     page.get_by_label("Kind").select_option("wrong")
     page.get_by_label("Given label").select_option("Vision")
     expect(page.get_by_role("status")).to_contain_text(
@@ -83,6 +83,13 @@ def test_classes_that_nothing_separates_are_named_and_their_items_are_hard_not_w
     page = report.render(result._results)
     assert "Nothing separates" in page
     assert page.count('"kind":"wrong"') < 10
+
+
+def test_a_long_list_does_not_call_right_labels_likely_wrong():
+    result = labelkin.audit(world(signal=5).dataset(), top=150)
+    page = report.render(result._results)
+    assert 0 < page.count('"kind":"wrong"') <= (result.findings["score"] >= 0.5).sum()
+    assert page.count('"kind":"maybe"') > 100
 
 
 def test_the_list_is_capped(monkeypatch):

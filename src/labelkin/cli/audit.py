@@ -91,10 +91,12 @@ def audit(
         terminal.say(f"Wrote {', '.join(map(str, written))}.")
     if cleaned is not None:
         terminal.say(f"Labels changed in {cleaned}: {summary['changed']:,}.")
-    _show_next(data, sheet, cleaned)
+    _show_next(data, report, sheet, cleaned)
 
 
-def _show_next(data: DataOptions, sheet: Path | None, cleaned: Path | None) -> None:
+def _show_next(
+    data: DataOptions, report: Path | None, sheet: Path | None, cleaned: Path | None
+) -> None:
     again = ["labelkin", "audit", *data.words()]
     if sheet is not None and sheet.suffix.lower() == ".json":
         terminal.show_commands(
@@ -110,7 +112,8 @@ def _show_next(data: DataOptions, sheet: Path | None, cleaned: Path | None) -> N
     elif cleaned is None:
         rounds = len(data.given.get("reviewed", []))
         name = f"review-{rounds + 1}.xlsx" if rounds else "review.xlsx"
+        to_read = [] if report else ["--report", "report.html"]
         terminal.show_commands(
-            "Next, get a report to read and a sheet to review:",
-            [*again, "--report", "report.html", "--sheet", name],
+            f"Next, get {'a report to read and ' if to_read else ''}a sheet to review:",
+            [*again, *to_read, "--sheet", name],
         )

@@ -23,6 +23,15 @@ def hard_to_label(results: Results) -> Mask:
     return hard
 
 
+def likely_wrong(results: Results) -> Mask:
+    """Flagged labels, but for the hard ones and those that are still more likely to be right."""
+    findings = results.findings
+    are_chances = results.detection.least is not None
+    unlikely = are_chances & (findings.score < 0.5)
+    likely: Mask = findings.flagged & ~unlikely & ~hard_to_label(results)
+    return likely
+
+
 def cases(results: Results, kin: Kin, items: Ints, width: int) -> list[dict[str, Any]]:
     """`width` is the most characters of a field of content."""
     findings, detection = results.findings, results.detection
@@ -30,9 +39,10 @@ def cases(results: Results, kin: Kin, items: Ints, width: int) -> list[dict[str,
         [
             results.data.labels.overruled[items],
             hard_to_label(results)[items],
+            likely_wrong(results)[items],
             findings.flagged[items],
         ],
-        ["overruled", "hard", "wrong"],
+        ["overruled", "hard", "wrong", "maybe"],
         "fine",
     )
     content = fields(results.sources, results.encoding.content.columns, items, width)

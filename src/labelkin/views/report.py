@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from labelkin.errors import log
-from labelkin.views.cases import cases, hard_to_label
+from labelkin.views.cases import cases, hard_to_label, likely_wrong
 from labelkin.views.content import as_address, picture
 from labelkin.views.kin import Kin
 from labelkin.views.pages import heat_map, templates
@@ -43,7 +43,7 @@ def render(results: Results) -> str:
             heat=heat_map(results),
             cases=listed,
             unlisted=int(flagged.sum()) - len(groups[0]) - len(groups[2]),
-            wrong=int((flagged & ~hard).sum()),
+            wrong=int(likely_wrong(results).sum()),
             hard=int(hard.sum()) if results.detection.least is not None else None,
         )
     )

@@ -2,7 +2,7 @@
 // Users' text only ever becomes text nodes.
 "use strict";
 
-const KINDS = { wrong: "likely wrong", hard: "hard to label", overruled: "overruled", fine: "looks right" };
+const KINDS = { wrong: "likely wrong", maybe: "worth a look", hard: "hard to label", overruled: "overruled", fine: "looks right" };
 const SVG_TAGS = new Set(["svg", "g", "line", "circle", "rect", "text", "title"]);
 
 function el(tag, attributes = {}, ...children) {
