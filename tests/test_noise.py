@@ -14,6 +14,15 @@ def test_ncar_moves_exactly_the_share_of_each_class_evenly():
     assert moves[0, 1] == pytest.approx(150, abs=30)
 
 
+@pytest.mark.parametrize("spoil", [noise.ncar, noise.pair])
+@pytest.mark.parametrize("rate", [0.1, 0.3, 0.9])
+def test_small_classes_get_their_share_of_the_noise(spoil, rate):
+    labels = np.repeat(np.arange(50), 2)
+    wrong = spoil(labels, rate) != labels
+    assert wrong.sum() == round(100 * rate)
+    assert np.abs(np.bincount(labels, wrong) - 2 * rate).max() < 1
+
+
 def test_pair_noise_moves_each_class_to_one_other():
     moves = pd.crosstab(LABELS, noise.pair(LABELS, 0.2)).to_numpy()
     assert list(np.diag(moves)) == [800, 400, 80]

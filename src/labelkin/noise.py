@@ -96,7 +96,10 @@ def _coded(labels: ArrayLike, classes: ArrayLike | None) -> tuple[NDArray[Any], 
 
 
 def _share_of_each(codes: Ints, rate: float, rng: np.random.Generator) -> Ints:
+    """Rounding carries over from class to class, or small classes would get no noise at all."""
     if not 0 <= rate <= 1:
         raise InputError(f"A noise rate is from 0 to 1, not {rate}.")
-    members = (rng.permutation(np.flatnonzero(codes == code)) for code in np.unique(codes))
-    return np.concatenate([rows[: round(rate * len(rows))] for rows in members])
+    order = rng.permutation(np.unique(codes))
+    members = [rng.permutation(np.flatnonzero(codes == code)) for code in order]
+    totals = (rate * np.cumsum([0, *map(len, members)]) + 0.5 + 1e-9).astype(int)
+    return np.concatenate([rows[:n] for rows, n in zip(members, np.diff(totals), strict=True)])
