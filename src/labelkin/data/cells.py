@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from labelkin.arrays import Floats
 
@@ -46,6 +48,17 @@ def _spell(value: Any) -> str:
         listed = sorted(value, key=str) if isinstance(value, set) else value
         return json.dumps(listed, ensure_ascii=False, default=str)
     return str(value)
+
+
+def plain_numbers(column: pd.Series) -> Floats | None:
+    """The cells as numbers, if each is blank or as a program would write it. This is quick."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(float, na_value=np.nan)
+    text = pa.array(as_text(column))
+    try:
+        return np.array(pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
 
 
 def readings(text: pd.Series) -> tuple[Floats, Floats]:

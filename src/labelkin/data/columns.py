@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from labelkin.arrays import Ints
+from labelkin.arrays import Ints, one_hot
 from labelkin.data.classes import Classes
 from labelkin.data.encoded import NONE
 from labelkin.data.roles import Roles
@@ -39,14 +39,15 @@ def choose_columns(
     )
     rows = np.random.default_rng(0).permutation(len(items)) < SAMPLE
     sample = items.only(rows)
+    ids = sample.text(roles.id) if automatic and roles.id else None
     for column in candidates:
         cells = sample.text(column)
         values, unread = sample.try_times(column)
         numeric = bool(np.isfinite(values).any() and unread.sum() <= 0.05 * (cells != "").sum())
         if automatic:
             fault = (
-                _is_no_content(column, cells, roles)
-                or _repeats_id(items, column, roles, numeric)
+                _is_no_content(column, cells, roles, ids)
+                or (numeric and _numbers_the_rows(items, column))
                 or _repeats_label(column, cells, classes, given[rows])
             )
             if fault:
@@ -67,22 +68,19 @@ def _is_prose(cells: pd.Series) -> bool:
     return bool(len(cells)) and (cells.nunique() > len(cells) / 2 or cells.str.len().mean() > 40)
 
 
-def _is_no_content(column: str, cells: pd.Series, roles: Roles) -> str | None:
+def _is_no_content(
+    column: str, cells: pd.Series, roles: Roles, ids: pd.Series | None
+) -> str | None:
     if column.rstrip("_") in (f"{roles.label}_before", f"{roles.label}_change"):
         return "marks an earlier cleaning"
     if cells.str.fullmatch(r"\[(?:\s*-?\d*\.\d+(?:e[-+]?\d+)?,?){4,}\s*\]").mean() > 0.5:
         return "holds vectors, which belong in --features"
-    return None
+    return "repeats the id" if ids is not None and cells.equals(ids) else None
 
 
-def _repeats_id(items: Table, column: str, roles: Roles, numeric: bool) -> str | None:
-    if roles.id and (items.text(column) == items.text(roles.id)).all():
-        return "repeats the id"
-    if numeric and len(items) > 2:
-        steps = np.diff(np.sort(items.try_times(column)[0]))
-        if (steps == 1).all():
-            return "only numbers the rows"
-    return None
+def _numbers_the_rows(items: Table, column: str) -> str | None:
+    steps = np.diff(np.sort(items.try_times(column)[0]))
+    return "only numbers the rows" if len(steps) > 1 and (steps == 1).all() else None
 
 
 def _repeats_label(column: str, cells: pd.Series, classes: Classes, given: Ints) -> str | None:
@@ -92,7 +90,7 @@ def _repeats_label(column: str, cells: pd.Series, classes: Classes, given: Ints)
         return None
     values, distinct = pd.factorize(cells)
     if len(distinct) <= min(2 * len(classes.names), len(cells) / 3):
-        pairs = pd.crosstab(values, given).to_numpy()
+        pairs = (one_hot(values, len(distinct)).T @ one_hot(given, len(classes.names))).toarray()
         explained = min(pairs.max(axis=1).sum(), pairs.max(axis=0).sum())
         misfits = len(given) - explained
         if misfits <= 0.001 * (len(given) - pairs.sum(axis=0).max()):

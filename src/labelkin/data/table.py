@@ -90,8 +90,8 @@ class Table:
 
     def try_numbers(self, column: str) -> tuple[Floats, Mask]:
         """The cells that are numbers, and which of the others are not simply missing."""
-        if pd.api.types.is_numeric_dtype(self.frame[column]):
-            return self.frame[column].to_numpy(float, na_value=np.nan), np.zeros(len(self), bool)
+        if (plain := cells.plain_numbers(self.frame[column])) is not None:
+            return plain, np.zeros(len(self), bool)
         codes, distinct = pd.factorize(self.text(column))
         point, comma = (values[codes] for values in cells.readings(pd.Series(distinct)))
         present = ~distinct.str.lower().isin(cells.NO_NUMBER)[codes]
