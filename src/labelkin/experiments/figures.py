@@ -63,4 +63,4 @@ def _finish(figure: Figure, panels: list[Axes], y: str, path: Path) -> None:
     handles, names = panels[0].get_legend_handles_labels()
     figure.legend(handles, names, loc="outside lower center", ncols=len(names), frameon=False)
     with replacing(path) as draft:
-        figure.savefig(draft)
+        figure.savefig(draft, bbox_inches="tight")  # a legend may be wider than the panels
