@@ -11,7 +11,7 @@ demo: .venv/core
 test: .venv/test
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto
 
-# The real models, on a few small files. It downloads PyTorch and about 350 MB of weights.
+# The real models, on a few small files. It downloads PyTorch and about 1.1 GB of weights.
 test-media: .venv/media
 	$(BIN)/pytest tests/media
 

@@ -23,10 +23,12 @@ def folders(each):
             drawing(seed, shape).save(f"photos/{shape}/{seed}.png")
 
 
-def video(path, length, codec="mpeg4"):
+def video(path, length, codec="mpeg4", pixels="yuv420p"):
     """Frame n has the brightness 4n."""
     with av.open(path, "w") as container:
-        stream = container.add_stream(codec, rate=10, width=64, height=48, gop_size=5)
+        stream = container.add_stream(
+            codec, rate=10, width=64, height=48, gop_size=5, pix_fmt=pixels
+        )
         for number in range(length):
             container.mux(
                 stream.encode(

@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+import transformers
 from distributed import Client, LocalCluster
 from drawn import drawing, folders, video
 from PIL import Image, ImageDraw
@@ -20,6 +22,7 @@ from labelkin.media import images, models, videos
 from labelkin.media.jobs import Job
 
 pytestmark = pytest.mark.filterwarnings("ignore")
+DINO = "facebook/dinov2-small"
 
 
 def test_class_folders_to_an_audit_with_bad_files_skipped(cli, monkeypatch):
@@ -83,7 +86,7 @@ def test_the_detector_finds_a_stop_sign(cli):
 
 def test_a_stopped_run_resumes_and_a_changed_file_or_model_is_done_again(cli, monkeypatch):
     folders(3)
-    for part in models.load("facebook/dinov2-small", False, "cpu"):
+    for part in models.load(DINO, False, "cpu"):
         part.save_pretrained("local")
     extract, seen = images.extract, []
 
@@ -150,14 +153,66 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(cli, monkeypatch):
 def test_a_segment_is_every_fourth_frame_from_its_start_to_its_end(name):
     video(name, 60)
     for job in (Job(Path(name), 33, 45), Job(Path(name), 3.3, 4.5, seconds=True)):
-        assert [np.mean(frame) / 4 for frame in videos.frames(job)] == pytest.approx(
+        assert [np.mean(frame) / 4 for frame in videos.frames(job, 4)] == pytest.approx(
             [33, 37, 41, 45], abs=0.8
         )
 
 
-def test_clips_of_16_frames_at_a_stride_of_8_are_max_pooled():
-    every_fourth = np.array([[0, 0, 0, 0, 4, 4, 4, 4]], float).T  # clips: 0000, 0044, 4444
-    assert list(videos.pool(every_fourth)) == [4, 2]
+def test_clips_have_16_frames_at_a_stride_of_8_and_a_short_segment_is_one():
+    assert [(clip[0], clip[-1]) for clip in videos.clips(range(39), 1)] == [
+        (0, 15),
+        (8, 23),
+        (16, 31),
+    ]
+    assert list(videos.clips(range(0, 24, 4), 4)) == [[0, 4, 8, 12], [8, 12, 16, 20]]
+    assert list(videos.clips([0, 2, 4], 2)) == [[0, 2, 4]]
+    assert list(videos.clips([], 2)) == []
+
+
+def greys(*numbers):
+    return [Image.new("RGB", (256, 256), (4 * number,) * 3) for number in numbers]
+
+
+def extracted_from_greys(cli, length, model):
+    Path("clips").mkdir()
+    video("clips/grey.avi", length, "rawvideo", "bgr24")
+    ran = cli(f"extract videos clips --out data --model {model} --detector none")
+    return np.load("data/features.npy")[0], ran.out
+
+
+def test_the_video_model_sees_every_other_frame_and_its_clips_are_max_pooled(cli, xclip):
+    found, said = extracted_from_greys(cli, 24, xclip)
+    processor, model = models.load(xclip, False, "auto", "[]")
+    clips = [greys(*range(0, 16, 2)), greys(*range(8, 24, 2))]
+    with torch.inference_mode():
+        pixels = processor(clips, return_tensors="pt")["pixel_values"]
+        first, second = model.get_video_features(pixels).pooler_output.numpy()
+    np.testing.assert_allclose(found, np.maximum(first, second), atol=1e-3)
+    assert f"the video model {xclip}" in said
+
+
+def test_a_video_model_of_16_frames_gets_a_short_segment_stretched(cli):
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    model = transformers.VideoMAEModel(transformers.VideoMAEConfig(**sizes)).eval()
+    processor = transformers.VideoMAEImageProcessorPil()
+    for part in (model, processor):
+        part.save_pretrained("local")
+    found, _ = extracted_from_greys(cli, 4, "local")
+    clip = greys(*[0] * 4, *[1] * 4, *[2] * 4, *[3] * 4)
+    with torch.inference_mode():
+        states = model(**processor([clip], return_tensors="pt")).last_hidden_state[0].numpy()
+    np.testing.assert_allclose(found, np.append(states[0], states.mean(axis=0)), atol=1e-4)
+
+    folders(1)
+    assert "is a video model" in cli("extract images photos --out more --model local", code=2).err
+
+
+def test_an_image_model_gives_the_mean_and_spread_of_a_clips_frames(cli):
+    found, said = extracted_from_greys(cli, 24, DINO)
+    rows = models.Models(DINO, None).describe(greys(0, 4, 8, 12, 16, 20))
+    clips = [np.append(clip.mean(axis=0), clip.std(axis=0)) for clip in (rows[:4], rows[2:])]
+    np.testing.assert_allclose(found, np.maximum(*clips), atol=1e-3)
+    assert "pooled frame features" in said
 
 
 def test_segments_pass_their_times_through_to_the_audit(cli):
@@ -170,8 +225,7 @@ def test_segments_pass_their_times_through_to_the_audit(cli):
         "end": [5, 20, 120, 5],
     }
     pd.DataFrame(segments).to_csv("list.csv", index=False)
-    ran = cli("extract videos list.csv --out data")
-    assert "pooled frame features" in ran.out
+    ran = cli(f"extract videos list.csv --out data --model {DINO}")
     assert "--sequence sequence --start start --end end" in ran.out
     items = pd.read_csv("data/items.csv")
     assert (

@@ -17,7 +17,7 @@ def test_scenes(cli):
     assert Path("report.html").exists()
 
 
-def test_activities(cli):
+def test_activities(cli, xclip):
     video("kitchen.mp4", 40)
     starts = pd.Series(range(0, 40, 4))
     columns = {"video": "kitchen.mp4", "sequence": "kitchen", "start": starts, "end": starts + 3}

@@ -11,6 +11,7 @@ from labelkin.cli.terminal import say
 from labelkin.wording import count
 
 OFF = "none"
+MODELS = {"image": "facebook/dinov2-small", "video": "microsoft/xclip-base-patch32"}
 
 
 def _command(kind: str) -> Callable[..., None]:
@@ -26,9 +27,9 @@ def _command(kind: str) -> Callable[..., None]:
         model: Annotated[
             str,
             typer.Option(
-                metavar="NAME", help=f"The image model: a Hugging Face name, a folder, or {OFF}."
+                metavar="NAME", help=f"The {kind} model: a Hugging Face name, a folder, or {OFF}."
             ),
-        ] = "facebook/dinov2-small",
+        ] = MODELS[kind],
         detector: Annotated[
             str, typer.Option(metavar="NAME", help="The object detector, likewise.")
         ] = "facebook/detr-resnet-50",
@@ -52,7 +53,9 @@ def _command(kind: str) -> Callable[..., None]:
         tables, features = output.tables(listing, results, models, out)
         if skipped := output.write_skipped(listing, results, out):
             say(f"Skipped {count(skipped, kind)}; {out / output.SKIPPED} says why.")
-        if kind == "video" and models.features:
+        if models.clip_frames():
+            say(f"The features are from the video model {model}.")
+        elif kind == "video" and models.features:
             say(f"The features are pooled frame features from {model}, not a video model's.")
         options = ["--image", listing.column]
         if kind == "video":

@@ -32,6 +32,8 @@ def extract_all(
         listing = from_folders(source, kind, (videos if is_video else images).SUFFIXES)
     else:
         listing = from_table(source, kind, column, is_video, seconds, Notes())
+    if not is_video and models.clip_frames():
+        raise InputError(f"--model {models.features} is a video model; photos need an image model.")
     prepare_folder(folder, output.FILES, [source])
     work = (videos.extract, 1) if is_video else (images.extract, images.BATCH)
     return listing, Extraction(*work, models, scheduler).run(listing.jobs, folder)

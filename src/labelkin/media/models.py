@@ -1,4 +1,4 @@
-"""The two models that look at a picture: one describes it, and one finds objects in it."""
+"""The two models that look at pixels: one describes a picture or a clip, and one finds objects."""
 
 import threading
 from collections import defaultdict
@@ -36,22 +36,21 @@ class Models:
         if self.features is None and self.detector is None:
             raise InputError("With both --model and --detector off, there is nothing to extract.")
 
-    def describe(self, pictures: list[Image]) -> Floats:
-        """A row per picture: the first token beside the mean of all, or a feature map's mean."""
+    def clip_frames(self) -> int:
+        """How many frames the model looks at together, or 0 unless it is a video model."""
+        name = self.features
+        return 0 if name is None else _clip_frames(name, repr(_folder_state(name)))
+
+    def describe(self, views: list[Image] | list[list[Image]]) -> Floats:
+        """A row per picture, or for a video model per clip of `clip_frames` pictures."""
         if self.features is None:
-            return np.zeros((len(pictures), 0), np.float32)
+            return np.zeros((len(views), 0), np.float32)
         import torch
 
         processor, model = self._load(self.features, detector=False)
         with torch.inference_mode():
-            pixels = processor(images=pictures, return_tensors="pt")["pixel_values"]
-            states = model(pixel_values=pixels.to(model.device)).last_hidden_state
-            pooled = (
-                states.mean((2, 3))
-                if states.ndim == 4
-                else torch.cat([states[:, 0], states.mean(1)], 1)
-            )
-        return np.asarray(pooled.cpu(), np.float32)
+            pixels = processor(views, return_tensors="pt")["pixel_values"]
+            return np.asarray(_pooled(model, pixels.to(model.device)).cpu(), np.float32)
 
     def detect(self, pictures: list[Image]) -> list[Objects]:
         """Only pictures of one size share a batch, since padding would change what is found."""
@@ -89,6 +88,16 @@ class Models:
             return load(name, detector, self.device, repr(_folder_state(name)))
 
 
+def _pooled(model: Any, pixels: Any) -> Any:
+    """X-CLIP's embedding, a feature map's mean, or the first token beside the mean of all."""
+    import torch
+
+    if hasattr(model, "get_video_features"):
+        return model.get_video_features(pixel_values=pixels).pooler_output
+    states = model(pixel_values=pixels).last_hidden_state
+    return states.mean((2, 3)) if states.ndim == 4 else torch.cat([states[:, 0], states.mean(1)], 1)
+
+
 def detection_size(processor: Any, size: tuple[int, int]) -> dict[str, Any]:
     if not processor.size.get("shortest_edge"):  # this detector takes one size only
         return {}
@@ -110,7 +119,19 @@ def load(name: str, detector: bool, device: str, version: str = "") -> tuple[Any
         processor: Any = transformers.AutoImageProcessor.from_pretrained(name)
         kind = transformers.AutoModelForObjectDetection if detector else transformers.AutoModel
         model = kind.from_pretrained(name, dtype=torch.float32, **_without_timm(name))
-    return processor, getattr(model, "vision_model", model).to(device).eval()
+    if not hasattr(model, "get_video_features"):
+        model = getattr(model, "vision_model", model)  # of a model for pictures and text
+    return processor, model.to(device).eval()
+
+
+@lru_cache
+def _clip_frames(name: str, version: str) -> int:
+    """From the configuration alone, since a cluster's client does not load the weights."""
+    import transformers
+
+    with loading(name):
+        config = transformers.AutoConfig.from_pretrained(name)
+    return int(getattr(getattr(config, "vision_config", config), "num_frames", 0))
 
 
 def _without_timm(name: str) -> dict[str, Any]:

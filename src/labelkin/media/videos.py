@@ -1,17 +1,19 @@
 """Features and objects of clips and segments.
 
 As in the paper, a segment is cut into clips of 16 frames at a stride of 8, whose features are
-max-pooled. A clip's features are pooled frame features: the mean and the standard deviation of the
-image model's, over every fourth frame.
+max-pooled. A video model describes a whole clip. With an image model, a clip's features are the
+mean and the standard deviation of those of every fourth frame.
 """
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 from PIL.Image import Image
 
-from labelkin.arrays import Floats
+from labelkin.arrays import Floats, Ints
 from labelkin.data.files.pictures import as_jpeg, check_size
 from labelkin.media.images import BATCH, LARGEST
 from labelkin.media.jobs import Extracted, Job
@@ -22,6 +24,8 @@ CLIP, STRIDE, STEP = 16, 8, 4
 MOST_FRAMES = 100_000
 DETECTED_FRAMES = 3
 SIDE, STILL = 256, 480
+
+_T = TypeVar("_T")
 
 
 class _Unreadable(Exception):
@@ -39,38 +43,68 @@ def extract(models: Models, jobs: list[Job]) -> list[Extracted]:
 
 
 def _extract(models: Models, job: Job) -> Extracted:
-    stream, described, kept, seen, spacing = frames(job), [], list[Image](), 0, 1
-    while batch := list(islice(stream, BATCH)):
-        # Squared, or the model's centre crop would cut off whatever happens at the sides.
-        described.append(models.describe([frame.resize((SIDE, SIDE)) for frame in batch]))
-        kept += batch[-seen % spacing :: spacing]
-        seen += len(batch)
-        while len(kept) > BATCH:  # an even sample, in bounded memory
-            kept, spacing = kept[::2], 2 * spacing
-    if not kept:
+    wanted, kept = models.clip_frames(), list[Image]()
+    step = STEP if not wanted else 2 if wanted <= CLIP // 2 else 1
+    # Squared, or the model's centre crop would cut off whatever happens at the sides.
+    squares = (frame.resize((SIDE, SIDE)) for frame in _sampling(frames(job, step), kept))
+    described = list(_by_clip(models, squares, step) if wanted else _by_frame(models, squares))
+    if not described:
         raise _Unreadable("the segment has no frames")
-    places = np.unique(
-        ((np.arange(DETECTED_FRAMES) + 0.5) * len(kept) / DETECTED_FRAMES).astype(int)
-    )
+    places = np.unique(_spread(DETECTED_FRAMES, len(kept)))
     found = [pair for objects in models.detect([kept[at] for at in places]) for pair in objects]
     still = kept[len(kept) // 2]
     still.thumbnail((STILL, STILL))
-    return Extracted(pool(np.vstack(described)), list(dict(sorted(found)).items()), as_jpeg(still))
+    return Extracted(np.max(described, axis=0), list(dict(sorted(found)).items()), as_jpeg(still))
 
 
-def pool(described: Floats) -> Floats:
-    """From the features of every `STEP`th frame. A segment shorter than a clip is one clip."""
-    length, stride = CLIP // STEP, STRIDE // STEP
-    clips = (
-        described[at : at + length] for at in range(0, max(len(described) - length, 0) + 1, stride)
-    )
-    return np.asarray(
-        np.max([np.append(clip.mean(axis=0), clip.std(axis=0)) for clip in clips], axis=0)
-    )
+def _by_clip(models: Models, pictures: Iterator[Image], step: int) -> Iterator[Floats]:
+    wanted = models.clip_frames()
+    views = ([clip[at] for at in _spread(wanted, len(clip))] for clip in clips(pictures, step))
+    for batch in _batches(views, max(2 * BATCH // wanted, 1)):
+        yield from models.describe(batch)
 
 
-def frames(job: Job) -> Iterator[Image]:
-    """Every `STEP`th frame of the segment, upright."""
+def _by_frame(models: Models, pictures: Iterator[Image]) -> Iterator[Floats]:
+    rows = (row for batch in _batches(pictures, BATCH) for row in models.describe(batch))
+    for clip in clips(rows, STEP):
+        yield np.append(np.mean(clip, axis=0), np.std(clip, axis=0))
+
+
+def clips(taken: Iterable[_T], step: int) -> Iterator[list[_T]]:
+    """Cut up a segment of which every `step`th frame was taken. A short segment is one clip."""
+    length, stride = CLIP // step, STRIDE // step
+    window = deque[_T](maxlen=length)
+    for seen, frame in enumerate(taken, 1):
+        window.append(frame)
+        if seen >= length and (seen - length) % stride == 0:
+            yield list(window)
+    if 0 < len(window) < length:
+        yield list(window)
+
+
+def _sampling(pictures: Iterator[Image], kept: list[Image]) -> Iterator[Image]:
+    """Pass the pictures on, and leave an even sample of at most a batch of them in `kept`."""
+    spacing = 1
+    for seen, picture in enumerate(pictures):
+        if seen % spacing == 0:
+            kept.append(picture)
+        if len(kept) > BATCH:
+            del kept[1::2]
+            spacing *= 2
+        yield picture
+
+
+def _spread(number: int, among: int) -> Ints:
+    """The middles of `number` equal parts of `range(among)`."""
+    return (2 * np.arange(number) + 1) * among // (2 * number)
+
+
+def _batches(things: Iterator[_T], size: int) -> Iterator[list[_T]]:
+    return iter(lambda: list(islice(things, size)), [])
+
+
+def frames(job: Job, step: int) -> Iterator[Image]:
+    """Every `step`th frame of the segment, upright."""
     import av
 
     try:
@@ -98,7 +132,7 @@ def frames(job: Job) -> Iterator[Image]:
                 if taken >= MOST_FRAMES:
                     raise ValueError(f"it is over the limit of {MOST_FRAMES:,} frames")
                 if number >= first - 1e-6:
-                    if taken % STEP == 0:
+                    if taken % step == 0:
                         picture = frame.to_image().rotate(frame.rotation, expand=True)
                         picture.thumbnail((LARGEST, LARGEST))
                         yield picture
