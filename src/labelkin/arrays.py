@@ -37,6 +37,17 @@ def chunks(rows: int, width: int, cells: int = CHUNK_CELLS) -> Iterator[slice]:
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
+def product(left: Matrix, right: Floats) -> Floats:
+    """`left @ right`, on several cores."""
+    result = np.empty((left.shape[0], right.shape[1]), np.result_type(left.dtype, right.dtype))
+
+    def multiply(rows: slice) -> None:
+        result[rows] = left[rows] @ right
+
+    in_threads(multiply, chunks(*result.shape))
+    return result
+
+
 def row_sums(values: Floats) -> Floats:
     """Sums along the last axis, kept as a column. BLAS beats `sum` on short rows."""
     sums: Floats = values @ np.ones((values.shape[-1], 1), values.dtype)

@@ -5,6 +5,7 @@ import scipy.sparse as sp
 from made_up import CLASSES, assert_same_findings, audit, notes, world
 
 from labelkin import InputError
+from labelkin.data.content import Scaler
 from labelkin.data.table import Table
 
 
@@ -144,3 +145,9 @@ def test_composed_and_decomposed_accents_are_the_same_text():
     )
     mixed = items["text"].where(items.index % 2 == 0, items["text"].str.normalize("NFD"))
     assert_same_findings(audit(items.assign(text=mixed)), audit(items))
+
+
+def test_columns_are_standardised_over_their_finite_values():
+    values = np.array([[1, np.nan, 7, 10], [5, np.nan, 7, np.inf], [np.nan, np.nan, 7, 30]])
+    scaled = Scaler(values).transform(values) * 2  # a row is divided by the root of its width
+    np.testing.assert_allclose(scaled, [[-1, 0, 0, -1], [1, 0, 0, 0], [0, 0, 0, 1]])

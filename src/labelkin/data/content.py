@@ -22,9 +22,15 @@ class Scaler:
     """Standardise columns, tame outliers, and put a missing value at its column's mean."""
 
     def __init__(self, values: Floats) -> None:
-        sample = np.ma.masked_invalid(values[:: max(len(values) // SAMPLE, 1)].astype(float))
-        self.centre = sample.mean(axis=0).filled(0).astype(values.dtype)
-        spread = sample.std(axis=0).filled(0)
+        sample = values[:: max(len(values) // SAMPLE, 1)].astype(float)
+        missing = ~np.isfinite(sample)
+        present = np.maximum(len(sample) - missing.sum(axis=0), 1)
+        sample[missing] = 0
+        centre = sample.sum(axis=0) / present
+        sample -= centre
+        sample[missing] = 0
+        spread = np.sqrt(np.einsum("ij,ij->j", sample, sample) / present)
+        self.centre = centre.astype(values.dtype)
         self.varies = bool((spread > 0).any())
         self.spread = np.where(spread > 0, spread, 1).astype(values.dtype)
 

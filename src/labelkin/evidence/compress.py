@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labelkin.arrays import Floats, Matrix, dense
+from labelkin.arrays import Floats, Matrix, dense, product
 
 SAMPLE = 50_000
 POWER_STEPS = 2
@@ -20,8 +20,7 @@ def compress(matrix: Matrix, width: int, seed: int) -> Floats:
     directions = sample.T @ rng.standard_normal((sample.shape[0], width + 16), np.float32)
     for _ in range(POWER_STEPS):
         directions = sample.T @ _orthonormal(sample @ directions)
-    coordinates: Floats = matrix @ _orthonormal(directions)[:, :width]
-    return coordinates
+    return product(matrix, np.ascontiguousarray(_orthonormal(directions)[:, :width]))
 
 
 def _orthonormal(columns: Floats) -> Floats:

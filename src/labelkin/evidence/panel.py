@@ -13,6 +13,7 @@ from labelkin.arrays import (
     Matrix,
     Sparse,
     in_threads,
+    product,
     scale_rows,
     side_by_side,
     unit_rows,
@@ -148,8 +149,8 @@ def _hops(data: Encoded, content: Floats | None, labels: Beliefs, seed: int) -> 
     def ridge(features: Floats) -> Ridge:
         return Ridge(features, fitted, labels)
 
-    one = step @ own
-    two = step @ one
+    one = product(step, own)
+    two = product(step, one)
     yield _Summons("two hops", lambda: ridge(unit_rows(two)))
     if len(data) > LANDMARK_ITEMS:
         return

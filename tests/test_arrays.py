@@ -1,0 +1,12 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from labelkin import arrays
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_a_product_in_chunks_equals_the_whole(form):
+    rng, width = np.random.default_rng(0), arrays.CHUNK_CELLS // 4  # four rows a chunk
+    left, right = rng.integers(3, size=(10, 3)), rng.integers(9, size=(3, width))
+    np.testing.assert_array_equal(arrays.product(form(left), right), left @ right)
