@@ -44,7 +44,7 @@ class Server:
 
 @pytest.fixture
 def project():
-    Image.new("RGB", (900, 600), "teal").save("photo.png")
+    Image.new("RGB", (640, 64), "teal").save("photo.png")  # wide, yet quick to copy 240 times
     items = DATA.items.assign(file="photo.png", text=DATA.items["text"] + HOSTILE[2])
     items.loc[200:, "label"] = ""
     return Project.create("p.labelkin", Dataset(items, image="file", links=DATA.links))
