@@ -37,6 +37,15 @@ def test_counts_of_the_other_holders_of_an_attribute():
         assert (int(some), int(of)) == ((others == name).sum(), len(others))
 
 
+def test_the_small_probabilities_of_many_classes_are_seen_to_differ():
+    data = world(1500, [f"c{number}" for number in range(150)], noise=0.3, signal=2)
+    result = audit(data.items[["id", "label"]], features=data.features, links=data.links)
+    reasons = " ".join(result.findings["reason"])
+    compared = re.findall(r"\(([\d.]+)\) better than \w+ \(([\d.]+)\)", reasons)
+    assert len(compared) > 20
+    assert all(float(better) > float(worse) for better, worse in compared)
+
+
 def test_duplicates_with_different_labels_are_reported():
     data = world(noise=0)
     other = next(label for label in data.truth if label != data.truth[0])

@@ -92,11 +92,17 @@ def _phrases(cases: _Cases, opinion: Opinion, theirs: Floats, own: Floats) -> Ph
     phrases[clear] = _fill(f"{name} suggest{s} {{}} ({{:.2f}})", suggested[clear], theirs[clear])
     rest = phrases == ""
     measure = "" if opinion.measure == "probability" else f"{opinion.measure} "
+    places = _decimals(np.abs(theirs - own))
     phrases[rest] = _fill(
-        f"{name} fit{s} {{}} ({measure}{{:.2f}}) better than {{}} ({{:.2f}})",
-        *(column[rest] for column in (suggested, theirs, given, own)),
+        f"{name} fit{s} {{}} ({measure}{{:.{{}}f}}) better than {{}} ({{:.{{}}f}})",
+        *(column[rest] for column in (suggested, theirs, places, given, own, places)),
     )
     return phrases
+
+
+def _decimals(gap: Floats) -> Ints:
+    """Enough decimals to show the gap between two figures, which many classes make small."""
+    return np.asarray(np.ceil(-np.log10(np.clip(gap.astype(float), 2e-8, 0.02))), int)
 
 
 def _counted(cases: _Cases, source: Source) -> Phrases:
