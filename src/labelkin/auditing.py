@@ -11,8 +11,8 @@ from labelkin.data.files.reading import PathLike
 from labelkin.data.files.writing import check_outputs, replacing
 from labelkin.detect import DETECTORS
 from labelkin.detect.detection import BETA, FEWEST_LABELS, Settings
-from labelkin.detect.findings import conclude
 from labelkin.errors import InputError, Notes
+from labelkin.findings.ranking import conclude
 from labelkin.views import cleaned, report, review, sheet, summary
 from labelkin.views.results import Results
 from labelkin.wording import check_choice, count, quote

@@ -2,7 +2,7 @@ import numpy as np
 from made_up import world
 
 import labelkin
-from labelkin.detect.baselines import suspicion
+from labelkin.detect.paper.baselines import suspicion
 
 
 def test_a_sure_disagreement_is_the_most_suspect_and_a_sure_agreement_the_least():

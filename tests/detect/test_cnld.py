@@ -8,8 +8,8 @@ from made_up import encoded, notes, world
 
 import labelkin
 from labelkin.data.encoded import Attributes
-from labelkin.detect import cnld
-from labelkin.evidence.relationship import Relationships
+from labelkin.detect.paper import cnld
+from labelkin.detect.paper.relationship import Relationships
 
 
 def enumerated(leaves, counts):

@@ -7,8 +7,8 @@ import labelkin
 from labelkin.data.encoded import Labels
 from labelkin.detect import cut, parts
 from labelkin.detect.hearing import hear
-from labelkin.evidence.panel import assemble
-from labelkin.evidence.witness import Beliefs
+from labelkin.witnesses.panel import assemble
+from labelkin.witnesses.witness import Beliefs
 
 
 @pytest.mark.parametrize("kind", ["text", "features", "links", "attributes", "group", "probs"])

@@ -8,7 +8,7 @@ from made_up import campaign, world
 from scipy.stats import entropy
 from sklearn.linear_model import Ridge
 
-from labelkin.evidence.propagation import propagate
+from labelkin.detect.paper.propagation import propagate
 from labelkin.loop.strategies import STRATEGIES, batch_rank, choose, reach
 
 every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)

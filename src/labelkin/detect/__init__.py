@@ -1,7 +1,8 @@
 """Detectors: each turns encoded data into a `Detection`. `findings` cuts and explains it."""
 
-from labelkin.detect import baselines, cnld, jury
+from labelkin.detect import jury
 from labelkin.detect.detection import Detector
+from labelkin.detect.paper import baselines, cnld
 
 DETECTORS: dict[str, Detector] = {
     "jury": jury.detect,

@@ -9,7 +9,7 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, Mask, chunks
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.errors import InputError
-from labelkin.evidence.witness import Source
+from labelkin.witnesses.witness import Source
 
 CANDIDATES = 5
 BETA = 0.85

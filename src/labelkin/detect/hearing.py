@@ -18,8 +18,8 @@ from labelkin.detect.slips import USUAL_RATE, even_noise
 from labelkin.detect.verdict import Verdict, fit_verdict
 from labelkin.detect.weights import fit_weights
 from labelkin.errors import log
-from labelkin.evidence.panel import Seat
-from labelkin.evidence.witness import EVERY_ROW, Beliefs, Rows
+from labelkin.witnesses.panel import Seat
+from labelkin.witnesses.witness import EVERY_ROW, Beliefs, Rows
 
 SAMPLE_ITEMS = 20_000
 SAMPLE_CELLS = 300_000

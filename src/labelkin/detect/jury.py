@@ -14,9 +14,9 @@ from labelkin.detect.hearing import hear
 from labelkin.detect.reviews import learn_from_reviews
 from labelkin.detect.separation import inseparable, spare
 from labelkin.errors import InputError, log
-from labelkin.evidence.classifier import Probabilities
-from labelkin.evidence.panel import Seat, assemble
-from labelkin.evidence.witness import Beliefs
+from labelkin.witnesses.content.classifier import Probabilities
+from labelkin.witnesses.panel import Seat, assemble
+from labelkin.witnesses.witness import Beliefs
 
 
 def detect(data: Encoded, settings: Settings) -> Detection:

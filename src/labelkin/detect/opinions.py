@@ -9,7 +9,7 @@ from labelkin.detect.detection import Opinion, Usefulness, pick
 from labelkin.detect.hearing import Hearing, Testimony
 from labelkin.detect.observed import posterior_and_loss
 from labelkin.detect.weights import fit_weights
-from labelkin.evidence.witness import Source
+from labelkin.witnesses.witness import Source
 
 SAMPLE_CELLS = 100_000
 WEAK_SHARE = 0.01  # of the uncertainty about the labels

@@ -9,7 +9,7 @@ from labelkin import measures
 from labelkin.data.encoded import NONE, Labels
 from labelkin.detect import DETECTORS
 from labelkin.detect.detection import Settings
-from labelkin.detect.pool import Pool
+from labelkin.detect.paper.pool import Pool
 from labelkin.experiments.mistakes import Noise
 from labelkin.experiments.protocol import Run, Truth, in_parallel
 

@@ -16,8 +16,8 @@ from labelkin.arrays import Ints, Mask
 from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.errors import InputError, log, quietly
-from labelkin.evidence.classifier import inputs
 from labelkin.experiments.mistakes import Noise
+from labelkin.witnesses.content.classifier import inputs
 from labelkin.wording import quote
 
 FOLDS = 10

@@ -10,8 +10,8 @@ from labelkin.arrays import Floats, Ints, Mask, Matrix, shares
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect import jury
 from labelkin.detect.detection import Detection, Settings
-from labelkin.evidence.classifier import Fitted, inputs
 from labelkin.loop.answers import Answers
+from labelkin.witnesses.content.classifier import Fitted, inputs
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import numpy as np
 
 from labelkin.arrays import Floats, Ints, rank
 from labelkin.data.encoded import NONE
-from labelkin.detect import baselines, cnld
 from labelkin.detect.detection import Detection
-from labelkin.evidence.classifier import out_of_fold
+from labelkin.detect.paper import baselines, cnld
 from labelkin.loop.campaign import Campaign, Lesson, Policy, Screening
+from labelkin.witnesses.content.classifier import out_of_fold
 
 LOW_QUANTILE = 0.1
 MOST_NOISE = 0.95

@@ -6,7 +6,7 @@ import numpy as np
 
 from labelkin.arrays import Floats, Ints, Mask
 from labelkin.data.encoded import Labels
-from labelkin.detect import cnld
+from labelkin.detect.paper import cnld
 from labelkin.loop.campaign import Campaign, Lesson, Policy
 
 # Given the campaign, the lesson so far, the predictions and the unanswered items: which to keep.

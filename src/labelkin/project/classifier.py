@@ -12,8 +12,8 @@ from labelkin.data.files.reading import TableLike, read_table
 from labelkin.data.pretrained import embeddings
 from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
-from labelkin.evidence.classifier import Fitted
 from labelkin.project.state import State
+from labelkin.witnesses.content.classifier import Fitted
 
 
 class Classifier:

@@ -19,8 +19,8 @@ from labelkin.data.features import encode_probs
 from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
 from labelkin.detect.detection import Detection
-from labelkin.detect.findings import conclude
 from labelkin.errors import Notes
+from labelkin.findings.ranking import conclude
 from labelkin.loop.answers import Answers
 from labelkin.loop.campaign import Campaign
 from labelkin.project.batches import Batch, join

@@ -9,13 +9,14 @@ import pandas as pd
 
 from labelkin.arrays import Floats, Ints, Sparse, shares
 from labelkin.data import cells
+from labelkin.data import copies as duplicates
 from labelkin.data.encode import Encoding
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.sources import Sources
-from labelkin.detect import duplicates, rates
 from labelkin.detect.detection import Detection, Usefulness
-from labelkin.detect.findings import Findings
-from labelkin.detect.reasons import Phrases, explain
+from labelkin.findings import rates
+from labelkin.findings.ranking import Findings
+from labelkin.findings.reasons import Phrases, explain
 
 MOST_CONFUSIONS = 200
 

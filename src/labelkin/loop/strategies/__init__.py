@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from labelkin.arrays import Ints, Mask
-from labelkin.detect.duplicates import copies
+from labelkin.data.copies import copies
 from labelkin.loop.campaign import Campaign
 from labelkin.loop.strategies import batch_rank, caal, uncertainty, value
 

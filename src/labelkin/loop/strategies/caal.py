@@ -7,8 +7,8 @@ batch grows by the item with the largest h_i + w degree_i - sum of M_ij over tho
 import numpy as np
 
 from labelkin.arrays import Ints, entropy
-from labelkin.evidence.propagation import affinity, propagate
-from labelkin.evidence.relationship import Relationships
+from labelkin.detect.paper.propagation import affinity, propagate
+from labelkin.detect.paper.relationship import Relationships
 from labelkin.loop.campaign import Campaign
 from labelkin.loop.strategies.uncertainty import by_entropy
 

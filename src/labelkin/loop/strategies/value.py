@@ -14,10 +14,10 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, Mask, entropy, rank, shares
 from labelkin.data.encoded import NONE
 from labelkin.detect.detection import pick
-from labelkin.evidence.compress import compress
-from labelkin.evidence.similarity import directions
 from labelkin.loop.campaign import Campaign, Lesson
 from labelkin.loop.strategies.reach import Reach
+from labelkin.witnesses.content.compress import compress
+from labelkin.witnesses.content.similarity import directions
 
 # Worth, in units of the classifier's entropy over log K.
 NEW_EXAMPLE = 0.2

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from labelkin.arrays import TINY, Floats, Mask, chunks
-from labelkin.evidence.witness import Beliefs, Rows, as_testimony
+from labelkin.witnesses.witness import Beliefs, Rows, as_testimony
 
 PENALTIES = np.logspace(-3, 2, 11)  # in units of the mean eigenvalue
 TUNING_CELLS = 200_000

@@ -8,7 +8,7 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, Matrix, dense, shares, side_by_side, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.errors import InputError
-from labelkin.evidence.witness import Beliefs, Rows, as_testimony
+from labelkin.witnesses.witness import Beliefs, Rows, as_testimony
 
 FOLDS = 5
 MOST_DENSE_CELLS = 200_000_000

@@ -19,19 +19,19 @@ from labelkin.arrays import (
     unit_rows,
 )
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.evidence.classifier import Probabilities, inputs, out_of_fold
-from labelkin.evidence.compress import compress
-from labelkin.evidence.members import Members
-from labelkin.evidence.neighbours import Neighbours
-from labelkin.evidence.ridge import KernelRidge, Ridge
-from labelkin.evidence.similarity import (
+from labelkin.witnesses.content.classifier import Probabilities, inputs, out_of_fold
+from labelkin.witnesses.content.compress import compress
+from labelkin.witnesses.content.ridge import KernelRidge, Ridge
+from labelkin.witnesses.content.similarity import (
     Nearest,
     content_kernel,
     directions,
     gaussian,
     landmark_features,
 )
-from labelkin.evidence.witness import Beliefs, Source, Witness
+from labelkin.witnesses.graph.neighbours import Neighbours
+from labelkin.witnesses.groups.naive_bayes import Members
+from labelkin.witnesses.witness import Beliefs, Source, Witness
 
 WIDTH = 256
 CONTENT_CELLS = 130_000_000  # items x width of a compressed block

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_up import world
 
-from labelkin.evidence import panel
-from labelkin.evidence.classifier import out_of_fold
-from labelkin.evidence.compress import compress
-from labelkin.evidence.neighbours import Neighbours
-from labelkin.evidence.ridge import KERNEL_PENALTY, KernelRidge, Ridge
-from labelkin.evidence.witness import EVERY_ROW, Beliefs
+from labelkin.witnesses import panel
+from labelkin.witnesses.content.classifier import out_of_fold
+from labelkin.witnesses.content.compress import compress
+from labelkin.witnesses.content.ridge import KERNEL_PENALTY, KernelRidge, Ridge
+from labelkin.witnesses.graph.neighbours import Neighbours
+from labelkin.witnesses.witness import EVERY_ROW, Beliefs
 
 EVEN = np.full(3, 1 / 3, np.float32)
 SIZE = 300

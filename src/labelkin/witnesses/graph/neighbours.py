@@ -3,7 +3,7 @@
 import numpy as np
 
 from labelkin.arrays import Floats, Sparse, shares
-from labelkin.evidence.witness import Beliefs, Rows
+from labelkin.witnesses.witness import Beliefs, Rows
 
 TABLE_ITEMS = 50_000
 

@@ -7,10 +7,10 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, entropy, one_hot
 from labelkin.data.encoded import Encoded
 from labelkin.detect.detection import Detection, Opinion, Settings, pick, shortlist
-from labelkin.detect.pool import Pool
+from labelkin.detect.paper.pool import Pool
 from labelkin.errors import InputError
-from labelkin.evidence.classifier import default_classifier, inputs
-from labelkin.evidence.witness import Source
+from labelkin.witnesses.content.classifier import default_classifier, inputs
+from labelkin.witnesses.witness import Source
 
 
 def suspicion(predicted: Floats, labels: Ints) -> Floats:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from labelkin.arrays import Floats, Ints, Mask, Sparse, one_hot
 from labelkin.data.encoded import NONE, Attributes, Encoded, Relation
 from labelkin.detect.detection import Detection, Opinion
-from labelkin.evidence.witness import Source
+from labelkin.witnesses.witness import Source
 
 Phrases = NDArray[np.object_]  # "" where there is nothing to say
 

@@ -8,7 +8,7 @@ import numpy as np
 from labelkin.arrays import TINY, Floats, Ints, Mask, Sparse, one_hot
 from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.detect.detection import Detection
-from labelkin.detect.findings import Findings
+from labelkin.findings.ranking import Findings
 
 Z = 1.645  # a 90% interval
 FEWEST_SPOT_CHECKS = 20

@@ -7,8 +7,8 @@ import numpy as np
 
 from labelkin.arrays import Floats, Ints
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.evidence.classifier import Fitted, inputs, out_of_fold
-from labelkin.evidence.witness import Beliefs
+from labelkin.witnesses.content.classifier import Fitted, inputs, out_of_fold
+from labelkin.witnesses.witness import Beliefs
 
 OUT_OF_FOLD = (
     "There is no pool of trusted labels (--trusted) in two classes or more, so this method learnt "

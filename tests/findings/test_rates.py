@@ -6,8 +6,8 @@ from scipy.stats import binomtest
 import labelkin
 from labelkin.data.encoded import Labels
 from labelkin.detect.detection import Detection
-from labelkin.detect.findings import Findings
-from labelkin.detect.rates import error_rates, wilson
+from labelkin.findings.ranking import Findings
+from labelkin.findings.rates import error_rates, wilson
 
 
 def test_wilson_against_scipy_and_a_full_census():

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Mask, Sparse, chunks, scale_rows, shares
-from labelkin.evidence.witness import Beliefs, Rows
+from labelkin.witnesses.witness import Beliefs, Rows
 
 SMOOTHING = 2.0  # imaginary holders at the prior, times the root of the number of classes
 

@@ -22,10 +22,10 @@ import scipy.sparse as sp
 from labelkin.arrays import Floats, Ints, Sparse, chunks, one_hot, scale_rows, shares
 from labelkin.data.encoded import Attributes, Encoded
 from labelkin.detect.detection import Detection, Opinion, Settings, pick, shortlist
-from labelkin.detect.pool import Pool
+from labelkin.detect.paper.pool import Pool
+from labelkin.detect.paper.relationship import Relationships
 from labelkin.errors import InputError
-from labelkin.evidence.relationship import Relationships
-from labelkin.evidence.witness import Source
+from labelkin.witnesses.witness import Source
 
 
 def link_divergence(links: Sparse, potentials: Floats, counts: Floats) -> Floats:

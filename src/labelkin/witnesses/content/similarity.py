@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Mask, Matrix, chunks, dense, shares, unit_rows
-from labelkin.evidence.witness import Beliefs, Rows, as_testimony
+from labelkin.witnesses.witness import Beliefs, Rows, as_testimony
 
 SHARPNESS = 2.0
 LANDMARKS = 768

@@ -1,0 +1,1 @@
+"""The paper: CNLD, its relationship model, and its baselines."""

@@ -1,0 +1,1 @@
+"""What a user is told, all of it from one posterior."""

@@ -1,0 +1,1 @@
+"""Witnesses that read an item's own text, numbers, categories or features."""

@@ -1,0 +1,1 @@
+"""Witnesses that read what items share: attributes, groups and words."""
