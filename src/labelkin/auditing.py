@@ -13,6 +13,7 @@ from labelkin.detect import DETECTORS
 from labelkin.detect.detection import BETA, FEWEST_LABELS, Settings
 from labelkin.errors import InputError, Notes
 from labelkin.findings.ranking import conclude
+from labelkin.findings.rates import FEWEST_SPOT_CHECKS, is_fair_sample
 from labelkin.views import cleaned, report, review, sheet, summary
 from labelkin.views.results import Results
 from labelkin.wording import check_choice, count, quote
@@ -158,7 +159,7 @@ def audit(
 
     notes = Notes(data._notes)
     results = Results(sources, encoding, data._folder, method, seed, detection, findings, notes)
-    for note in (*detection.notes, *_conflicts(results)):
+    for note in (*detection.notes, *_conflicts(results), *_stale(encoding.arrays)):
         notes.add(note)
     return Audit(results, data)
 
@@ -206,4 +207,13 @@ def _conflicts(results: Results) -> list[str]:
     return [
         f"{len(torn):,} items are in conflict with a duplicate: the same content has different "
         f"labels, as in {one} and {other}."
+    ]
+
+
+def _stale(data: Encoded) -> list[str]:
+    if data.labels.random.sum() < FEWEST_SPOT_CHECKS or is_fair_sample(data.labels):
+        return []
+    return [
+        "The spot checks are bunched in some of the rows, as when items are added after a check. "
+        "They do not measure the error rate until more have been drawn."
     ]

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Matrix, Sparse, chunks, one_hot, side_by_side
 from labelkin.data.columns import ContentColumns
-from labelkin.data.encoded import Block
+from labelkin.data.encoded import Block, Columns
 from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
 from labelkin.data.table import Table
@@ -16,6 +16,8 @@ from labelkin.wording import count, quote
 
 SAMPLE = 50_000
 MOST_DEVIATIONS = 6.0
+LEVEL_ITEMS = 5  # a tree cannot learn from fewer
+MOST_LEVELS = 250  # boosted trees take no more
 
 
 class Scaler:
@@ -65,9 +67,8 @@ class ContentEncoder:
                 )
             else:
                 self.texts.append(encoder)
-                blocks.append(
-                    Block("the text" if len(self.columns.text) == 1 else f"the {column}", terms)
-                )
+                name = "the text" if len(self.columns.text) == 1 else f"the {column}"
+                blocks.append(Block(name, terms, words=encoder.words))
         if self.columns.numbers:
             scaler = Scaler(self._numbers(items, notes))
             self.numbers = scaler if scaler.varies else None
@@ -96,6 +97,23 @@ class ContentEncoder:
             texts + [block.matrix for block in self._other_blocks(items, features, embeddings)]
         )
 
+    def as_columns(self, items: Table) -> Columns | None:
+        """The numbers and categories as they are. A rare category counts as missing."""
+        names = list(self.columns.numbers) if self.numbers else []
+        values = [self._numbers(items, None)] if self.numbers else []
+        levels: list[list[str]] = [[] for _ in names]
+        dates = [name for name in names if np.isnan(items.try_numbers(name)[0]).all()]
+        for column in self.categories:
+            cells = items.text(column)
+            sizes = cells.value_counts()
+            common = pd.Series(sizes.index[sizes >= LEVEL_ITEMS][:MOST_LEVELS])
+            if len(common):
+                codes = positions(cells, common)
+                names.append(column)
+                values.append(np.where(codes < 0, np.nan, codes))
+                levels.append(list(common))
+        return Columns(names, np.column_stack(values), levels, dates) if names else None
+
     def _other_blocks(
         self, items: Table, features: Matrix | None, embeddings: Floats | None
     ) -> list[Block]:
@@ -103,15 +121,15 @@ class ContentEncoder:
         if self.embeddings is not None and embeddings is not None:
             blocks.append(Block("the text's meaning", self.embeddings.transform(embeddings)))
         if self.numbers is not None:
-            blocks.append(Block("the numbers", self.numbers.transform(self._numbers(items, None))))
+            scaled = self.numbers.transform(self._numbers(items, None))
+            blocks.append(Block("the numbers", scaled, tabular=True))
         if self.categories:
             marks = [
                 one_hot(positions(items.text(items.require(column)), values), len(values))
                 for column, values in self.categories.items()
             ]
-            blocks.append(
-                Block("the categories", side_by_side(marks) / np.float32(len(marks) ** 0.5))
-            )
+            joined = side_by_side(marks) / np.float32(len(marks) ** 0.5)
+            blocks.append(Block("the categories", joined, tabular=True))
         if isinstance(self.features, Scaler):
             blocks.append(Block("the features", self.features.transform(np.asarray(features))))
         elif self.features is not None:

@@ -67,6 +67,7 @@ def encode_evidence(
         classes=[],
         labels=Labels.unreviewed(np.full(len(ids), NONE)),
         content=tuple(blocks),
+        columns=content.as_columns(items),
         relations=(*links, *encode_nearness(items, roles)),
         attributes=tuple(encode_attributes(sources.attributes, items, roles, ids, notes)),
     )

@@ -1,6 +1,7 @@
 """The data as arrays. Items are row numbers and classes are codes; NONE marks a missing code."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -15,10 +16,33 @@ UNNAMED = "(unnamed)"  # the annotator of a label that names none
 
 @dataclass(frozen=True)
 class Block:
-    """One piece of content: float32, a row per item, with rows of about unit length."""
+    """One piece of content: float32, a row per item, with rows of about unit length.
+
+    A `tabular` block encodes `Encoded.columns`. `words` names the first columns of a block of text.
+    """
 
     name: str
     matrix: Matrix
+    tabular: bool = False
+    words: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table's numbers, dates and categories as they are: items by columns, NaN where missing.
+
+    A category is the place of its value in that column's `levels`, the commonest first; other
+    columns have no levels. The columns named in `dates` are in seconds.
+    """
+
+    names: list[str]
+    values: Floats
+    levels: list[list[str]]
+    dates: Sequence[str] = ()
+
+    @property
+    def categorical(self) -> Mask:
+        return np.array([bool(levels) for levels in self.levels])
 
 
 @dataclass(frozen=True)
@@ -136,6 +160,8 @@ class Encoded:
     relations: tuple[Relation, ...] = ()
     attributes: tuple[Attributes, ...] = ()
     votes: Votes | None = None
+    columns: Columns | None = None
+    opinions: dict[str, Ints] = field(default_factory=dict)  # by column; NONE abstains
 
     def __len__(self) -> int:
         return len(self.labels.given)
@@ -167,11 +193,13 @@ class Encoded:
         return Encoded(
             self.classes,
             Labels(*(column[rows] for column in vars(self.labels).values())),
-            tuple(Block(block.name, block.matrix[rows]) for block in self.content),
+            tuple(replace(block, matrix=block.matrix[rows]) for block in self.content),
             None if self.probs is None else self.probs[rows],
             tuple(kind for kind in relations if len(kind)),
             tuple(kind for kind in attributes if len(kind.item)),
             self.votes and among(self.votes, "annotator", "label"),
+            self.columns and replace(self.columns, values=self.columns.values[rows]),
+            {name: said[rows] for name, said in self.opinions.items()},
         )
 
     def adjacency(self) -> Sparse:

@@ -73,6 +73,12 @@ class TextEncoder:
                 parts.append(counts[:, kept])
         return self._weigh(parts) if parts else None
 
+    @property
+    def words(self) -> list[str]:
+        """The whole words, which are the first terms."""
+        first = self.counters[0]
+        return list(first.vocabulary) if first.analyzer is words else []
+
     def transform(self, text: pd.Series) -> Sparse:
         text = text.str.normalize("NFKC")
         return self._weigh([sp.csr_array(counter.transform(text)) for counter in self.counters])

@@ -1,10 +1,17 @@
-"""Where to end a ranked list. Each function takes scores from the highest down."""
+"""Where to end a ranked list. `chances` are scores from the highest down."""
 
 import numpy as np
 
-from labelkin.arrays import Floats
+from labelkin.arrays import Floats, Mask
 
-LEAST_SCORE = 0.25
+LEAST_SCORE = 1 / 3  # a label twice as likely right as wrong is never flagged
+
+
+def flags(score: Floats, among: Mask) -> Mask:
+    """The list with the best expected F1, from scores in any order. Equal scores go together."""
+    ranked = np.sort(score[among])[::-1]
+    length = best_f1(ranked)
+    return among & (score >= (ranked[length - 1] if length else np.inf))
 
 
 def best_f1(chances: Floats) -> int:

@@ -32,14 +32,14 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Opinion:
+class Support:
     """What one kind of evidence, taken alone, said of each item's candidate classes."""
 
     source: Source
     values: Floats
     measure: Literal["probability", "dissimilarity"] = "probability"
 
-    def support(self, rows: Ints) -> Floats:
+    def scale(self, rows: Ints) -> Floats:
         """The same on a scale where more is better, and differences can be compared."""
         values = self.values[rows].astype(np.float32)
         return np.log(values + 1e-4) if self.measure == "probability" else -values
@@ -56,6 +56,14 @@ class Usefulness:
     alone: float
     added: float
 
+    @property
+    def worth(self) -> str:
+        if self.added >= 0.05:
+            return "helps a lot"
+        if self.added >= 0.005:
+            return "helps"
+        return "adds little to the rest" if self.alone >= 0.01 else "does not help"
+
 
 @dataclass(frozen=True)
 class Detection:
@@ -68,11 +76,12 @@ class Detection:
         chances: The probability of each candidate, if the method has one.
         opinions: What each kind of evidence said of the candidates.
         least: Present if `score` is the probability that the label is wrong. It is the part of
-            that probability which the data proves, so that its mean is a lower bound on the rate.
+            that probability which the data proves: its mean is the low end of the rate's interval.
+        most: With `least`, the chance that the evidence does not vouch for the label.
+        belief: The probability of each candidate by all the evidence, without the item's label.
         guess: The likeliest class by the evidence alone, without the item's label.
         clarity: The chance of that class.
         usefulness: How much each kind of evidence helped.
-        inseparable: Classes by classes: true where the evidence cannot tell the two apart.
         weak: The evidence says too little about the classes to judge any label.
         notes: What the user should know about how the method ran.
     """
@@ -81,12 +90,13 @@ class Detection:
     flagged: Mask
     candidates: Ints
     chances: Floats | None = None
-    opinions: tuple[Opinion, ...] = ()
+    opinions: tuple[Support, ...] = ()
     least: Floats | None = None
+    most: Floats | None = None
+    belief: Floats | None = None
     guess: Ints | None = None
     clarity: Floats | None = None
     usefulness: tuple[Usefulness, ...] = ()
-    inseparable: Mask | None = None
     weak: bool = False
     notes: tuple[str, ...] = ()
 

@@ -7,16 +7,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from labelkin.arrays import Floats, Ints, Sparse, shares
+from labelkin.arrays import Floats, Ints, Sparse
 from labelkin.data import cells
 from labelkin.data import copies as duplicates
 from labelkin.data.encode import Encoding
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.sources import Sources
-from labelkin.detect.detection import Detection, Usefulness
-from labelkin.findings import rates
+from labelkin.detect.detection import Detection
+from labelkin.findings import confusions, rates
+from labelkin.findings.annotators import rate_voters
+from labelkin.findings.cases import Phrases
 from labelkin.findings.ranking import Findings
-from labelkin.findings.reasons import Phrases, explain
+from labelkin.findings.reasons import explain
 
 MOST_CONFUSIONS = 200
 
@@ -66,7 +68,8 @@ class Results:
         flagged = self.findings.flagged[items]
         suspects = items[flagged]
         reasons = np.full(len(items), "", object)
-        said = explain(self.data, self.detection, suspects, self.findings.suggested[suspects])
+        suggested = self.findings.suggested[suspects]
+        said = explain(self.data, self.detection, suspects, suggested, lambda: self.joint)
         rivals = self.rivals[suspects]
         twinned = (rivals != NONE) & self.data.labels.unverified[suspects]
         twins = rivals[twinned]
@@ -109,6 +112,11 @@ class Results:
         everyone = np.zeros(len(self.data), int)
         return rates.error_rates(self.data.labels, self.detection, self.findings, everyone, 1)
 
+    @property
+    def wrong(self) -> int:
+        """The audit's one estimate, as a number of labels."""
+        return round(float(self.overall.rate[0] * self.overall.labels[0]))
+
     @cached_property
     def classes(self) -> pd.DataFrame:
         """A row per given label: how many of its items are wrong."""
@@ -127,79 +135,59 @@ class Results:
     @cached_property
     def truth(self) -> Sparse:
         """Items by classes: the chance that each is the true one."""
-        return rates.true_classes(self.data, self.detection, self.findings)
+        return confusions.true_classes(self.data, self.detection, self.findings)
 
     @cached_property
     def joint(self) -> Floats:
         """Expected numbers of items, by true class and given label."""
-        return rates.confusion(self.truth, self.data.labels.given)
+        return confusions.confusion(self.truth, self.data.labels.given)
 
     @cached_property
     def noise_matrix(self) -> pd.DataFrame:
-        counts = self.joint.astype(float) + 1e-9 * np.eye(len(self.joint))
         index = pd.Index(self.data.classes, name="true")
-        frame = pd.DataFrame(shares(counts), index, index.rename("given"))
+        frame = pd.DataFrame(confusions.noise_matrix(self.joint), index, index.rename("given"))
         return frame.sort_index().sort_index(axis="columns")
 
     @cached_property
     def confusions(self) -> pd.DataFrame:
         """The commonest pairs of label and suggestion among the flagged items."""
-        flagged = self.findings.flagged & (self.findings.suggested != NONE)
-        number = len(self.data.classes)
-        pairs = self.data.labels.given[flagged] * number + self.findings.suggested[flagged]
-        pairs, sizes = np.unique(pairs, return_counts=True)
-        given, suggested = np.divmod(pairs, number)
+        given, suggested, sizes = confusions.flagged_pairs(
+            self.data.labels.given, self.findings, len(self.data.classes)
+        )
         columns = {"label": self.names(given), "suggested": self.names(suggested), "flagged": sizes}
         return _largest_first(pd.DataFrame(columns), "flagged").head(MOST_CONFUSIONS)
 
     @cached_property
     def annotators(self) -> pd.DataFrame:
-        """A row per annotator, the least reliable first, with their commonest mistake."""
-        names = ["annotator", "labels", "error_rate", "low", "high", "mistaken", "taken_for"]
-        if (votes := self.data.votes) is None:
-            return pd.DataFrame(columns=names)
-        people, number = len(votes.annotators), len(self.data.classes)
-        truth = self.truth[votes.item].tocoo()
-        said, who = votes.label[truth.row], votes.annotator[truth.row]
-        mistaken = truth.col != said
-        cast = np.bincount(votes.annotator, minlength=people)
-        wrong = cast - np.bincount(who[~mistaken], truth.data[~mistaken], people).clip(0, cast)
-        low, high = rates.wilson(wrong, cast, np.full(people, 1e12))
-        pairs = Sparse(
-            (truth.data * mistaken, (who, truth.col.astype(int) * number + said)),
-            shape=(people, number**2),
-        )
-        true, given = np.divmod(np.asarray(pairs.argmax(axis=1)).ravel(), number)
-        seen = pairs.max(axis=1).toarray().ravel() >= 1
-        mistake = (self.names(np.where(seen, codes, NONE)) for codes in (true, given))
-        columns = [votes.annotators, cast, wrong / np.maximum(cast, 1), low, high, *mistake]
-        return _largest_first(pd.DataFrame(dict(zip(names, columns, strict=True))), "low")
+        """A row per annotator or opinion, the least reliable first, with their usual mistake."""
+        found = rate_voters(self.data, self.detection, self.truth)
+        columns = {
+            "annotator": found.names,
+            "labels": found.labels,
+            "error_rate": found.rate,
+            "low": found.low,
+            "high": found.high,
+            "mistaken": self.names(found.mistaken),
+            "taken_for": self.names(found.taken_for),
+        }
+        return pd.DataFrame(columns)
 
     @cached_property
     def inseparable(self) -> pd.DataFrame:
         """Pairs of classes that the evidence tells apart hardly better than a coin would."""
-        alike = self.detection.inseparable
-        one, other = np.nonzero(np.triu([[0]] if alike is None or self.detection.weak else alike))
+        alike = confusions.inseparable(self.data.labels.standing, self.detection, self.joint)
+        one, other = np.nonzero(np.triu(alike))
         return pd.DataFrame({"one": self.names(one), "other": self.names(other)})
 
     @cached_property
     def evidence(self) -> pd.DataFrame:
         """A row per kind of evidence: how much of the uncertainty about the labels it removes."""
         rows = [
-            (one.source.name, one.alone, one.added, _worth(one))
-            for one in self.detection.usefulness
+            (one.source.name, one.alone, one.added, one.worth) for one in self.detection.usefulness
         ]
         return _largest_first(
             pd.DataFrame(rows, columns=["evidence", "alone", "added", "worth"]), "added"
         )
-
-
-def _worth(evidence: Usefulness) -> str:
-    if evidence.added >= 0.05:
-        return "helps a lot"
-    if evidence.added >= 0.005:
-        return "helps"
-    return "adds little to the rest" if evidence.alone >= 0.01 else "does not help"
 
 
 def _largest_first(frame: pd.DataFrame, column: str) -> pd.DataFrame:

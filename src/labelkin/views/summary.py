@@ -24,6 +24,7 @@ def summarise(results: Results) -> dict[str, Any]:
         "labels": int(overall.labels[0]),
         "flagged": int(results.findings.flagged.sum()),
         "overruled": int(labels.overruled.sum()),
+        "wrong": results.wrong,
         "error_rate": float(overall.rate[0]),
         "error_interval": interval(results),
         "error_basis": overall.basis,
@@ -62,17 +63,19 @@ def headline(results: Results) -> list[str]:
     if overall.basis == "flags" or (results.detection.weak and overall.basis == "lower bound"):
         return sentences
     rate, low, high = (percent(values[0]) for values in (overall.rate, overall.low, overall.high))
+    estimate = f"About {results.wrong:,} ({rate}) {'is' if results.wrong == 1 else 'are'} wrong"
     if not labels.unverified.any():
         sentences.append(f"Every label has been ruled on, and {rate} were wrong.")
     elif overall.basis == "spot check":
+        checks = int(labels.random.sum())
         sentences.append(
-            f"About {rate} are wrong (90% interval {low} to {high}), by a spot check of "
-            f"{int(labels.random.sum()):,}."
+            f"{estimate} (90% interval {low} to {high}), by a spot check of {checks:,}."
         )
     else:
         sentences.append(
-            f"At least {rate} are wrong (90% interval {low} to {high}). That is a lower bound: "
-            "mistakes made consistently look like the truth until a spot check shows them."
+            f"{estimate}, as far as the evidence shows. The true share could be anywhere from "
+            f"{low} to {high}: mistakes made consistently look like the truth, so take this for "
+            "a lower bound until a spot check shows them."
         )
     return sentences
 

@@ -1,179 +1,152 @@
-"""Choose the witnesses for a data set. Small data affords more of them than large data."""
+"""Which witnesses sit on the panel for a data set."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from labelkin.arrays import (
-    Floats,
-    Matrix,
-    Sparse,
-    in_threads,
-    product,
-    scale_rows,
-    side_by_side,
-    unit_rows,
-)
+from labelkin.arrays import Floats, Matrix, Sparse, in_threads, scale_rows, side_by_side, unit_rows
+from labelkin.data.copies import copies
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.witnesses.content.classifier import Probabilities, inputs, out_of_fold
-from labelkin.witnesses.content.compress import compress
-from labelkin.witnesses.content.ridge import KernelRidge, Ridge
-from labelkin.witnesses.content.similarity import (
-    Nearest,
-    content_kernel,
-    directions,
-    gaussian,
-    landmark_features,
-)
+from labelkin.witnesses.content import classifier as classifiers
+from labelkin.witnesses.content.compress import compress, directions
+from labelkin.witnesses.content.kernel import Nearest, kernel_ridge
+from labelkin.witnesses.content.relevance import as_points
+from labelkin.witnesses.content.ridge import Ridge
+from labelkin.witnesses.content.trees import LEAF_ITEMS, MOST_BOOSTED_CLASSES, Boosting, Forest
 from labelkin.witnesses.graph.neighbours import Neighbours
-from labelkin.witnesses.groups.naive_bayes import Members
-from labelkin.witnesses.witness import Beliefs, Source, Witness
+from labelkin.witnesses.groups.naive_bayes import NaiveBayes
+from labelkin.witnesses.witness import Holdout, Seat, Source, Targets, Witness
 
-WIDTH = 256
-CONTENT_CELLS = 130_000_000  # items x width of a compressed block
-HOP_CELLS = 16_000_000  # items x width of content averaged over links
-KERNEL_PAIRS = 4_500**2
-NEAREST_PAIRS = 16_000**2
-LANDMARK_ITEMS = 60_000
-WORD_CELLS = 50_000_000  # entries of a sparse block x classes
-FEWEST_VERIFIED = 20
+WIDTH = 256  # directions kept of wide content
+# The one threshold of size. Above it, kernels and nearest items could afford to compare an item
+# with only a small part of the others, and content averaged over links would treble the memory.
+MOST_COMPARED = 60_000
+
+Call = Callable[[], Seat]
 
 
-@dataclass(frozen=True)
-class Seat:
-    """A witness on the panel.
-
-    `source` is None where it reads several kinds of evidence together. A `broad` witness is too
-    simple to memorise particular items, and so too simple to learn a labeller's every habit.
-    """
-
-    name: str
-    witness: Witness
-    source: Source | None = None
-    broad: bool = False
+def hold_out(data: Encoded, seed: int) -> Holdout:
+    """Items of equal content are copies, unless context tells them apart or it is that coarse."""
+    group = np.arange(len(data))
+    if not data.relations and not data.attributes:
+        _, first, number = np.unique(copies(data), return_index=True, return_inverse=True)
+        group = first[number] if 2 * len(first) >= len(data) else group
+    return Holdout(data.labels.standing != NONE, group, seed)
 
 
-class _Summons(NamedTuple):
-    """A seat whose witness has yet to be built."""
-
-    name: str
-    build: Callable[[], Witness]
-    source: Source | None = None
-    broad: bool = False
-
-    def answer(self) -> Seat:
-        return Seat(self.name, self.build(), self.source, self.broad)
-
-
-def assemble(data: Encoded, labels: Beliefs, classifier: Any, seed: int) -> list[Seat]:
-    """Every witness that the data supports. `labels` only set the penalties."""
-    return in_threads(_Summons.answer, _summon(data, labels, classifier, seed))
-
-
-def _summon(data: Encoded, labels: Beliefs, classifier: Any, seed: int) -> Iterator[_Summons]:
-    yield from _models(data, classifier, seed)
-    for relation in data.relations:
-        for links in relation.sides():
-            source = Source("relation", relation.title)
-            yield _Summons("neighbours", partial(Neighbours, links), source)
-    blocks = {Source("content", block.name): block.matrix for block in data.content}
-    blocks |= {Source.of(kind): kind.weighted(len(data)) for kind in data.attributes}
+def assemble(data: Encoded, labels: Targets, holdout: Holdout, classifier: Any) -> list[Seat]:
+    """Every witness that the data supports. `labels` only set penalties and weigh columns."""
+    calls = [*_models(data, holdout, classifier), *_links(data, holdout)]
     content = None
-    if blocks:
-        whole = side_by_side(list(blocks.values()))
-        content = compress(whole, int(np.clip(CONTENT_CELLS // len(data), 32, WIDTH)), seed)
-        yield from _content(data, blocks, whole, content, labels, seed)
-    if data.relations and HOP_CELLS // len(data) >= 32:
-        yield from _hops(data, content, labels, seed)
+    if blocks := _blocks(data):
+        content = compress(side_by_side(list(blocks.values())), WIDTH, holdout.seed)
+        calls += _content(data, blocks, content, labels, holdout)
+    if data.relations and len(data) <= MOST_COMPARED:
+        calls += _hops(data, content, labels, holdout)
+    return in_threads(lambda call: call(), calls)
 
 
-def _models(data: Encoded, classifier: Any, seed: int) -> Iterator[_Summons]:
+def table_source(data: Encoded) -> Source:
+    names = [block.name.removeprefix("the ") for block in data.content if block.tabular]
+    return Source("content", f"the {' and '.join(names)}")
+
+
+def _call(
+    name: str, build: Callable[[], Witness], source: Source | None = None, **traits: bool
+) -> Call:
+    return lambda: Seat(name, build(), source, **traits)
+
+
+def _blocks(data: Encoded) -> dict[Source, Matrix]:
+    blocks = {Source("content", one.name): one.matrix for one in data.content if not one.tabular}
+    if table := [block.matrix for block in data.content if block.tabular]:
+        blocks[table_source(data)] = side_by_side(table)
+    return blocks | {Source.of(kind): kind.weighted(len(data)) for kind in data.attributes}
+
+
+def _models(data: Encoded, holdout: Holdout, classifier: Any) -> Iterator[Call]:
     if data.probs is not None:
-        source = Source("model", "your model")
-        yield _Summons("probs", partial(Probabilities, data.probs), source, broad=True)
-    if classifier is not None and (features := inputs(data)) is not None:
-        chances = out_of_fold(classifier, features, data.labels.standing, len(data.classes), seed)
-        source = Source("model", "your classifier")
-        yield _Summons("classifier", partial(Probabilities, chances), source)
+        given = partial(classifiers.Probabilities, data.probs)
+        yield _call("probs", given, Source("model", "your model"), refits=False, broad=True)
+    if classifier is not None and (features := classifiers.inputs(data)) is not None:
+        folds, classes = holdout.folds(classifiers.FOLDS), len(data.classes)
+        chances = classifiers.out_of_fold(
+            classifier, features, data.labels.standing, classes, holdout.seed, folds
+        )
+        fitted = partial(classifiers.Probabilities, chances)
+        yield _call("classifier", fitted, Source("model", "your classifier"), refits=False)
+    if data.columns is not None:
+        source = table_source(data)
+        for leaf in LEAF_ITEMS:
+            yield _call(
+                "forest", partial(Forest, data.columns, holdout, leaf), source, refits=False
+            )
+        if len(data.classes) <= MOST_BOOSTED_CLASSES:
+            boosting = partial(Boosting, data.columns, holdout)
+            yield _call("boosting", boosting, source, refits=False, broad=True)
+
+
+def _links(data: Encoded, holdout: Holdout) -> Iterator[Call]:
+    sides = [(side, relation.title) for relation in data.relations for side in relation.sides()]
+    for side, title in sides:
+        yield _call("neighbours", partial(Neighbours, side, holdout), Source("relation", title))
+    if len(sides) > 1:  # types and directions may mean nothing, and split the evidence
+        yield _call("all neighbours", partial(Neighbours, data.adjacency(), holdout))
 
 
 def _content(
-    data: Encoded,
-    blocks: dict[Source, Matrix],
-    whole: Matrix,
-    content: Floats,
-    labels: Beliefs,
-    seed: int,
-) -> Iterator[_Summons]:
-    fitted = labels.counted
-    only = next(iter(blocks)) if len(blocks) == 1 else None
-
-    def ridge(features: Floats) -> Ridge:
-        return Ridge(features, fitted, labels)
-
+    data: Encoded, blocks: dict[Source, Matrix], content: Floats, labels: Targets, holdout: Holdout
+) -> Iterator[Call]:
     def narrow(block: Matrix) -> Ridge:
-        return ridge(compress(block, content.shape[1] // 2 + 1, seed))
+        return Ridge(compress(block, WIDTH // 2, holdout.seed), holdout, labels)
 
-    pairs = len(data) * int(fitted.sum())
-    if pairs <= KERNEL_PAIRS:
-        yield _Summons("kernel", lambda: KernelRidge(content_kernel(whole, fitted), fitted), only)
-    elif len(data) <= LANDMARK_ITEMS:
-        yield _Summons(
-            "landmarks", lambda: ridge(landmark_features(directions(content), seed)), only
-        )
-    if pairs <= NEAREST_PAIRS:
-        yield _Summons("nearest", lambda: Nearest(directions(content), fitted), only)
-
-    yield _Summons("linear", partial(ridge, content), only, broad=True)
+    only = next(iter(blocks)) if len(blocks) == 1 else None
+    if len(data) <= MOST_COMPARED:
+        metric = dict(blocks)
+        if data.columns is not None:
+            metric[table_source(data)] = as_points(data.columns, data.labels.standing)
+        points = side_by_side(list(metric.values()))
+        near = content if data.columns is None else compress(points, WIDTH, holdout.seed)
+        near = directions(near) if points.shape[1] > WIDTH else near
+        yield _call("kernel", partial(kernel_ridge, points, holdout), only)
+        yield _call("nearest", partial(Nearest, near, holdout), only)
+    yield _call("linear", partial(Ridge, content, holdout, labels), only, broad=True)
     for source, block in blocks.items():
         if only is None:
-            yield _Summons("block", partial(narrow, block), source)
-        words = source.kind == "content"
-        if sp.issparse(block) and (not words or block.size * len(data.classes) <= WORD_CELLS):
-            yield _Summons("members", partial(Members, block, fitted), source, broad=words)
-    verified = data.labels.verified != NONE
-    if FEWEST_VERIFIED <= verified.sum() < fitted.sum():
-        yield _Summons("verified", partial(Ridge, content, verified, labels), only)
+            yield _call("block", partial(narrow, block), source)
+        if source == table_source(data):  # only its categories are held
+            block = next(one.matrix for one in reversed(data.content) if one.tabular)
+        if sp.issparse(block):
+            bayes = partial(NaiveBayes, block, holdout)
+            yield _call("naive Bayes", bayes, source, broad=source.kind == "content")
 
 
-def _hops(data: Encoded, content: Floats | None, labels: Beliefs, seed: int) -> Iterator[_Summons]:
+def _hops(
+    data: Encoded, content: Floats | None, labels: Targets, holdout: Holdout
+) -> Iterator[Call]:
     """Content averaged over the links. Without content, the links themselves stand in."""
-    fitted, step = labels.counted, _step(data.adjacency())
-    width = min(WIDTH, HOP_CELLS // len(data))
-    own = compress(step, width // 2, seed) if content is None else compress(content, width, seed)
 
-    def ridge(features: Floats) -> Ridge:
-        return Ridge(features, fitted, labels)
+    def ridge(features: Floats) -> Callable[[], Ridge]:
+        return partial(Ridge, features, holdout, labels)
 
-    one = product(step, own)
-    two = product(step, one)
-    yield _Summons("two hops", lambda: ridge(unit_rows(two)))
-    if len(data) > LANDMARK_ITEMS:
-        return
+    step, seed = _step(data.adjacency()), holdout.seed
+    own = compress(step, WIDTH // 2, seed) if content is None else content
+    one = step @ own
+    two = step @ one
     four = step @ (step @ two)
     points = unit_rows(np.hstack([0.6 * directions(own), directions(one), directions(four)]))
-    pairs = len(data) * int(fitted.sum())
-    if pairs <= KERNEL_PAIRS:
-        others = points if fitted.all() else points[fitted]
-        yield _Summons(
-            "kernel in context", lambda: KernelRidge(gaussian(points @ others.T), fitted)
-        )
-    else:
-        yield _Summons("landmarks in context", lambda: ridge(landmark_features(points, seed)))
-    if pairs <= NEAREST_PAIRS:
-        yield _Summons("nearest in context", partial(Nearest, points, fitted))
-    yield _Summons("four hops", lambda: ridge(unit_rows(four)), broad=True)
+    yield _call("kernel in context", partial(kernel_ridge, points, holdout))
+    yield _call("two hops", ridge(unit_rows(two)))
+    yield _call("four hops", ridge(unit_rows(four)), broad=True)
 
     sides = [side for relation in data.relations for side in relation.sides()]
-    narrow = compress(own, min(64, 2 * WIDTH // len(sides)), seed)
+    narrow = compress(own, int(np.clip(2 * WIDTH // len(sides), 1, WIDTH // 4)), seed)
     means = [scale_rows(side, 1 / np.maximum(side.sum(axis=1), 1e-6)) @ narrow for side in sides]
-    yield _Summons("sides", lambda: ridge(np.hstack([own, *means])))
-    if step.nnz * len(data.classes) <= WORD_CELLS:
-        yield _Summons("shared neighbours", lambda: Members(unit_rows(step), fitted))
+    yield _call("sides", ridge(np.hstack([own, *means])))
+    yield _call("shared neighbours", partial(NaiveBayes, unit_rows(step), holdout))
 
 
 def _step(adjacency: Sparse) -> Sparse:

@@ -1,16 +1,17 @@
-"""What a witness is."""
+"""What a witness is: a score per class for each item, made without that item's label."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Protocol
 
 import numpy as np
 
-from labelkin.arrays import Floats, Ints, Mask
-from labelkin.data.encoded import Attributes
+from labelkin.arrays import Floats, Ints, Mask, Matrix, Sparse, dense, one_hot
+from labelkin.data.encoded import NONE, Attributes
 
 Rows = Ints | slice
-EVERY_ROW = slice(None)
+NARROW = 24  # classes up to which every one is kept for every item
 
 
 @dataclass(frozen=True)
@@ -26,52 +27,132 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Beliefs:
-    """What witnesses learn from: a distribution over the classes for every item.
+class Targets:
+    """What witnesses learn from: the given labels or, once `refined`, a posterior.
 
-    Attributes:
-        chances: Items by classes. An item of which nothing is known holds `prior`.
-        prior: The share of each class.
-        counted: The items that may shape a table which all items share.
-        refined: False for raw labels, true for posteriors.
+    `chances` is items by classes, and sparse among many classes. What a row lacks of 1 is unknown,
+    and counts as `prior`.
     """
 
-    chances: Floats
+    chances: Matrix
     prior: Floats
-    counted: Mask
     refined: bool = False
 
     @classmethod
-    def from_labels(cls, labels: Ints, prior: Floats) -> "Beliefs":
-        known = labels >= 0
-        chances = np.where(known[:, None], np.float32(0), prior)
-        chances[np.flatnonzero(known), labels[known]] = 1
-        return cls(chances, prior, known)
+    def of_labels(cls, labels: Ints, prior: Floats) -> "Targets":
+        marks = one_hot(labels, len(prior))
+        return cls(dense(marks) if len(prior) <= NARROW else marks, prior)
 
     @cached_property
-    def centred(self) -> Floats:
-        return self.chances - self.prior
+    def known(self) -> Floats:
+        """Each row's sum."""
+        return np.asarray(self.chances @ np.ones(len(self.prior), np.float32))
+
+    def lift(self, rows: Rows) -> Floats:
+        """How far these rows' chances exceed the prior."""
+        return dense(self.chances[rows]) - self.known[rows, None] * self.prior
+
+    def summed(self, weights: Sparse) -> "Targets":
+        """A row for each row of `weights`, which are over the items."""
+        return replace(self, chances=weights @ self.chances)
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """Which items witnesses learn from, and which they leave out together.
+
+    An item is judged without every item of its `group`: its copies, which would vouch for it.
+    """
+
+    fitted: Mask
+    group: Ints
+    seed: int
+
+    @cached_property
+    def size(self) -> Floats:
+        """For each item, how many fitted items are left out when it is judged."""
+        return np.bincount(self.group, self.fitted).astype(np.float32)[self.group]
+
+    @cached_property
+    def _members(self) -> Sparse:
+        return one_hot(np.where(self.fitted, self.group, NONE), len(self.group)).T.tocsr()
+
+    def left_out(self, targets: Targets) -> Targets:
+        """For each group, the sum of its fitted items' targets."""
+        return targets.summed(self._members)
+
+    def folds(self, number: int, draw: int = 0) -> Ints:
+        """Each item's fold, which depends on no label."""
+        shuffled = np.random.default_rng([self.seed, draw]).permutation(len(self.group))
+        return shuffled[self.group] % number
+
+    def sample(self, size: int) -> Ints:
+        """Up to `size` of the fitted items, drawn at random, in order."""
+        drawn = np.random.default_rng(self.seed).permutation(np.flatnonzero(self.fitted))
+        return np.sort(drawn[:size])
+
+
+@dataclass(frozen=True)
+class Query:
+    """The items to score, and the candidate classes of each; None stands for every class."""
+
+    rows: Rows
+    classes: Ints | None = None
+
+    def pick(self, values: Floats) -> Floats:
+        """From `rows` by classes, or from one row for all, the candidates' entries."""
+        if self.classes is None:
+            return values
+        if values.ndim == 1:
+            return values[self.classes]
+        return np.take_along_axis(values, self.classes, axis=1)
+
+
+# Scores of rows by candidates, in one or more forms. The jury learns a weight for each form.
+Scorer = Callable[[Query], list[Floats]]
 
 
 class Witness(Protocol):
     """One source of evidence, or one way to read several together."""
 
-    def testify(self, beliefs: Beliefs, rows: Rows) -> list[Floats]:
-        """Scores for `rows` by classes, in one or more forms for the jury to weigh.
-
-        The scores of an item that is not `counted` must not depend on the beliefs about that item.
-        """
+    def learn(self, targets: Targets) -> Scorer:
+        """An item's scores must not depend on its own row of `targets`."""
         ...
 
 
-def as_testimony(lift: Floats, beliefs: Beliefs) -> list[Floats]:
+@dataclass(frozen=True, eq=False)
+class Seat:
+    """A witness on the panel.
+
+    Attributes:
+        source: None where it reads several kinds of evidence together.
+        refits: It learns cheaply enough to do so again for every fold. One that does not is a
+            whole classifier, and its forms are those of `classifier_forms`.
+        broad: It is too simple to memorise items, and so to learn a labeller's every habit.
+    """
+
+    name: str
+    witness: Witness
+    source: Source | None = None
+    refits: bool = True
+    broad: bool = False
+
+
+def forms(lift: Floats, query: Query, targets: Targets) -> list[Floats]:
     """The forms of a witness whose estimate of the chances is the prior plus `lift`.
 
     The logarithm lets the jury reproduce the distribution that the witness learnt. On raw labels
     that includes the labellers' mistakes, which would then go unseen, so it waits for posteriors.
     """
-    if not beliefs.refined:
+    lift = query.pick(lift)
+    if not targets.refined:
         return [lift]
-    floor = np.float32(min(0.03, 0.3 / len(beliefs.prior)))
-    chances = np.maximum(lift + (beliefs.prior + floor), floor)
-    return [lift, np.log(chances / (beliefs.prior + floor))]
+    floor = np.float32(min(0.03, 0.3 / len(targets.prior)))
+    prior = query.pick(targets.prior) + floor
+    return [lift, np.log(np.maximum(lift + prior, floor) / prior)]
+
+
+def classifier_forms(chances: Floats, query: Query, prior: Floats, floor: float) -> list[Floats]:
+    """The forms of a classifier's probabilities, of which none is believed below `floor`."""
+    chances, prior = query.pick(chances), query.pick(prior)
+    return [chances - prior, np.log((chances + floor) / (prior + floor))]

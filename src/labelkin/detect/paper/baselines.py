@@ -6,7 +6,7 @@ import numpy as np
 
 from labelkin.arrays import Floats, Ints, entropy, one_hot
 from labelkin.data.encoded import Encoded
-from labelkin.detect.detection import Detection, Opinion, Settings, pick, shortlist
+from labelkin.detect.detection import Detection, Settings, Support, pick, shortlist
 from labelkin.detect.paper.pool import Pool
 from labelkin.errors import InputError
 from labelkin.witnesses.content.classifier import default_classifier, inputs
@@ -35,7 +35,7 @@ def by_prediction(predicted: Floats, given: Ints) -> Detection:
         flagged=candidates[:, 0] != given,
         candidates=candidates,
         chances=chances,
-        opinions=(Opinion(Source("model", "the classifier"), chances),),
+        opinions=(Support(Source("model", "the classifier"), chances),),
     )
 
 
@@ -64,7 +64,7 @@ def _vote(data: Encoded, settings: Settings, needed: int) -> Detection:
     votes = np.sum([one_hot(ballot, len(data.classes)).toarray() for ballot in ballots], axis=0)
     flagged = np.sum([ballot != given for ballot in ballots], axis=0) >= needed
     candidates = shortlist(votes + predictions[0] / 2, given)
-    tally = Opinion(Source("model", "the vote of three classifiers"), pick(votes, candidates) / 3)
+    tally = Support(Source("model", "the vote of three classifiers"), pick(votes, candidates) / 3)
     return Detection(
         flagged.astype(float), flagged, candidates, opinions=(tally,), notes=pool.notes
     )

@@ -21,7 +21,7 @@ import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Ints, Sparse, chunks, one_hot, scale_rows, shares
 from labelkin.data.encoded import Attributes, Encoded
-from labelkin.detect.detection import Detection, Opinion, Settings, pick, shortlist
+from labelkin.detect.detection import Detection, Settings, Support, pick, shortlist
 from labelkin.detect.paper.pool import Pool
 from labelkin.detect.paper.relationship import Relationships
 from labelkin.errors import InputError
@@ -119,7 +119,7 @@ def judge(data: Encoded, known: Ints, predicted: Floats, batch: Ints, beta: floa
         flagged=(gamma <= beta) & (gamma < 1),
         candidates=candidates,
         opinions=tuple(
-            Opinion(source, pick(values, candidates), "dissimilarity")
+            Support(source, pick(values, candidates), "dissimilarity")
             for source, values in kinds.items()
         ),
     )

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from labelkin.arrays import Floats, Ints
+from labelkin.arrays import Floats, Ints, dense, one_hot
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.witnesses.content.classifier import Fitted, inputs, out_of_fold
-from labelkin.witnesses.witness import Beliefs
 
 OUT_OF_FOLD = (
     "There is no pool of trusted labels (--trusted) in two classes or more, so this method learnt "
@@ -41,8 +40,8 @@ class Pool:
         if data.probs is not None and classifier is None:
             return np.maximum(data.probs, 1e-6)
         if (features := inputs(data)) is None:
-            even = np.full(classes, 1 / classes, np.float32)
-            return 0.8 * Beliefs.from_labels(data.labels.standing, even).chances + 0.2 * even
+            marks = 0.8 * dense(one_hot(data.labels.standing, classes))
+            return np.asarray(marks + (1 - marks.sum(axis=1, keepdims=True)) / classes)
         if self.trusted:
             return Fitted(classifier, features, self.labels, classes, self.seed).chances(features)
         return out_of_fold(classifier, features, self.labels, classes, self.seed)

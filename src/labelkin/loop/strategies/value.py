@@ -16,8 +16,7 @@ from labelkin.data.encoded import NONE
 from labelkin.detect.detection import pick
 from labelkin.loop.campaign import Campaign, Lesson
 from labelkin.loop.strategies.reach import Reach
-from labelkin.witnesses.content.compress import compress
-from labelkin.witnesses.content.similarity import directions
+from labelkin.witnesses.content.compress import compress, directions
 
 # Worth, in units of the classifier's entropy over log K.
 NEW_EXAMPLE = 0.2

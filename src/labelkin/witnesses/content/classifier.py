@@ -8,7 +8,7 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, Matrix, dense, shares, side_by_side, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.errors import InputError
-from labelkin.witnesses.witness import Beliefs, Rows, as_testimony
+from labelkin.witnesses.witness import Scorer, Targets, classifier_forms
 
 FOLDS = 5
 MOST_DENSE_CELLS = 200_000_000
@@ -103,9 +103,17 @@ class Fitted:
         return dense(features)
 
 
-def out_of_fold(classifier: Any, features: Matrix, labels: Ints, classes: int, seed: int) -> Floats:
+def out_of_fold(
+    classifier: Any,
+    features: Matrix,
+    labels: Ints,
+    classes: int,
+    seed: int,
+    folds: Ints | None = None,
+) -> Floats:
     """Every item's class probabilities, from a model that never saw its label."""
-    folds = np.random.default_rng(seed).permutation(len(labels)) % FOLDS
+    if folds is None:
+        folds = np.random.default_rng(seed).permutation(len(labels)) % FOLDS
     chances = np.full((len(labels), classes), 1 / classes, np.float32)
     for fold in range(FOLDS):
         held_out, seen = np.flatnonzero(folds == fold), np.where(folds == fold, NONE, labels)
@@ -122,7 +130,6 @@ class Probabilities:
     def __init__(self, chances: Floats) -> None:
         self.chances = chances
 
-    def testify(self, beliefs: Beliefs, rows: Rows) -> list[Floats]:
-        lift = self.chances[rows] - beliefs.prior
+    def learn(self, targets: Targets) -> Scorer:
         # A real model's small probabilities mean something, unlike those of a linear fit.
-        return [*as_testimony(lift, beliefs), np.log((self.chances[rows] + 1e-4) / beliefs.prior)]
+        return lambda query: classifier_forms(self.chances[query.rows], query, targets.prior, 1e-4)

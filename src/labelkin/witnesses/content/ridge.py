@@ -1,89 +1,99 @@
 """Ridge regression as a witness. Its leave-one-out scores have a closed form.
 
-With hat matrix H and targets Y, the fit for item i made without item i is
-((HY)_i - H_ii Y_i) / (1 - H_ii), so one factorisation replaces cross-validation.
+With hat matrix H and targets Y, the fit for item i made without it and its g - 1 copies is
+
+    ((HY)_i - H_ii x the sum of their rows of Y) / (1 - g H_ii)
+
+so one factorisation replaces cross-validation.
 """
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
-from labelkin.arrays import TINY, Floats, Mask, chunks
-from labelkin.witnesses.witness import Beliefs, Rows, as_testimony
+from labelkin.arrays import TINY, Floats, chunks
+from labelkin.witnesses.witness import Holdout, Query, Scorer, Targets, forms
 
-PENALTIES = np.logspace(-3, 2, 11)  # in units of the mean eigenvalue
-TUNING_CELLS = 200_000
-KERNEL_PENALTY = 1.5  # in units of the kernel's mean diagonal
+PENALTIES = np.logspace(2, -3, 11, dtype=np.float32)  # in units of the mean eigenvalue
+TUNING_CELLS = 200_000  # items x classes: plenty to choose among eleven penalties
 
 
 class Ridge:
-    """Linear in `features`, learnt from the `fitted` items, at the penalty that suits `labels`."""
+    """Linear in `features`.
 
-    def __init__(self, features: Floats, fitted: Mask, labels: Beliefs) -> None:
-        self.features, self.fitted = features, fitted
-        weights = fitted.astype(np.float32)
-        self.centre = weights @ features / weights.sum()
-        gram = np.zeros((features.shape[1],) * 2)
-        for rows in chunks(len(features), len(gram), cells=1 << 21):
-            part = features[rows][fitted[rows]] - self.centre
+    `penalty` is in units of the mean eigenvalue; given targets, it is the one that suits them.
+    """
+
+    def __init__(self, features: Floats, holdout: Holdout, penalty: float | Targets) -> None:
+        self.features, self.holdout = features, holdout
+        self.fitted = holdout.fitted.astype(np.float32)
+        self.centre = self.fitted @ features / self.fitted.sum()
+        gram = np.zeros((features.shape[1],) * 2, np.float32)
+        for rows in chunks(len(features), len(gram), cells=1 << 24):
+            part = features[rows][holdout.fitted[rows]]
+            part -= self.centre
             gram += part.T @ part
-        sizes, turn = np.linalg.eigh(gram)
-        sizes, turn = np.maximum(sizes, 0).astype(np.float32), turn.astype(np.float32)
-        self.whitening = turn / np.sqrt(sizes + self._best_penalty(sizes, turn, labels))
+        if isinstance(penalty, Targets):
+            penalty = self._best_penalty(gram, penalty)
+        gram[np.diag_indices_from(gram)] += penalty * gram.diagonal().mean() + 1e-6
+        self.whitening = inverse_root(gram)
         self.leverage = np.empty((len(features), 1), np.float32)
-        for rows in chunks(*features.shape):
-            white = (features[rows] - self.centre) @ self.whitening
-            self.leverage[rows, 0] = np.einsum("ij,ij->i", white, white) * weights[rows]
+        for rows in chunks(len(features), len(gram), cells=1 << 21):
+            white = whiten(features[rows] - self.centre, self.whitening)
+            self.leverage[rows, 0] = np.einsum("ij,ij->i", white, white)
+        self.kept = np.maximum(1 - self.leverage * holdout.size[:, None], 1e-3)
 
-    def testify(self, beliefs: Beliefs, rows: Rows) -> list[Floats]:
-        coefficients = self.whitening @ (self.whitening.T @ self._moments(beliefs))
-        lift = self.features[rows] @ coefficients
-        lift -= self.centre @ coefficients
-        lift -= self.leverage[rows] * beliefs.centred[rows]
-        lift /= 1 - self.leverage[rows]
-        return as_testimony(lift, beliefs)
+    def learn(self, targets: Targets) -> Scorer:
+        coefficients = self.whitening @ (self.whitening.T @ self._moments(targets))
+        shift, left_out = self.centre @ coefficients, self.holdout.left_out(targets)
 
-    def _moments(self, beliefs: Beliefs) -> Floats:
-        targets = beliefs.centred if self.fitted.all() else beliefs.centred * self.fitted[:, None]
-        totals = np.ones(len(targets), np.float32) @ targets
-        return np.asarray(self.features.T @ targets - np.outer(self.centre, totals))
+        def score(query: Query) -> list[Floats]:
+            rows = query.rows
+            lift = self.features[rows] @ coefficients
+            lift -= shift
+            lift -= self.leverage[rows] * left_out.lift(self.holdout.group[rows])
+            lift /= self.kept[rows]
+            return forms(lift, query, targets)
 
-    def _best_penalty(self, sizes: Floats, turn: Floats, labels: Beliefs) -> np.float32:
+        return score
+
+    def among(self, holdout: Holdout) -> "Ridge":
+        """The same witness, to learn from other items, which may be too few to tune it on."""
+        return Ridge(self.features, holdout, 1.0)
+
+    def _moments(self, targets: Targets) -> Floats:
+        """Centred features times centred targets, summed over the fitted items."""
+        chances = targets.chances if self.fitted.all() else targets.chances * self.fitted[:, None]
+        sums = np.asarray(chances.T @ self.features).T
+        sums -= np.outer(self.centre, chances.T @ self.fitted)
+        return np.asarray(sums - np.outer(sums.sum(axis=1), targets.prior))
+
+    def _best_penalty(self, gram: Floats, targets: Targets) -> float:
+        sizes, turn = np.linalg.eigh(gram)
+        sizes = np.maximum(sizes, 0)
         rows = np.flatnonzero(self.fitted)
-        rows = rows[:: -(-len(rows) * len(labels.prior) // TUNING_CELLS)]
+        rows = rows[:: -(-len(rows) * len(targets.prior) // TUNING_CELLS)]
         turned = (self.features[rows] - self.centre) @ turn
-        squares, moments, targets = turned**2, turn.T @ self._moments(labels), labels.centred[rows]
+        squares, moments = turned**2, turn.T @ self._moments(targets)
+        number = self.holdout.size[rows]
+        left_out = self.holdout.left_out(targets).lift(self.holdout.group[rows]) / number[:, None]
 
         def error(penalty: np.float32) -> float:
-            gain = 1 / (sizes + penalty)
-            kept = 1 - 1 / self.fitted.sum(dtype=np.float32) - squares @ gain
+            gain = 1 / (sizes + penalty * sizes.mean() + TINY)
+            kept = 1 - 1 / self.fitted.sum() - number * (squares @ gain)
             if kept.min() < 1e-3:  # too near interpolation for float32
                 return np.inf
-            misses = (turned @ (gain[:, None] * moments) - targets) / kept[:, None]
+            misses = (turned @ (gain[:, None] * moments) - left_out) / kept[:, None]
             return float(np.vdot(misses, misses))
 
-        return min(map(np.float32, PENALTIES[::-1] * (sizes.mean() + TINY)), key=error)
+        return float(min(PENALTIES, key=error))
 
 
-class KernelRidge:
-    """Ridge in the space of a kernel between the `fitted` items and all items. For small data."""
+def inverse_root(matrix: Floats) -> Floats:
+    """Upper triangular R with R @ R.T the inverse of a positive definite `matrix`, used up."""
+    factor, _ = lapack.spotrf(matrix.T, overwrite_a=True)
+    return np.asarray(lapack.strtri(factor, overwrite_c=True)[0])
 
-    def __init__(self, kernel: Floats, fitted: Mask) -> None:
-        """`kernel` is items by fitted items, and is used up."""
-        self.fitted = fitted
-        everyone = bool(fitted.all())
-        kernel -= (kernel if everyone else kernel[fitted]).mean(axis=0)
-        kernel -= kernel.mean(axis=1, keepdims=True)
-        self.across, inner = kernel[~fitted], kernel if everyone else kernel[fitted]
-        diagonal = np.diag_indices_from(inner)
-        inner[diagonal] += KERNEL_PENALTY * max(inner[diagonal].mean(), 1e-3)
-        factor, _ = lapack.spotrf(inner.T, overwrite_a=True)
-        self.root, _ = lapack.strtri(factor, overwrite_c=True)  # root @ root.T is the inverse
-        self.precision = np.einsum("ij,ij->i", self.root, self.root)[:, None]
 
-    def testify(self, beliefs: Beliefs, rows: Rows) -> list[Floats]:
-        targets = beliefs.centred[self.fitted]
-        coefficients = self.root @ (self.root.T @ targets)
-        lift = np.empty_like(beliefs.chances)
-        lift[self.fitted] = targets - coefficients / self.precision
-        lift[~self.fitted] = self.across @ coefficients
-        return as_testimony(lift[rows], beliefs)
+def whiten(rows: Floats, root: Floats) -> Floats:
+    """`rows @ root` for an `inverse_root`, at half the cost. `rows` is used up."""
+    return np.asarray(blas.strmm(1, root, rows.T, trans_a=True, overwrite_b=True).T)

@@ -3,36 +3,42 @@
 import numpy as np
 import scipy.sparse as sp
 
-from labelkin.arrays import Floats, Mask, Sparse, chunks, scale_rows, shares
-from labelkin.witnesses.witness import Beliefs, Rows
+from labelkin.arrays import Floats, Sparse, dense, scale_rows
+from labelkin.witnesses.witness import Holdout, Query, Scorer, Targets
 
 SMOOTHING = 2.0  # imaginary holders at the prior, times the root of the number of classes
 
 
-class Members:
-    """Naive Bayes with the item taken out of its own counts. It needs only two holders to speak.
+class NaiveBayes:
+    """Naive Bayes with the item and its copies taken out of the counts.
 
-    A group of any size is one column of `holdings`, and never a set of links.
+    It needs only two holders to speak. A group of any size is one column of `holdings`, and never
+    a set of links.
     """
 
-    def __init__(self, holdings: Sparse, fitted: Mask) -> None:
+    def __init__(self, holdings: Sparse, holdout: Holdout) -> None:
         holdings = abs(holdings)
         holdings.eliminate_zeros()
         self.holdings = holdings[:, np.bincount(holdings.indices, minlength=holdings.shape[1]) > 1]
-        self.fitted = fitted
-        self.holders = sp.csr_array(scale_rows(self.holdings.sign(), fitted).T)
+        self.holders = sp.csr_array(scale_rows(self.holdings.sign(), holdout.fitted).T)
+        self.holdout = holdout
 
-    def testify(self, beliefs: Beliefs, rows: Rows) -> list[Floats]:
-        classes = len(beliefs.prior)
-        counts = self.holders @ beliefs.chances + SMOOTHING * classes**0.5 * beliefs.prior
-        holdings, own = self.holdings[rows], beliefs.chances[rows] * self.fitted[rows, None]
-        scores = np.empty_like(own)
-        for part in chunks(len(own), classes * (1 + holdings.nnz // max(len(own), 1))):
-            held = holdings[part]
-            others = counts[held.indices] - np.repeat(own[part], np.diff(held.indptr), axis=0)
-            lift = np.log(shares(np.maximum(others, 1e-6, out=others)) / beliefs.prior)
-            each = sp.csr_array(
-                (held.data, np.arange(held.nnz), held.indptr), (held.shape[0], held.nnz)
-            )
-            scores[part] = each @ lift
-        return [scores]
+    def learn(self, targets: Targets) -> Scorer:
+        imaginary = np.float32(SMOOTHING * len(targets.prior) ** 0.5) * targets.prior
+        counts = dense(self.holders @ targets.chances) / imaginary
+        table, left_out = np.log1p(counts), self.holdout.left_out(targets).chances
+
+        def score(query: Query) -> list[Floats]:
+            holdings = self.holdings[query.rows]
+            scores = holdings @ table
+            # Only the classes in which an item was counted need its counts taken out again.
+            own = sp.coo_array(left_out[self.holdout.group[query.rows]])
+            held = holdings[own.row]
+            lengths = np.diff(held.indptr)
+            cells = held.indices, own.col.repeat(lengths)
+            others = counts[cells] - (own.data / imaginary[own.col]).repeat(lengths)
+            held.data *= np.log1p(np.maximum(others, 0)) - table[cells]
+            scores[own.row, own.col] += held.sum(axis=1)
+            return [query.pick(scores)]
+
+        return score

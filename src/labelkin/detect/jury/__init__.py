@@ -1,0 +1,86 @@
+"""The default detector: one posterior over each item's true class.
+
+`crossfit` hears the witnesses, `stacking` weighs them together with the `noise_model`, and
+`dawid_skene` tells the voters apart. What that likelihood cannot see comes from the prior in
+`instance_noise`, until `opinions` or `reviews` show it.
+"""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from labelkin.arrays import Floats, Mask, row_sums, softmax
+from labelkin.data.encoded import NONE, Encoded
+from labelkin.detect import cut
+from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings, pick, shortlist
+from labelkin.detect.jury import crossfit, dawid_skene, instance_noise, sources
+from labelkin.detect.jury.crossfit import Evidence
+from labelkin.detect.jury.fit import Fit, fit_jury
+from labelkin.detect.jury.opinions import with_opinions
+from labelkin.detect.jury.reviews import with_reviews
+from labelkin.errors import InputError, log
+
+
+def detect(data: Encoded, settings: Settings) -> Detection:
+    """Give each label its probability of being wrong, and flag the list with the best F1."""
+    if not has_evidence(data):
+        raise InputError(
+            "There is nothing to check the labels against. Give content (--text, --use, "
+            "--features, --probs) or context (--links, --attributes, --group, --tags, --start)."
+        )
+    with threadpool_limits(1):  # whole witnesses run side by side, which beats threads in BLAS
+        evidence = crossfit.hear(data, settings)
+        log.info("Weighing the witnesses")
+        return _conclude(data, evidence, fit_jury(data, evidence))
+
+
+def has_evidence(data: Encoded) -> bool:
+    context = data.relations or data.attributes or data.has_ballots or data.opinions
+    return bool(data.content or data.probs is not None or context)
+
+
+def can_judge(data: Encoded) -> bool:
+    """Whether there are enough labels, and anything to check them against."""
+    standing = data.labels.standing[data.labels.standing != NONE]
+    return len(standing) >= FEWEST_LABELS and standing.min() < standing.max() and has_evidence(data)
+
+
+def _conclude(data: Encoded, evidence: Evidence, fit: Fit) -> Detection:
+    labels, candidates, observed = data.labels, evidence.candidates, evidence.observed
+    own = candidates.classes == labels.given[:, None]
+    said = dawid_skene.log_likelihood(observed, fit.log_belief, fit.noise, candidates)
+    posterior = softmax(fit.log_belief + said)
+    least = fit.proven * _chance_wrong(posterior, own)
+
+    broad = instance_noise.broad_belief(evidence, fit)
+    posterior = instance_noise.with_instance_noise(posterior, broad, own, evidence, fit)
+    if data.opinions:
+        posterior = with_opinions(posterior, data, evidence)
+    posterior = with_reviews(posterior, data, evidence, fit.log_belief, broad)
+    verified = labels.verified != NONE
+    posterior[verified] = candidates.classes[verified] == labels.verified[verified, None]
+
+    score, belief = _chance_wrong(posterior, own), softmax(fit.log_belief)
+    label_place = np.where(labels.given == NONE, NONE, own.argmax(axis=1))
+    places = shortlist(posterior * np.exp(-candidates.offset), label_place)
+    log.info("Asking which evidence helped")
+    supports, usefulness = sources.consult(evidence, fit.noise, places)
+    return Detection(
+        score=score,
+        flagged=cut.flags(score, labels.unverified & (not fit.weak)),
+        candidates=candidates.at(places),
+        chances=pick(posterior, places),
+        opinions=supports,
+        least=np.minimum(least, score),
+        most=np.maximum(score, 1 if fit.weak else _chance_wrong(softmax(broad), own)),
+        belief=pick(belief, places),
+        guess=candidates.best(fit.log_belief),
+        clarity=(posterior if data.has_ballots else belief).max(axis=1),
+        usefulness=usefulness,
+        weak=fit.weak,
+    )
+
+
+def _chance_wrong(posterior: Floats, own: Mask) -> Floats:
+    """As a ratio, which keeps its digits near 0 and near 1; 0 where there is no label."""
+    right, wrong = (row_sums(posterior * marks)[:, 0].astype(float) for marks in (own, ~own))
+    return np.asarray(own.any(axis=1) * wrong / (right + wrong))

@@ -1,0 +1,84 @@
+"""The classes that the jury weighs for each item, so that its cost does not grow with them all."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from labelkin.arrays import Floats, Ints, Matrix, Sparse, chunks, dense
+from labelkin.witnesses.witness import NARROW, Query, Rows, Scorer
+
+SAMPLED = 6  # of the NARROW places, those drawn at random to stand for all the other classes
+NEGLIGIBLE = 0.01  # a chance that witnesses need not learn from
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Items by places: the class in each place, and the log of how many classes it stands for.
+
+    Among few classes, all are candidates. Among many, they are those that anyone named for the
+    item, those that the witnesses favour, and a sample of the rest, as in sampled softmax.
+    """
+
+    classes: Ints
+    offset: Floats
+    number: int
+
+    @classmethod
+    def choose(cls, scorers: list[Scorer], named: Sparse, rng: np.random.Generator) -> "Candidates":
+        items, number = named.shape
+        if number <= NARROW:
+            every = np.broadcast_to(np.arange(number), named.shape)
+            return cls(every, np.zeros(number, np.float32), number)
+        classes, best = np.empty((items, NARROW), np.int32), NARROW - SAMPLED
+        for rows in chunks(items, number):
+            favour = 1e6 * dense(named[rows]).clip(0, 1)
+            for score in scorers:
+                form = score(Query(rows))[0]
+                favour += form / (form.std() + 1e-9)
+            order = np.argpartition(-favour, best, axis=1)
+            # One draw from each stretch of the rest, so that none is drawn twice.
+            stretch = (number - best) // SAMPLED
+            draws = np.arange(SAMPLED) * stretch + rng.integers(stretch, size=(len(order), SAMPLED))
+            draws = best + (draws + rng.integers(number - best, size=(len(order), 1))) % (
+                number - best
+            )
+            classes[rows] = np.hstack([order[:, :best], np.take_along_axis(order, draws, axis=1)])
+        offset = np.where(np.arange(NARROW) < best, 0, np.log((number - best) / SAMPLED))
+        return cls(classes, offset.astype(np.float32), number)
+
+    @property
+    def complete(self) -> bool:
+        return self.number <= NARROW
+
+    def __getitem__(self, rows: Rows) -> "Candidates":
+        return Candidates(self.classes[rows], self.offset, self.number)
+
+    def query(self, rows: Rows) -> Query:
+        return Query(rows, None if self.complete else self.classes[rows])
+
+    def best(self, scores: Floats) -> Ints:
+        """Each item's best class, by scores that include the offset."""
+        return self.at((scores - self.offset).argmax(axis=1)[:, None])[:, 0]
+
+    def at(self, places: Ints) -> Ints:
+        """The classes in some places of each item."""
+        return np.take_along_axis(self.classes, places, axis=1)
+
+    def spread(self, by_class: Floats) -> Floats:
+        """A value for each class, as a value for each place."""
+        return by_class if self.complete else by_class[self.classes]
+
+    def totals(self, values: Floats) -> Floats:
+        """A value for each place, summed by class."""
+        if self.complete:
+            return np.ones(len(values), values.dtype) @ values
+        return np.bincount(self.classes.ravel(), values.ravel(), self.number).astype(float)
+
+    def matrix(self, chances: Floats) -> Matrix:
+        """Items by classes."""
+        if self.complete:
+            return chances
+        kept = (chances > NEGLIGIBLE) & (self.offset == 0)
+        starts = np.append(0, kept.sum(axis=1).cumsum())
+        return sp.csr_array((chances[kept], self.classes[kept], starts), (len(kept), self.number))

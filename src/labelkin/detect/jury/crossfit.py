@@ -1,0 +1,155 @@
+"""Hear the witnesses, so that no item's label reaches its own scores.
+
+They first learn from the labels as given. Then they learn again from the posterior, which has fewer
+mistakes and covers unlabelled items too. That posterior holds each label's echo in its neighbours,
+so each fold is scored by witnesses whose posterior was made without that fold's labels.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelkin.arrays import Floats, Ints, chunks, in_threads, one_hot, scale_rows, shares, softmax
+from labelkin.data.encoded import NONE, Encoded
+from labelkin.detect.detection import Settings
+from labelkin.detect.jury.candidates import Candidates
+from labelkin.detect.jury.observed import Observed
+from labelkin.detect.jury.stacking import Sample, Stack, fit_with_noise
+from labelkin.errors import log
+from labelkin.witnesses import panel
+from labelkin.witnesses.content.ridge import Ridge
+from labelkin.witnesses.witness import Holdout, Scorer, Seat, Targets
+
+FOLDS = 4
+SAMPLE = 20_000  # items that the fits see, besides all the reviewed: plenty for a few dozen weights
+
+
+@dataclass(frozen=True)
+class Testimony:
+    """Forms of scores, items by candidates, each with the seat that gave it."""
+
+    forms: list[Floats]
+    seats: list[Seat]
+
+    def __add__(self, other: "Testimony") -> "Testimony":
+        return Testimony(self.forms + other.forms, self.seats + other.seats)
+
+    def only(self, kept: Callable[[Seat], bool]) -> "Testimony":
+        return self._at([place for place, seat in enumerate(self.seats) if kept(seat)])
+
+    def without_imitations(self) -> "Testimony":
+        """Without classifiers' log probabilities, which can imitate the noise and so hide it."""
+        firsts = [
+            seat is not last for seat, last in zip(self.seats, [None, *self.seats], strict=False)
+        ]
+        return self._at([at for at, seat in enumerate(self.seats) if seat.refits or firsts[at]])
+
+    def _at(self, places: list[int]) -> "Testimony":
+        return Testimony([self.forms[at] for at in places], [self.seats[at] for at in places])
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the witnesses said in each pass, beside what the labellers said."""
+
+    first: Testimony
+    second: Testimony
+    candidates: Candidates
+    observed: Observed
+    sample: Sample
+
+
+def hear(data: Encoded, settings: Settings) -> Evidence:
+    log.info("Hearing the witnesses")
+    labels, classes, observed = data.labels, len(data.classes), Observed.of(data)
+    sizes = np.bincount(labels.standing[labels.standing != NONE], minlength=classes)
+    targets = Targets.of_labels(labels.standing, shares((sizes + 0.5).astype(np.float32)))
+    holdout = panel.hold_out(data, settings.seed)
+    seats = panel.assemble(data, targets, holdout, settings.classifier)
+    scorers = in_threads(lambda seat: seat.witness.learn(targets), seats)
+    others = [labels.given, labels.verified, *data.opinions.values()]
+    named = sum((one_hot(codes, classes) for codes in others), observed.named(classes))
+    candidates = Candidates.choose(scorers, named, np.random.default_rng(settings.seed))
+    first = _ask(seats, scorers, candidates)
+
+    rows = np.union1d(holdout.sample(SAMPLE), np.flatnonzero(labels.reviewed & holdout.fitted))
+    sample = Sample(rows, candidates[rows], observed[rows], targets.prior)
+    second = quick = first.only(lambda seat: seat.refits)
+    if quick.forms:
+        log.info("Hearing them again, on mended labels")
+        stack, noise, _ = fit_with_noise(quick.forms, sample)
+        said = observed.log_likelihood(noise, candidates) + observed.clamp(candidates)
+        second = _second_pass(quick, stack, said, candidates, targets, holdout)
+    return Evidence(first, second, candidates, observed, sample)
+
+
+def hear_verified(evidence: Evidence) -> Testimony:
+    """The linear witnesses again, taught by the verified labels alone, which have no bad habits."""
+    verified = evidence.observed.verified
+    holdout = Holdout(verified != NONE, np.arange(len(verified)), 0)
+    targets = Targets.of_labels(verified, evidence.sample.prior)
+    linear = {
+        seat: seat.witness
+        for seat in evidence.first.seats
+        if isinstance(seat.witness, Ridge) and "kernel" not in seat.name
+    }
+    scorers = in_threads(lambda ridge: ridge.among(holdout).learn(targets), linear.values())
+    return _ask(list(linear), scorers, evidence.candidates)
+
+
+def _ask(seats: list[Seat], scorers: list[Scorer], candidates: Candidates) -> Testimony:
+    heard = in_threads(lambda scorer: _scores(scorer, candidates, None), scorers)
+    sitting = [seat for seat, forms in zip(seats, heard, strict=True) for _ in forms]
+    return Testimony([form for forms in heard for form in forms], sitting)
+
+
+def _second_pass(
+    first: Testimony,
+    stack: Stack,
+    log_likelihood: Floats,
+    candidates: Candidates,
+    labels: Targets,
+    holdout: Holdout,
+) -> Testimony:
+    """The scores after learning from posteriors. `stack` is the fit of `first`."""
+    seats = list(dict.fromkeys(first.seats))
+    posterior = softmax(stack.log_belief(first.forms, candidates) + log_likelihood)
+    # A tenth of the labels' own shares keeps a class that the posterior doubts from vanishing.
+    prior = shares(candidates.totals(posterior) / len(posterior) + labels.prior / 10)
+    folds = holdout.folds(FOLDS)
+    del posterior
+
+    def hear_fold(fold: int) -> list[list[Floats]]:
+        shown = folds != fold
+        rest = Targets(scale_rows(labels.chances, shown), labels.prior)
+        scores = np.where(shown[:, None], log_likelihood, np.float32(0))
+        scores += candidates.spread(stack.bias) + candidates.offset
+        for seat in seats:
+            weights = stack.weights[[one is seat for one in first.seats]]
+            if weights.any():
+                forms = _scores(seat.witness.learn(rest), candidates, None)
+                for weight, form in zip(weights, forms, strict=True):
+                    scores += weight * form
+        refined = Targets(
+            candidates.matrix(softmax(scores)), prior.astype(np.float32), refined=True
+        )
+        hidden = np.flatnonzero(~shown)
+        return [_scores(seat.witness.learn(refined), candidates, hidden) for seat in seats]
+
+    present = np.unique(folds).tolist()
+    heard = in_threads(hear_fold, present)
+    back = np.argsort(np.argsort(folds, kind="stable"))
+    forms, sitting = [], []
+    for place, seat in enumerate(seats):
+        for parts in zip(*(by_seat[place] for by_seat in heard), strict=True):
+            forms.append(np.concatenate(parts)[back])
+            sitting.append(seat)
+    return Testimony(forms, sitting)
+
+
+def _scores(scorer: Scorer, candidates: Candidates, rows: Ints | None) -> list[Floats]:
+    """Of these rows or of all, a few at a time: no array is items by many classes."""
+    parts = chunks(len(candidates.classes) if rows is None else len(rows), candidates.number)
+    heard = [scorer(candidates.query(part if rows is None else rows[part])) for part in parts]
+    return [np.concatenate(form, dtype=np.float32) for form in zip(*heard, strict=True)]

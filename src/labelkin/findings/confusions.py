@@ -1,0 +1,70 @@
+"""Which classes are taken for which, as sums of the posterior."""
+
+import numpy as np
+
+from labelkin.arrays import TINY, Floats, Ints, Mask, Sparse, one_hot, shares
+from labelkin.data.encoded import NONE, Encoded
+from labelkin.detect.detection import Detection
+from labelkin.findings.ranking import Findings
+
+INSEPARABLE = 0.6  # balanced accuracy, with a standard error to spare
+
+
+def true_classes(data: Encoded, detection: Detection, findings: Findings) -> Sparse:
+    """Items by classes: the chance of each being the true one. Without chances, flags decide."""
+    labels, classes = data.labels, len(data.classes)
+    if detection.least is None or detection.chances is None:
+        return one_hot(np.where(findings.flagged, findings.suggested, labels.standing), classes)
+    # The chance of the classes beyond the candidates is shared among the other candidates.
+    own = detection.candidates == labels.given[:, None]
+    others = np.where(own, 0, detection.chances + TINY)
+    others /= others.sum(axis=1, keepdims=True)
+    doubt = np.where(labels.given == NONE, 1, findings.score)[:, None]
+    chances = np.where(own, 1 - doubt, doubt * others) * ~labels.set_aside[:, None]
+    starts = np.arange(len(data) + 1) * chances.shape[1]
+    entries = chances.ravel().astype(np.float32), detection.candidates.ravel(), starts
+    return Sparse(entries, shape=(len(data), classes))
+
+
+def confusion(truth: Sparse, said: Ints) -> Floats:
+    """Expected counts of true class by what was `said` of each row of `truth`."""
+    counts: Floats = (truth.T @ one_hot(said, truth.shape[1])).toarray()
+    return counts
+
+
+def noise_matrix(joint: Floats) -> Floats:
+    """The chance of each label for each true class, from their expected counts."""
+    return shares(joint.astype(float) + 1e-9 * np.eye(len(joint)))
+
+
+def flagged_pairs(given: Ints, findings: Findings, classes: int) -> tuple[Ints, Ints, Ints]:
+    """Each pair of label and suggestion among the flagged items, and how often it occurs."""
+    flagged = findings.flagged & (findings.suggested != NONE)
+    pairs = given[flagged] * classes + findings.suggested[flagged]
+    pairs, sizes = np.unique(pairs, return_counts=True)
+    return pairs // classes, pairs % classes, sizes
+
+
+def inseparable(labels: Ints, detection: Detection, joint: Floats) -> Mask:
+    """Classes by classes: whether the evidence does hardly better than a coin between the two.
+
+    A label that is swamped by another class's items looks the same, but its confusion runs one way.
+    """
+    if detection.belief is None or detection.weak:
+        return np.zeros(joint.shape, bool)
+    own = detection.candidates == labels[:, None]
+    rows = np.flatnonzero(own.any(axis=1))
+    sizes = np.maximum(np.bincount(labels[rows], minlength=len(joint)), 1)
+    lift = detection.belief[rows] / sizes[detection.candidates[rows]]
+    beaten = (1 + np.sign(lift - lift[own[rows]][:, None])) / 2
+    cells = labels[rows, None] * len(joint) + detection.candidates[rows]
+    wins = (
+        1
+        - np.bincount(cells.ravel(), beaten.ravel(), joint.size).reshape(joint.shape)
+        / sizes[:, None]
+    )
+    error = np.sqrt(1 / sizes + 1 / sizes[:, None]) / 4
+    taken = joint / sizes
+    swamped = taken > 2 * taken.T + 0.05
+    alike = np.maximum((wins + wins.T) / 2, 0.5) + error < INSEPARABLE
+    return np.asarray(alike & ~(swamped | swamped.T) & ~np.eye(len(joint), dtype=bool))
