@@ -22,6 +22,7 @@ _COLUMN, _COLUMNS = (str | None, "COL"), (list[str] | None, "COL")
 _FILE, _FILES = (Path | None, "FILE"), (list[Path] | None, "FILE")
 # The names are the keywords of `Dataset`.
 DATA_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
+    "worksheet": (str | None, "NAME", "The sheet of a workbook that holds the items."),
     "id": (*_COLUMN, "Ids. Default: 'id', else the row's position."),
     "label": (*_COLUMN, "Labels; a blank one means unlabelled. Default: 'label'."),
     "text": (*_COLUMNS, "Free text. Repeatable."),
@@ -48,7 +49,7 @@ DATA_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "annotations": (*_FILE, "Several votes an item: id,annotator,label."),
     "reviewed": (*_FILES, "Verified labels, id,label[,random], or a filled sheet. Repeatable."),
 }
-_ITEMS = "A table: CSV, TSV, Parquet, JSON Lines, xlsx, or a Label Studio export."
+_ITEMS = "A table: CSV, TSV, Parquet, JSON, xlsx, or a Label Studio export."
 
 
 @dataclass(frozen=True)

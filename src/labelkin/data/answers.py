@@ -11,7 +11,7 @@ from labelkin.data.encoded import NONE, UNNAMED, Labels, Votes
 from labelkin.data.files.escaping import unescape
 from labelkin.data.files.reading import TableLike, read_table
 from labelkin.data.formats import labelstudio
-from labelkin.data.ids import locate, positions
+from labelkin.data.ids import id_text, locate, places_of
 from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
 
@@ -22,7 +22,7 @@ def read_reviews(source: TableLike, id_column: str | None, notes: Notes) -> Tabl
     table = labelstudio.annotations(table) or table
     fix = "Reviews have the columns id,label[,random], or are a filled review sheet."
     verdict = table.find("verdict")
-    ids = table.text(table.find("id") or table.require(id_column or "id", fix))
+    ids = id_text(table, id_column, fix)
     labels = label_text(table, answer_column(table, fix))
     if verdict and table.separator:
         ids, labels = unescape(ids), unescape(labels)
@@ -51,8 +51,7 @@ def with_reviews(labels: Labels, tables: list[Table], ids: pd.Series, classes: C
     verified, reviewed = labels.verified.copy(), labels.reviewed.copy()
     random, set_aside = labels.random.copy(), labels.set_aside.copy()
     for table in tables:
-        item = positions(table.frame["id"], ids)
-        table.check(item == NONE, "id", "is not the id of an item.")
+        item = places_of(table, ids)
         aside = sets_aside(table.frame["label"])
         codes = np.where(aside, NONE, classes.codes(table.frame["label"]))
         verified[item], reviewed[item], set_aside[item] = codes, True, aside
@@ -71,7 +70,7 @@ def read_votes(source: TableLike, id_column: str | None, notes: Notes) -> Table:
     table = labelstudio.annotations(table) or table
     fix = "Annotations have the columns id,annotator,label."
     return table.holding(
-        id=table.text(table.find("id") or table.require(id_column or "id", fix)),
+        id=id_text(table, id_column, fix),
         annotator=table.text(table.require("annotator", fix)),
         label=label_text(table, table.require("label", fix)),
     )

@@ -1,5 +1,6 @@
 """Attributes: from a file of their own, from a column of tags, or from a column of groups."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ import pandas as pd
 from labelkin.arrays import Floats, Ints
 from labelkin.data import cells
 from labelkin.data.encoded import Attributes
-from labelkin.data.files.reading import PathLike, TableLike, is_path, opening, read_json, read_table
+from labelkin.data.files.decoding import format_suffix
+from labelkin.data.files.reading import PathLike, TableLike, is_path, opening, read_table
+from labelkin.data.files.records import read_document
 from labelkin.data.formats import coco
 from labelkin.data.ids import locate
 from labelkin.data.roles import Roles
@@ -25,14 +28,14 @@ def read_attributes(
 ) -> Table:
     """A table of `id, attribute, confidence`."""
     table = None
-    if is_path(source) and Path(str(source)).suffix.lower() == ".json":
+    if is_path(source) and format_suffix(Path(source)) == ".json":
         companion = None
         if coco_names is not None:
             with opening(coco_names) as path:
-                companion = read_json(path, notes)
+                companion = read_document(path, notes)
         with opening(source) as path:
-            if coco.is_coco(document := read_json(path, notes)):
-                table = coco.detections(document, companion, str(path), ids, images)
+            if coco.is_coco(document := read_document(path, notes)):
+                table = coco.detections(document, companion, str(path), ids, images, notes)
     if table is None:
         table = read_table(source, "attributes", ["attribute"], notes)
     fix = "Attributes have the columns id,attribute[,confidence]."
@@ -42,10 +45,10 @@ def read_attributes(
     if (column := table.find("confidence")) is not None:
         confidence = table.numbers(column)
         table.check((confidence < 0) | (confidence > 1), column, "is not a confidence from 0 to 1.")
-    table = table.holding(
+    standard = table.holding(
         id=owners, attribute=values, confidence=np.nan_to_num(confidence, nan=1.0)
     )
-    return table.only((values != "").to_numpy(bool))
+    return replace(standard, wider=table.wider).only((values != "").to_numpy(bool))
 
 
 def encode_attributes(

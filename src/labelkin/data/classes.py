@@ -1,15 +1,16 @@
 """The set of classes, from labels as people type them."""
 
+import json
 import re
 import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Ints
-from labelkin.data import limits
+from labelkin.data import cells, limits
 from labelkin.data.encoded import NONE
 from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
@@ -18,6 +19,7 @@ from labelkin.wording import count, did_you_mean, quote, some
 NO_CLASS_FITS = "no class fits"
 RARE_SPELLING = 0.25  # of the commonest: rarer is a slip, commoner is a class of its own
 _LIST = r"""\[\s*(?:(?:["'].*["']|[-\d.]+\s*,[-\d.,\s]+)\s*)\]|\{\s*"choices".*\}"""
+_ONE = re.compile(r"""\[\s*(?:("(?:[^"\\]|\\["\\])*")|'([^'\\]*)'|(-?[\d.]+|true|false))?\s*\]""")
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,24 @@ class Classes:
         return np.array(codes, np.int64)[places]
 
 
+def unlisted(table: Table, column: str) -> Table:
+    """The table with `["cat"]` as `cat` and `[]` as no label, as annotation tools export them."""
+    labels = table.text(column)
+    listed = labels[labels.str.startswith("[")].unique()
+    only = {
+        label: json.loads(found[1], strict=False) if found[1] else found[2] or found[3] or ""
+        for label in listed
+        if (found := _ONE.fullmatch(label))
+    }
+    if not only:
+        return table
+    single = labels.map(only).astype(cells.TEXT).fillna(labels)
+    return replace(table, frame=table.frame.assign(**{column: single}))
+
+
 def label_text(table: Table, column: str) -> pd.Series:
     """A column of single labels, trimmed."""
-    labels = table.text(column)
+    labels = unlisted(table, column).text(column)
     distinct = pd.Series(labels.unique())
     if len(distinct) > limits.CLASSES + 1:
         raise InputError(
@@ -81,6 +98,11 @@ def find_classes(labels: pd.Series, later: pd.Series, notes: Notes) -> Classes:
         standard |= {spelling: main if spelling in slips else spelling for spelling in family}
         if slips:
             notes.add(f"The label {some(slips)} was read as {quote(main)}.")
+        if len(apart := [spelling for spelling in family if spelling not in slips]) > 1:
+            notes.add(
+                f"The labels {some(apart)} are spelt almost alike, but each is common, so they "
+                "are different classes. If they are one, spell them the same."
+            )
     in_order = [label for label in labels.unique() if label]
     names = list(dict.fromkeys(standard[label] for label in in_order))
     keys = set(families)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Ints, one_hot
+from labelkin.data import dates
 from labelkin.data.classes import Classes
 from labelkin.data.encoded import NONE
 from labelkin.data.roles import Roles
@@ -16,6 +17,8 @@ from labelkin.wording import quote
 
 SAMPLE = 20_000
 NEARLY_ALL = 0.98
+STRAYS = 0.05  # a column with more words than this among its numbers is one of codes
+_SPREADSHEET_ERROR = r"#+|#\S*[!?]|Err:\d+"
 _LABEL_WORDS = re.compile(
     "label|class|target|truth|gold|pred|verdict|suggest|answer", re.IGNORECASE
 )
@@ -43,7 +46,9 @@ def choose_columns(
     for column in candidates:
         cells = sample.text(column)
         values, unread = sample.try_times(column)
-        numeric = bool(np.isfinite(values).any() and unread.sum() <= 0.05 * (cells != "").sum())
+        numeric = bool(np.isfinite(values).any()) and _are_few(cells[cells != ""], cells[unread])
+        if not numeric and dates.of_unknown_order(cells).mean() > 0.5:
+            notes.add(f"The column {quote(column)} was not read as dates: {dates.UNKNOWN_ORDER}")
         if automatic:
             fault = (
                 _is_no_content(column, cells, roles, ids)
@@ -62,6 +67,15 @@ def choose_columns(
         else:
             chosen.categories.append(column)
     return chosen
+
+
+def _are_few(filled: pd.Series, strays: pd.Series) -> bool:
+    """Whether the cells that are no numbers are slips, or placeholders such as "#DIV/0!" or "tbd".
+
+    A placeholder may fill many cells, so it counts once, against the distinct values.
+    """
+    strays = strays[~strays.str.fullmatch(_SPREADSHEET_ERROR)]
+    return len(strays) <= STRAYS * len(filled) or strays.nunique() <= STRAYS * filled.nunique()
 
 
 def _is_prose(cells: pd.Series) -> bool:

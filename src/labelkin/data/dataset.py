@@ -10,6 +10,7 @@ import pandas as pd
 
 from labelkin.data.answers import read_reviews, read_votes
 from labelkin.data.attributes import read_attributes
+from labelkin.data.classes import unlisted
 from labelkin.data.encode import Encoding, encode
 from labelkin.data.features import read_features, read_probs
 from labelkin.data.files.reading import PathLike, TableLike, is_path, read_table
@@ -19,6 +20,7 @@ from labelkin.data.links import read_links
 from labelkin.data.pretrained import embeddings
 from labelkin.data.roles import Roles, names, span
 from labelkin.data.sources import Sources
+from labelkin.data.totals import without_totals
 from labelkin.errors import InputError, Notes, log
 from labelkin.wording import count
 
@@ -28,12 +30,13 @@ Names = str | Iterable[str] | None
 class Dataset:
     """Labelled items with their content and context.
 
-    A table is a path (CSV, TSV, Parquet, JSON Lines, xlsx, or a Label Studio export) or a pandas
-    or polars frame. Keywords match the command line's options. With none of `text`, `use`,
+    A table is a path (CSV, TSV, Parquet, JSON, xlsx, or a Label Studio export) or a pandas or
+    polars frame. Keywords match the command line's options. With none of `text`, `use`,
     `features` and `probs`, every column that has no other role is content.
 
     Args:
         items: A table with a row per item.
+        worksheet: The sheet of a workbook that holds the items.
         id: The column of ids. By default `id`, else the row's position from 0.
         label: The column of labels, by default `label`. An empty cell means unlabelled.
         text: Columns of free text.
@@ -70,6 +73,7 @@ class Dataset:
         self,
         items: TableLike,
         *,
+        worksheet: str | None = None,
         id: str | None = None,
         label: str | None = None,
         text: Names = None,
@@ -106,7 +110,9 @@ class Dataset:
         index = items.index if isinstance(items, pd.DataFrame) else None
         self._index = None if index is None or any(index.names) else index
 
-        table = read_table(items, "items", [label or "label", *names(text)], notes)
+        table = read_table(items, "items", [label or "label", *names(text)], notes, worksheet)
+        if is_path(items):
+            table = without_totals(table, table.find(label or "label"), notes)
         if not len(table):
             raise InputError(f"{table.name} has no rows.")
         votes = None if annotations is None else read_votes(annotations, id, notes)
@@ -138,11 +144,12 @@ class Dataset:
             annotator=annotator,
             directed=directed,
         ).resolved(table)
+        table = table if roles.label is None else unlisted(table, roles.label)
         ids = item_ids(table, roles.id)
         sources = Sources(table, roles, ids, votes=votes)
         sources.labels()  # a wrong label column is refused before the large files are read
         images = table.text(roles.image) if roles.image else None
-        self._sources = replace(
+        sources = replace(
             sources,
             features=None if features is None else read_features(features, table),
             embeddings=embeddings(table, roles),
@@ -154,6 +161,7 @@ class Dataset:
             ],
             reviews=[read_reviews(source, roles.id, notes) for source in each(reviewed)],
         )
+        self._sources = sources.with_codes_named()
 
     def __len__(self) -> int:
         return len(self._sources.ids)

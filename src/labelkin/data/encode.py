@@ -11,7 +11,12 @@ from labelkin.data.classes import Classes, find_classes, note_lone_classes
 from labelkin.data.columns import ContentColumns, choose_columns
 from labelkin.data.content import ContentEncoder
 from labelkin.data.encoded import NONE, Encoded, Labels, Votes
-from labelkin.data.features import check_classes, encode_probs
+from labelkin.data.features import (
+    check_classes,
+    encode_probs,
+    note_spare_classes,
+    note_swapped_classes,
+)
 from labelkin.data.links import encode_links
 from labelkin.data.nearness import encode_nearness
 from labelkin.data.sources import Sources
@@ -36,6 +41,8 @@ def encode(sources: Sources, notes: Notes) -> Encoding:
     probs = None
     if sources.probs is not None:
         check_classes(sources.probs, classes, labels.given)
+        note_spare_classes(sources.probs, classes, notes)
+        note_swapped_classes(sources.probs, sources.ids, classes, labels.given, notes)
         probs, labelled = encode_probs(sources.probs, sources.ids, classes), labels.given != NONE
         if labelled.any() and (probs.argmax(axis=1) == labels.given)[labelled].all():
             notes.add(

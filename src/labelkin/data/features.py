@@ -11,12 +11,13 @@ from labelkin.data import limits
 from labelkin.data.classes import Classes
 from labelkin.data.encoded import NONE
 from labelkin.data.files.reading import is_path, opening, read_table
-from labelkin.data.ids import check_unique, positions
+from labelkin.data.ids import check_unique, positions, why_unknown
 from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
 from labelkin.wording import count, quote, some
 
 SUM_TOLERANCE = 0.02
+SWAP_ITEMS = 5  # fewer could peak in one wrong column by chance
 
 
 def read_features(source: Any, items: Table) -> Matrix:
@@ -96,11 +97,51 @@ def check_classes(probs: Table, classes: Classes, given: Ints) -> None:
         raise InputError(f"{probs.name} has no column for the class {some(missing)}.")
 
 
+def note_spare_classes(probs: Table, classes: Classes, notes: Notes) -> None:
+    """Name the columns that are no item's class, and say how often the model prefers them."""
+    names = pd.Series(probs.columns[1:])
+    if (spare := classes.codes(names) == NONE).any():
+        preferred = spare[probs.frame[names].to_numpy().argmax(axis=1)].sum()
+        notes.add(
+            f"{probs.name} has probabilities for {some(names[spare])}, which no item is labelled "
+            f"with, so they are not used. They are the highest in {count(preferred, 'row')}."
+        )
+
+
+def note_swapped_classes(
+    probs: Table, ids: pd.Series, classes: Classes, given: Ints, notes: Notes
+) -> None:
+    """Say so if some classes' items mostly peak in each other's columns."""
+    rows, names = positions(ids, probs.frame["id"]), probs.columns[1:]
+    both = (rows != NONE) & (given != NONE)
+    codes = classes.codes(pd.Series(names))
+    peaks = codes[probs.frame[names].to_numpy().argmax(axis=1)][rows[both]]
+    pairs = pd.DataFrame({"label": given[both], "peak": peaks}).value_counts()
+    sizes = np.bincount(given[both], minlength=len(classes.names))
+    moves = {
+        label: peak
+        for (label, peak), size in cast(dict[tuple[int, int], int], pairs.to_dict()).items()
+        if label != peak and size >= SWAP_ITEMS and 2 * size > sizes[label]
+    }
+    # A model that never predicts a rare class moves it too, but moves nothing back into it.
+    while set(moves) - (ring := set(moves.values())):
+        moves = {label: peak for label, peak in moves.items() if label in ring}
+    if moves:
+        label = min(moves)
+        notes.add(
+            f"The columns {some(classes.names[code] for code in sorted(moves))} of {probs.name} "
+            f"look swapped: most items labelled {quote(classes.names[label])} are likeliest under "
+            f"{quote(classes.names[moves[label]])}. Name them in the order of the model's classes."
+        )
+
+
 def encode_probs(table: Table, ids: pd.Series, classes: Classes) -> Floats:
     """Items by classes, matched by id and by name. A class that came later gets an even share."""
     rows = positions(ids, table.frame["id"])
     if (rows == NONE).any():
-        raise InputError(f"{table.name} has no row for the item {quote(ids.iloc[rows.argmin()])}.")
+        lost = ids.iloc[rows.argmin()]
+        why = why_unknown(lost, table.frame["id"], "It has")
+        raise InputError(f"{table.name} has no row for the item {quote(lost)}.{why}")
     codes = classes.codes(pd.Series(table.columns[1:]))
     chances = np.zeros((len(ids), len(classes.names)), np.float32)
     chances[:, np.setdiff1d(np.arange(len(classes.names)), codes)] = 1 / len(codes)

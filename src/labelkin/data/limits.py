@@ -9,6 +9,7 @@ CLASSES = 2_000
 CELL_CHARACTERS = 1_000_000
 NESTING = 32
 XLSX_BYTES = 1 << 30
+GZIP_BYTES = 1 << 30
 NPZ_BYTES = 8 << 30
 PIXELS = 120_000_000
 ASPECT = 50
@@ -24,9 +25,9 @@ def check_unpacked_size(path: Path, limit: int) -> None:
         )
 
 
-def check_nesting(value: object, name: str) -> None:
+def check_nesting(values: list[object], name: str) -> None:
     """Refuse parsed JSON that is nested too deeply."""
-    level = [value]
+    level = values
     for _ in range(NESTING + 1):
         containers = [node for node in level if isinstance(node, dict | list)]
         if not containers:

@@ -36,8 +36,8 @@ def read_links(source: Any, ids: pd.Series, notes: Notes) -> Table:
             )
         source = frame
     elif is_path(source):
-        with opening(source) as path:
-            if path.stat().st_size <= 4 and not path.read_bytes().strip():
+        with opening(source, folders=True) as path:
+            if path.is_file() and path.stat().st_size <= 4 and not path.read_bytes().strip():
                 source = pd.DataFrame({"source": [], "target": []})
     elif not isinstance(source, pd.DataFrame) and not hasattr(source, "__arrow_c_stream__"):
         source, by_row = _by_position(np.asarray(source), ids), True

@@ -1,6 +1,6 @@
 """The user's input after reading: tables with standard columns, not yet matched to each other."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -29,3 +29,22 @@ class Sources:
         if self.roles.label is None:
             return pd.Series("", self.ids.index, cells.TEXT)
         return label_text(self.items, self.roles.label)
+
+    def with_codes_named(self) -> "Sources":
+        """Where the items store their labels as codes, other tables may give those codes too."""
+        known = self.items.class_names.get(self.roles.label or "", [])
+        names = {str(code): name for code, name in enumerate(known)}
+        if not names or not set(names).isdisjoint(known):
+            return self
+
+        def named(table: Table) -> Table:
+            labels = table.frame["label"].replace(names | {"-1": ""})
+            return replace(table, frame=table.frame.assign(label=labels)).only(
+                (labels != "").to_numpy(bool)
+            )
+
+        probs, votes = self.probs, self.votes
+        if probs is not None and set(known).isdisjoint(probs.columns[1:]):
+            probs = replace(probs, frame=probs.frame.rename(columns=names))
+        reviews = list(map(named, self.reviews))
+        return replace(self, probs=probs, votes=votes and named(votes), reviews=reviews)

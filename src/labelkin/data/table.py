@@ -1,15 +1,15 @@
 """A table that knows its name and row numbers, so that every complaint can say where."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Floats, Mask
-from labelkin.data import cells, limits
-from labelkin.errors import InputError
+from labelkin.data import cells, dates, limits, numerals
+from labelkin.errors import InputError, Notes
 from labelkin.wording import did_you_mean, quote, some
 
 
@@ -21,6 +21,9 @@ class Table:
     frame: pd.DataFrame
     separator: str = ""
     by_row: bool = False  # its ids were not given, but taken from the items by position
+    wider: bool = False  # it may well cover many more things than the items
+    class_names: dict[str, list[str]] = field(default_factory=dict)  # of columns stored as codes
+    notes: Notes = field(default_factory=Notes)  # for what comes to light as columns are read
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -85,31 +88,70 @@ class Table:
     def times(self, column: str) -> Floats:
         """Numbers as they are, and dates in seconds, with NaN for a missing one."""
         values, unread = self.try_times(column)
+        if unread.any() and (unsure := dates.of_unknown_order(self.text(column))).any():
+            self.refuse(unsure, column, f"is a date, but {dates.UNKNOWN_ORDER}")
         self.check(unread, column, "is not a number or a date. Write dates as 2024-01-31 14:05.")
         return values
 
     def try_numbers(self, column: str) -> tuple[Floats, Mask]:
         """The cells that are numbers, and which of the others are not simply missing."""
-        if (plain := cells.plain_numbers(self.frame[column])) is not None:
+        plain = numerals.plain(self.frame[column])
+        if plain is not None and not (self._may_group_by_points and numerals.thousandths(plain)):
             return plain, np.zeros(len(self), bool)
         codes, distinct = pd.factorize(self.text(column))
-        point, comma = (values[codes] for values in cells.readings(pd.Series(distinct)))
-        present = ~distinct.str.lower().isin(cells.NO_NUMBER)[codes]
+        written = pd.Series(distinct, dtype=cells.TEXT)
+        read = numerals.readings(written, np.bincount(codes, minlength=len(distinct)))
+        point, comma = read.point[codes], read.comma[codes]
+        present = ~written.str.lower().isin(cells.NO_NUMBER).to_numpy(bool)[codes]
         lead = np.isnan(comma).sum() - np.isnan(point).sum()
-        differ = np.nan_to_num(point) != np.nan_to_num(comma)
-        if lead == 0 and differ.any() and distinct.str.contains(",").any():
-            if self.separator != ";" and not (np.isnan(point) & present).any():
-                self.refuse(differ, column, "may have a decimal or a thousands comma. Use a point.")
-            lead = -1
         values = comma if lead < 0 else point
+        # Only a column that is mostly numbers is worth a word about them.
+        if lead == 0 and 2 * np.isfinite(point).sum() > present.sum():
+            bare = not read.unit and not (np.isnan(point) & present).any()
+            values = self._either(column, point, comma, read.is_money, bare)
         return values, np.isnan(values) & present
 
+    @property
+    def _may_group_by_points(self) -> bool:
+        """Spreadsheets that write 2.677 for 2677 save with semicolons, or with tabs."""
+        return self.separator in (";", "\t")
+
+    def _either(self, column: str, point: Floats, comma: Floats, money: bool, bare: bool) -> Floats:
+        """Settle a column whose cells, such as 1,234 or 2.677, fit both styles equally well."""
+        differ = np.nan_to_num(point) != np.nan_to_num(comma)
+        if not differ.any():
+            return point
+        has_commas = bool((np.abs(point) > np.abs(comma))[differ].any())
+        whole_beside = bool((~differ & (np.nan_to_num(point) != 0)).any())
+        if has_commas and (money or self.separator == ";"):
+            return point if money else comma  # prices do not come in thousandths
+        if has_commas and bare:
+            self.refuse(differ, column, "may have a decimal or a thousands comma. Use a point.")
+        as_thousands = self.separator == ";" and (money or whole_beside)
+        if has_commas or self.separator == ";" or (self.separator == "\t" and whole_beside):
+            self.notes.add(
+                f"{self.name}, column {quote(column)}: the {'comma' if has_commas else 'point'} "
+                "may mark decimals or thousands, and was read as marking "
+                f"{'thousands' if has_commas or as_thousands else 'decimals'}. If that is wrong, "
+                "write the numbers as 2677 or as 2.6770."
+            )
+        return comma if as_thousands else point
+
     def try_times(self, column: str) -> tuple[Floats, Mask]:
+        """The same as `try_numbers`, for a column that may be of dates instead."""
         values, unread = self.try_numbers(column)
-        if unread.any() and np.isnan(values).all():
-            values = cells.as_seconds(self.text(column))
-            unread &= np.isnan(values)
+        numbers = ~np.isnan(values)
+        if unread.sum() > numbers.sum():
+            seconds = dates.as_seconds(self.text(column))
+            if np.isfinite(seconds).sum() > numbers.sum():
+                return seconds, np.isnan(seconds) & (unread | numbers)
         return values, unread
+
+
+def numbered(name: str, frame: pd.DataFrame, first: int) -> Table:
+    """A table whose rows count from `first`."""
+    frame = frame.set_axis(column_names(frame.columns, name), axis="columns")
+    return Table(name, frame.set_axis(pd.RangeIndex(first, first + len(frame))))
 
 
 def fold(name: str) -> str:

@@ -3,130 +3,123 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
-from bs4.dammit import UnicodeDammit
 
 from labelkin.data import cells, limits
-from labelkin.data.table import Table, column_names, fold
+from labelkin.data.files.decoding import read_text
+from labelkin.data.files.header import SEARCH_ROWS, header_row, named_in
+from labelkin.data.table import Table, numbered
 from labelkin.errors import InputError, Notes
 
-HEADER_SEARCH_ROWS = 50
-SEPARATORS = ",;\t|"
-
-
-def read_text(path: Path, notes: Notes) -> str:
-    """A file's text: in the encoding of its byte-order mark, else UTF-8, else Windows-1252."""
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    if "\0" in text:
-        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    if text and not str(decoded.original_encoding).startswith("utf"):
-        notes.add(
-            f"{path} is not UTF-8, so it was read as {decoded.original_encoding}. "
-            "If its letters look wrong, save it as UTF-8."
-        )
-    return text
-
-
-def split_lines(path: Path, notes: Notes) -> dict[int, list[str]]:
-    """The words of each line that has some, by line number."""
-    try:
-        lines = read_text(path, notes).splitlines()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    return {number: words for number, line in enumerate(lines, 1) if (words := line.split())}
-
-
-def header_row(rows: Sequence[Sequence[object]], names: Sequence[str]) -> int | None:
-    """The first row that names one of `names`, else the first with two cells, else with one."""
-    wanted = set(map(fold, names))
-    filled = [[fold(str(cell)) for cell in row if str(cell).strip()] for row in rows]
-    fits = [(bool(wanted.intersection(row)), len(row) > 1, len(row) > 0) for row in filled]
-    return fits.index(max(fits)) if any(filled) else None
+SEPARATORS = ",\t;|"
+CHUNK_CELLS = 200_000  # held as Python strings at one time, on their way into Arrow
 
 
 def read_delimited(path: Path, names: Sequence[str], notes: Notes) -> Table:
     """Read the table whose header is the first row that holds one of `names`."""
-    text = read_text(path, notes)
-    lines = [
-        line[0] for line in islice(re.finditer(r"[^\r\n]*(?:\r\n?|\n|$)", text), HEADER_SEARCH_ROWS)
-    ]
-    skipped = header_row([re.split(f'[{SEPARATORS}"]', line) for line in lines], names)
-    if skipped is None:
-        raise InputError(f"{path} is empty.")
-    body = text[sum(map(len, lines[:skipped])) :]
-    del text
-    try:
-        separator = _separator(lines[skipped])
-        header = next(csv.reader([lines[skipped]], delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, row {skipped + 1}: the header is unreadable ({error})."
-        ) from None
-
-    frame = _parse(body, separator, len(header))
-    if (
-        frame is None
-        or len(frame) < body.count("\n") - 1
-        or re.search(f'[{separator}] +"', body[:9999])
-    ):
-        frame = _parse_strictly(body, separator, len(header), str(path), skipped)
-    frame.columns = pd.Index(column_names(header, str(path)))
-    frame.index = pd.RangeIndex(skipped + 2, skipped + 2 + len(frame))
-    return Table(str(path), frame, separator)
-
-
-def _separator(header: str) -> str:
-    marks = "".join(
-        re.findall(f"[{SEPARATORS}]", re.sub(r'"[^"]*"|(?<=\w), (?=.*[;\t])', "", header))
-    )
-    return csv.Sniffer().sniff(marks or ",", SEPARATORS).delimiter
-
-
-def _parse(body: str, separator: str, width: int) -> pd.DataFrame | None:
-    """The quick way. None if the rows are not all as wide as the header."""
-    places = [str(place) for place in range(width)]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(body.encode()),
-            pyarrow.csv.ReadOptions(column_names=places, block_size=1 << 23),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values='"' in body, ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.large_string())),
-        )
-    except pa.ArrowInvalid:
-        return None
-    frame: pd.DataFrame = table.slice(1).to_pandas(types_mapper=lambda _: cells.TEXT)
-    return frame
-
-
-def _parse_strictly(body: str, separator: str, width: int, name: str, skipped: int) -> pd.DataFrame:
-    """The careful way, for ragged rows and cells of several lines.
-
-    Arrow cannot say which row is ragged, and lets a stray quote swallow the rows after it.
-    """
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
-    stream = io.StringIO(body, newline="")
-    rows: list[list[str]] = []
+    text = read_text(path, notes)
+    lines = list(islice(_lines(text), SEARCH_ROWS))
+    splits = [_split(line[: limits.CELL_CHARACTERS], names) for line in lines]
+    top = header_row([row for _, row in splits], names)
+    if top is None:
+        raise InputError(f"{path} is empty.")
+    separator, text = splits[top][0], text[sum(map(len, lines[:top])) :]
+
+    quoted = separator != "\t" or _is_quoted_tsv(text)
+    space_beside_quote = rf'"(?:(?<= ")| +(?![^{separator}\r\n]))'
+    if quoted and re.search(space_beside_quote, text):
+        text = _quoted_cell(separator).sub(r"\1", text)
+    reader = csv.reader(
+        _lines(text),
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        strict=True,
+    )
+    table = numbered(str(path), _parse(reader, separator, str(path), top + 1), top + 2)
+    if reader.line_num > len(table) + 1 and _lines_are_rows(text, separator):
+        broken = table.frame.apply(lambda column: column.str.contains("[\r\n]")).any(axis=1)
+        notes.add(
+            f"{path}, row {min(broken.index[broken], default=top + 1)}: a cell in double quotes "
+            "takes in the next lines, which look like rows. If they are, remove its opening quote."
+        )
+    return replace(table, separator=separator)
+
+
+def _lines(text: str) -> Iterator[str]:
+    """With their ends. `StringIO` would take four bytes a character."""
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+
+
+def _split(line: str, names: Sequence[str]) -> tuple[str, list[str]]:
+    """The separator that sets most of `names` apart, or else gives most cells; and those cells.
+
+    `csv.Sniffer` cannot be told the names, and cuts `id;label;Price, EUR` at the comma.
+    """
+    rows = {
+        mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for mark in SEPARATORS
+    }
+    return max(rows.items(), key=lambda split: (named_in(split[1], names), len(split[1])))
+
+
+def _quoted_cell(separator: str) -> re.Pattern[str]:
+    """A whole cell in double quotes, less any spaces around them."""
+    inside = rf"[^{separator}\r\n]"
+    return re.compile(rf'(?<!{inside}) *("[^"]*(?:""[^"]*)*") *(?!{inside})')
+
+
+def _lines_are_rows(text: str, separator: str) -> bool:
+    return len({line.count(separator) for line in _lines(text) if line.strip()}) == 1
+
+
+def _is_quoted_tsv(text: str) -> bool:
+    """Whether a CSV writer put the quotes there. In most TSV they are part of the text.
+
+    Such a writer leaves no quote outside a quoted cell, and quotes either a cell in every row
+    or only the cells that need it.
+    """
+    quoted = _quoted_cell("\t").findall(text) if '"' in text else []
+    if any(re.search("[\t\r\n]", cell) for cell in quoted):
+        return not _lines_are_rows(text, "\t")
+    if sum(cell.count('"') for cell in quoted) < text.count('"'):
+        return False
+    rows = sum(bool(line.strip()) for line in _lines(text)) - 1 if quoted else 0
+    return len(quoted) >= rows or all(re.search('^$|[",;]', cell[1:-1]) for cell in quoted)
+
+
+def _parse(reader: Iterator[list[str]], separator: str, name: str, first: int) -> pd.DataFrame:
+    """The cells under their header, which is row `first`."""
+    chunks: list[pa.Array] = []
+    held: list[str] = []
+    last = first - 1
     try:
-        for row in csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True):
+        width = len(header := next(reader))
+        last = first
+        for last, row in enumerate(reader, first + 1):
             if len(row) != width and any(map(str.strip, row)):
                 raise InputError(
-                    f"{name}, row {skipped + len(rows) + 1}: {len(row)} cells where the header "
-                    f"has {width}. Look for a stray or missing {separator!r}, and put a cell that "
-                    "holds one in double quotes."
+                    f"{name}, row {last}: {len(row)} cells where the header has {width}. Look for "
+                    f"a stray or missing {separator!r}, and put a cell that holds one in double "
+                    "quotes."
                 )
-            rows.append(row if len(row) == width else [""] * width)
+            held += row if len(row) == width else [""] * width
+            if len(held) >= CHUNK_CELLS:
+                chunks.append(pa.array(held, pa.large_string()))
+                held.clear()
     except csv.Error as error:
         raise InputError(
-            f"{name}, row {skipped + len(rows) + 1}: a double quote is not closed, or a cell is "
-            f"over the limit of {limits.CELL_CHARACTERS:,} characters ({error})."
+            f"{name}, row {last + 1}: a double quote is not closed at the end of its cell, or a "
+            f"cell is over the limit of {limits.CELL_CHARACTERS:,} characters ({error})."
         ) from None
-    return pd.DataFrame(rows[1:], columns=range(width), dtype=cells.TEXT)
+    flat = pa.concat_arrays([*chunks, pa.array(held, pa.large_string())])
+    chunks.clear()
+    columns = [flat.take(np.arange(place, len(flat), width)) for place in range(width)]
+    frame = pd.DataFrame({place: pd.array(one, cells.TEXT) for place, one in enumerate(columns)})
+    return frame.set_axis(header, axis="columns")

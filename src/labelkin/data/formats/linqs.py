@@ -7,7 +7,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from labelkin.arrays import Sparse
-from labelkin.data.files.delimited import split_lines
+from labelkin.data.files.decoding import split_lines
 from labelkin.errors import InputError, Notes
 from labelkin.wording import count
 

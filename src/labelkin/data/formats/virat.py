@@ -8,7 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Ints
-from labelkin.data.files.delimited import split_lines
+from labelkin.data.files.decoding import split_lines
 from labelkin.data.nearness import encode_nearness
 from labelkin.data.roles import Roles
 from labelkin.data.table import Table
