@@ -22,7 +22,7 @@ from labelkin.data.roles import Roles, names, span
 from labelkin.data.sources import Sources
 from labelkin.data.totals import without_totals
 from labelkin.errors import InputError, Notes, log
-from labelkin.wording import count
+from labelkin.wording import count, quote
 
 Names = str | Iterable[str] | None
 
@@ -145,6 +145,9 @@ class Dataset:
             directed=directed,
         ).resolved(table)
         table = table if roles.label is None else unlisted(table, roles.label)
+        spelt_span = isinstance(within, str) and within.strip()[-1:].isalpha()
+        if spelt_span and roles.start and pd.notna(table.try_numbers(roles.start)[0]).any():
+            notes.add(f"{quote(roles.start)} holds numbers, which --within takes for seconds.")
         ids = item_ids(table, roles.id)
         sources = Sources(table, roles, ids, votes=votes)
         sources.labels()  # a wrong label column is refused before the large files are read
