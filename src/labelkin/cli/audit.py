@@ -52,7 +52,12 @@ def audit(
     With none of --text, --use, --features and --probs, every column without a role is content.
     """
     from labelkin import auditing
-    from labelkin.data.files.writing import TABLE_SUFFIXES, check_outputs, write_table
+    from labelkin.data.files.writing import (
+        TABLE_SUFFIXES,
+        check_items_fit,
+        check_outputs,
+        write_table,
+    )
     from labelkin.views.report import SUFFIXES
     from labelkin.views.review import check_target
 
@@ -67,6 +72,7 @@ def audit(
         written.append(sheet)
 
     dataset = data.read()
+    check_items_fit(dataset._sources, whole=cleaned, ids_and_labels=[out, sheet])
     result = auditing.audit(
         dataset, method=method, top=top, precision=precision, beta=beta, seed=seed
     )

@@ -5,7 +5,7 @@ import math
 import os
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,8 +17,9 @@ import scipy.sparse as sp
 
 from labelkin.arrays import Matrix
 from labelkin.data import cells
-from labelkin.data.files import workbook
+from labelkin.data.files import columnar, workbook
 from labelkin.data.files.reading import PathLike
+from labelkin.data.sources import Sources
 from labelkin.errors import InputError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")
@@ -35,11 +36,31 @@ def check_outputs(
         path = Path(output).expanduser()
         if any(_same(path, other) for other in taken):
             raise InputError(f"{path} is an input or another output. Choose another name.")
+        if path.suffix.lower() in columnar.PARQUET and any(
+            other.resolve() in path.resolve().parents for other in taken
+        ):
+            raise InputError(f"{path} would be a part of an input. Choose another folder.")
         if path.suffix.lower() not in suffixes:
             raise InputError(f"{path} must end in {' or '.join(suffixes)}.")
         with draft_beside(path) as draft:
             draft.touch()
         taken.append(path)
+
+
+def check_items_fit(
+    sources: Sources, whole: Path | None, ids_and_labels: Iterable[Path | None]
+) -> None:
+    """Refuse, before any work, workbooks that could not hold what they are to of the items."""
+    items, roles = sources.items, sources.roles
+    if _is_workbook(whole):
+        workbook.check_size(len(items), len(items.columns) + 2)  # two mark the changes
+        workbook.check_cells(items, items.columns)
+    elif any(map(_is_workbook, ids_and_labels)):
+        workbook.check_cells(items, filter(None, [roles.id, roles.label]))
+
+
+def _is_workbook(path: Path | None) -> bool:
+    return path is not None and path.suffix.lower() == ".xlsx"
 
 
 def _same(one: Path, other: Path) -> bool:
@@ -68,8 +89,22 @@ def replacing(target: PathLike) -> Iterator[Path]:
     """A path to write to, which takes the place of `target` only if all goes well."""
     path = Path(os.path.realpath(Path(target).expanduser()))
     with draft_beside(path) as draft:
+        if existed := path.exists():
+            draft.touch(0o600)
         yield draft
+        if existed:
+            _copy_access(path, draft)
         draft.replace(path)
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    """Let nobody read `new` who could not read `old`. Some file systems keep no such rights."""
+    with suppress(OSError):
+        was = old.stat()
+        if new.stat().st_gid != was.st_gid:
+            with suppress(PermissionError):
+                os.chown(new, -1, was.st_gid)
+        new.chmod(was.st_mode & (0o777 if new.stat().st_gid == was.st_gid else 0o707))
 
 
 def write_table(frame: pd.DataFrame, target: PathLike, separator: str = "") -> None:
