@@ -10,15 +10,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import pandas as pd
 
-from labelkin.errors import InputError
+from labelkin.errors import InputError, log
 
 FORMAT = 1
 APPLICATION = 0x4C4B494E  # "LKIN"
 WAIT_SECONDS = 600
+TRY_SECONDS = 0.25
 PIECE_BYTES = 1 << 26
 
 _SCHEMA = f"""
@@ -135,9 +137,9 @@ def transaction(path: Path, write: bool = False) -> Iterator[Store]:
     if not path.is_file():
         raise InputError(f"There is no project at {path}. Start one with: labelkin init")
     with _connected(path) as connection:
-        connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        _when_free(connection, "BEGIN IMMEDIATE" if write else "BEGIN")
         store = Store(connection)
-        if store.rows("PRAGMA application_id")[0][0] != APPLICATION:
+        if _when_free(connection, "PRAGMA application_id")[0][0] != APPLICATION:
             raise InputError(f"{path} is not a labelkin project.")
         if (version := store.rows("PRAGMA user_version")[0][0]) > FORMAT:
             raise InputError(
@@ -145,18 +147,28 @@ def transaction(path: Path, write: bool = False) -> Iterator[Store]:
                 "Upgrade labelkin."
             )
         yield store
-        connection.execute("COMMIT")
+        _when_free(connection, "COMMIT")
+
+
+def _when_free(connection: sqlite3.Connection, statement: str) -> list[Any]:
+    """Run a statement that takes a lock. Ctrl-C cannot end SQLite's own wait, so that is short."""
+    deadline = monotonic() + WAIT_SECONDS
+    while True:
+        try:
+            return connection.execute(statement).fetchall()
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname != "SQLITE_BUSY" or monotonic() > deadline:
+                raise
+            log.info("Waiting for another program that is using the project")
 
 
 @contextmanager
 def _connected(path: Path) -> Iterator[sqlite3.Connection]:
     """Closing without a commit rolls back. A rollback journal keeps the project a single file."""
     try:
-        address = f"{path.resolve().as_uri()}?mode=rw"
-        with closing(
-            sqlite3.connect(address, WAIT_SECONDS, isolation_level=None, uri=True)
-        ) as connection:
-            connection.execute("PRAGMA synchronous = EXTRA")
+        # By its path: SQLite refuses the URI of a file on a Windows share.
+        with closing(sqlite3.connect(path, TRY_SECONDS, isolation_level=None)) as connection:
+            _when_free(connection, "PRAGMA synchronous = EXTRA")
             yield connection
     except sqlite3.DatabaseError as error:
         if getattr(error, "sqlite_errorname", "") == "SQLITE_NOTADB":
