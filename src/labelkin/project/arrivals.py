@@ -147,12 +147,19 @@ def _pictures(sources: Sources, folder: Path, notes: Notes) -> Iterator[tuple[st
     """A project keeps a small copy of each image, so that it can be moved without them."""
     if sources.roles.image is None:
         return
-    paths, lost = sources.items.text(sources.roles.image), []
+    paths, lost, outside = sources.items.text(sources.roles.image), [], []
     for item, (name, path) in enumerate(zip(sources.ids, paths, strict=True)):
         log.info("Copying pictures: %d of %d", item + 1, len(paths))
         if (jpeg := picture(sources, folder, item, PICTURE)) is not None:
             yield name, jpeg
+            if not (folder / path).resolve().is_relative_to(folder.resolve()):
+                outside.append(path)
         elif path:
             lost.append(path)
+    if outside:
+        notes.add(
+            f"The project takes a copy of {count(len(outside), 'picture')} from outside {folder}, "
+            f"such as {quote(outside[0])}. Whoever gets the project can see them."
+        )
     if lost:
         notes.add(f"Could not read {count(len(lost), 'picture')}, such as {quote(lost[0])}.")
