@@ -59,11 +59,14 @@ class DataOptions:
     items: Path | None
     given: dict[str, Any]
 
-    def read(self) -> "Dataset":
+    def read(self, usual_id: str | None = None) -> "Dataset":
+        """`usual_id` stands in for --id, in those of the tables that have such a column."""
         from labelkin.data.dataset import Dataset
+        from labelkin.data.ids import UsualName
 
         assert self.items is not None
-        return Dataset(self.items, **self.given)
+        usual: dict[str, Any] = {"id": UsualName(usual_id)} if usual_id else {}
+        return Dataset(self.items, **usual | self.given)
 
     def paths(self) -> list[Path]:
         return [word for word in self.words() if isinstance(word, Path)]

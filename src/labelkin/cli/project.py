@@ -88,7 +88,7 @@ def add(
             raise InputError(f"--{min(others)} describes ITEMS, and none are given.")
         items, receipt = 0, opened.add(**data.given, classes=classes)
     else:
-        dataset = data.read()
+        dataset = data.read(usual_id=opened._state().setup.roles.id)
         items, receipt = len(dataset), opened.add(dataset, classes=classes)
     if as_json:
         show_json({"items": items} | summarise(receipt))

@@ -13,7 +13,7 @@ from labelkin.data.files.decoding import format_suffix
 from labelkin.data.files.reading import PathLike, TableLike, is_path, opening, read_table
 from labelkin.data.files.records import read_document
 from labelkin.data.formats import coco
-from labelkin.data.ids import locate
+from labelkin.data.ids import id_text, locate
 from labelkin.data.roles import Roles
 from labelkin.data.table import Table
 from labelkin.errors import Notes
@@ -25,6 +25,7 @@ def read_attributes(
     ids: pd.Series,
     images: pd.Series | None,
     notes: Notes,
+    id_column: str | None = None,
 ) -> Table:
     """A table of `id, attribute, confidence`."""
     table = None
@@ -39,7 +40,7 @@ def read_attributes(
     if table is None:
         table = read_table(source, "attributes", ["attribute"], notes)
     fix = "Attributes have the columns id,attribute[,confidence]."
-    owners = table.text(table.require("id", fix))
+    owners = id_text(table, "id" if table.find("id") else id_column, fix)
     values = table.text(table.require("attribute", fix))
     confidence: Floats = np.ones(len(table))
     if (column := table.find("confidence")) is not None:

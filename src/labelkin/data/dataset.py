@@ -15,7 +15,7 @@ from labelkin.data.encode import Encoding, encode
 from labelkin.data.features import read_features, read_probs
 from labelkin.data.files.reading import PathLike, TableLike, is_path, read_table
 from labelkin.data.formats import labelstudio
-from labelkin.data.ids import item_ids
+from labelkin.data.ids import UsualName, item_ids
 from labelkin.data.links import read_links
 from labelkin.data.pretrained import embeddings
 from labelkin.data.roles import Roles, names, span
@@ -125,7 +125,7 @@ class Dataset:
         if annotator is not None and annotations is not None:
             raise InputError("Give --annotator or --annotations, not both.")
         roles = Roles(
-            id=id,
+            id=table.find(id) if isinstance(id, UsualName) else id,
             label=label,
             text=names(text),
             embed=embed,
@@ -156,13 +156,13 @@ class Dataset:
             sources,
             features=None if features is None else read_features(features, table),
             embeddings=embeddings(table, roles),
-            probs=None if probs is None else read_probs(probs, ids, roles.id, notes),
+            probs=None if probs is None else read_probs(probs, ids, id, notes),
             links=[read_links(source, ids, notes) for source in each(links)],
             attributes=[
-                read_attributes(source, coco_names, ids, images, notes)
+                read_attributes(source, coco_names, ids, images, notes, id)
                 for source in each(attributes)
             ],
-            reviews=[read_reviews(source, roles.id, notes) for source in each(reviewed)],
+            reviews=[read_reviews(source, id, notes) for source in each(reviewed)],
         )
         self._sources = sources.with_codes_named()
 

@@ -21,6 +21,10 @@ _SHORTENED = (
 )
 
 
+class UsualName(str):
+    """A name for the column of ids that the user did not give, so that a table may lack it."""
+
+
 def item_ids(items: Table, column: str | None, first: int = 0) -> pd.Series:
     """The ids as text; without an id column, the position of each row, counted from `first`."""
     if column is None:
