@@ -1,5 +1,6 @@
 """The user's input after reading: tables with standard columns, not yet matched to each other."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
@@ -32,19 +33,32 @@ class Sources:
 
     def with_codes_named(self) -> "Sources":
         """Where the items store their labels as codes, other tables may give those codes too."""
+        names = self._class_names()
+        return self._respelt(names) if names else self
+
+    def in_codes_if(self, classes: Sequence[str]) -> "Sources":
+        """With the stored codes for labels, if those are the `classes` of earlier items."""
+        names = self._class_names()
+        if not names or not classes or not set(classes) <= {*names, "-1"}:
+            return self
+        codes, items = {name: code for code, name in names.items()}, self.items
+        frame = items.frame.assign(**{str(self.roles.label): self.labels().replace(codes)})
+        return replace(self._respelt(codes), items=replace(items, frame=frame))
+
+    def _class_names(self) -> dict[str, str]:
+        """By their codes. None if a name could be taken for a code."""
         known = self.items.class_names.get(self.roles.label or "", [])
         names = {str(code): name for code, name in enumerate(known)}
-        if not names or not set(names).isdisjoint(known):
-            return self
+        return names if set(names).isdisjoint(known) else {}
 
-        def named(table: Table) -> Table:
-            labels = table.frame["label"].replace(names | {"-1": ""})
-            return replace(table, frame=table.frame.assign(label=labels)).only(
-                (labels != "").to_numpy(bool)
-            )
+    def _respelt(self, spellings: dict[str, str]) -> "Sources":
+        def respelt(table: Table) -> Table:
+            labels = table.frame["label"].replace(spellings | {"-1": ""})
+            filled = (labels != "").to_numpy(bool)
+            return replace(table, frame=table.frame.assign(label=labels)).only(filled)
 
         probs, votes = self.probs, self.votes
-        if probs is not None and set(known).isdisjoint(probs.columns[1:]):
-            probs = replace(probs, frame=probs.frame.rename(columns=names))
-        reviews = list(map(named, self.reviews))
-        return replace(self, probs=probs, votes=votes and named(votes), reviews=reviews)
+        if probs is not None and set(spellings.values()).isdisjoint(probs.columns[1:]):
+            probs = replace(probs, frame=probs.frame.rename(columns=spellings))
+        reviews = list(map(respelt, self.reviews))
+        return replace(self, probs=probs, votes=votes and respelt(votes), reviews=reviews)

@@ -110,6 +110,7 @@ def receive(
     state: State, sources: Sources, folder: Path, declared: list[str], notes: Notes
 ) -> Arrival:
     """Anything wrong with the batch comes to light here, before a row is written."""
+    sources = sources.in_codes_if(state.classes)
     batch, items = Batch.of(sources, state.setup), state.items
     classes, labels, votes = encode_labels(sources, notes)
     if sources.probs is not None:
