@@ -49,6 +49,7 @@ def readings(text: pd.Series, sizes: Ints) -> Readings:
     numeral = text.str.fullmatch(r"[^0-9]{0,8}\d.{0,40}|.{0,24}").to_numpy(bool)  # not prose
     text = text.where(numeral, "").str.normalize("NFKC").str.lower().str.replace("\u2212", "-")
     units = _text(pc.extract_regex(pa.array(text), _UNIT).flatten()[0], text).str.strip()
+    units = units.str.replace(r"(\w{3})s$", r"\1", regex=True)  # 1 day, 2 days
     text = _text(
         pc.replace_substring_regex(pa.array(text), f" ?{_UNIT} *", "", max_replacements=1), text
     )

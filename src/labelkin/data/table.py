@@ -21,6 +21,7 @@ class Table:
     frame: pd.DataFrame
     separator: str = ""
     by_row: bool = False  # its ids were not given, but taken from the items by position
+    is_worksheet: bool = False
     wider: bool = False  # it may well cover many more things than the items
     class_names: dict[str, list[str]] = field(default_factory=dict)  # of columns stored as codes
     notes: Notes = field(default_factory=Notes)  # for what comes to light as columns are read
@@ -96,7 +97,7 @@ class Table:
     def try_numbers(self, column: str) -> tuple[Floats, Mask]:
         """The cells that are numbers, and which of the others are not simply missing."""
         plain = numerals.plain(self.frame[column])
-        if plain is not None and not (self._may_group_by_points and numerals.thousandths(plain)):
+        if plain is not None and not (self._is_local(column) and numerals.thousandths(plain)):
             return plain, np.zeros(len(self), bool)
         codes, distinct = pd.factorize(self.text(column))
         written = pd.Series(distinct, dtype=cells.TEXT)
@@ -111,9 +112,10 @@ class Table:
             values = self._either(column, point, comma, read.is_money, bare)
         return values, np.isnan(values) & present
 
-    @property
-    def _may_group_by_points(self) -> bool:
-        """Spreadsheets that write 2.677 for 2677 save with semicolons, or with tabs."""
+    def _is_local(self, column: str) -> bool:
+        """Whether 2.677 could be 2677: among semicolons or tabs, or as text in a workbook."""
+        if self.is_worksheet:
+            return pd.api.types.infer_dtype(self.frame[column]) == "string"
         return self.separator in (";", "\t")
 
     def _either(self, column: str, point: Floats, comma: Floats, money: bool, bare: bool) -> Floats:
@@ -128,7 +130,7 @@ class Table:
         if has_commas and bare:
             self.refuse(differ, column, "may have a decimal or a thousands comma. Use a point.")
         as_thousands = self.separator == ";" and (money or whole_beside)
-        if has_commas or self.separator == ";" or (self.separator == "\t" and whole_beside):
+        if has_commas or self._is_local(column):
             self.notes.add(
                 f"{self.name}, column {quote(column)}: the {'comma' if has_commas else 'point'} "
                 "may mark decimals or thousands, and was read as marking "

@@ -24,11 +24,11 @@ _UNNAMED_INDEX = r"__index_level_\d+__"
 def read_columnar(path: Path, notes: Notes) -> Table:
     """A file, or a folder of Parquet parts."""
     if not path.is_dir():
-        return from_arrow(str(path), _load(path), 1)
+        return from_arrow(str(path), _load(path), 1, notes)
     files = parts(path)
     if not files:
         raise InputError(f"{path} is a folder without Parquet parts. Give a file.")
-    tables = [from_arrow(str(path), _load(file), 1) for file in files]
+    tables = [from_arrow(str(path), _load(file), 1, notes) for file in files]
     names = [file.relative_to(path) for file in files]
     for name, table in zip(names, tables, strict=True):
         if odd := set(table.columns) ^ set(tables[0].columns):
@@ -74,11 +74,11 @@ def _load(path: Path) -> pa.Table:
     return opener(content).read_all()
 
 
-def from_arrow(name: str, stored: pa.Table, first: int) -> Table:
+def from_arrow(name: str, stored: pa.Table, first: int, notes: Notes) -> Table:
     # Long whole numbers must not pass through floats when a column has gaps.
     table = numbered(name, stored.to_pandas(integer_object_nulls=True, ignore_metadata=True), first)
     try:
-        table = _with_index(table, stored.schema.pandas_metadata or {})
+        table = _with_index(table, stored.schema.pandas_metadata or {}, notes)
         about = json.loads((stored.schema.metadata or {}).get(b"huggingface", "{}"))
         return _with_class_names(table, about.get("info", {}).get("features") or {})
     except InputError:
@@ -87,7 +87,7 @@ def from_arrow(name: str, stored: pa.Table, first: int) -> Table:
         raise InputError(f"{name} has damaged metadata: {error}.") from None
 
 
-def _with_index(table: Table, about: dict[str, Any]) -> Table:
+def _with_index(table: Table, about: dict[str, Any], notes: Notes) -> Table:
     """pandas' index as a column. Without a name it is the ids if it is text and there are none."""
     frame = table.frame
     for index in about.get("index_columns", []):
@@ -101,6 +101,11 @@ def _with_index(table: Table, about: dict[str, Any]) -> Table:
         index = frame[unnamed[0]]
         if pd.api.types.infer_dtype(index) == "string" and index.is_unique:
             frame = frame.assign(id=index)
+        elif index.is_unique and list(index) != list(range(len(index))):
+            notes.add(
+                f"{table.name} has a pandas index without a name, which was not read. If it "
+                "holds the ids, save it with rename_axis('id')."
+            )
     return replace(table, frame=frame.drop(columns=unnamed))
 
 

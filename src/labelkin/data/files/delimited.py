@@ -61,7 +61,8 @@ def _lines(text: str) -> Iterator[str]:
 def _split(line: str, names: Sequence[str]) -> tuple[str, list[str]]:
     """The separator that sets most of `names` apart, or else gives most cells; and those cells.
 
-    `csv.Sniffer` cannot be told the names, and cuts `id;label;Price, EUR` at the comma.
+    No sniffer can be told the names. Without them `csv.Sniffer` cuts `id;label;Price, EUR` at the
+    comma, and CleverCSV cuts `label;a|b` at the bar.
     """
     rows = {
         mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for mark in SEPARATORS

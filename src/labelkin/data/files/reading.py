@@ -70,7 +70,7 @@ def read_table(
         frame = source.reset_index(named_index) if named_index else source
         table = numbered(f"The {role} table", frame, first=0)
     elif hasattr(source, "__arrow_c_stream__"):
-        table = columnar.from_arrow(f"The {role} table", pa.table(source), first=0)
+        table = columnar.from_arrow(f"The {role} table", pa.table(source), 0, notes)
     else:
         raise InputError(
             f"{role} must be a path or a pandas or polars frame, not {type(source).__name__}."

@@ -1,6 +1,7 @@
 """Read a table from one sheet of a workbook."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -40,4 +41,5 @@ def read_worksheet(path: Path, names: Sequence[str], title: str | None, notes: N
             "items, --worksheet chooses another."
         )
     header = cells.as_text(pd.Series(rows[0], dtype=object))
-    return numbered(str(path), pd.DataFrame(rows[1:], columns=header, dtype=object), top + 2)
+    table = numbered(str(path), pd.DataFrame(rows[1:], columns=header, dtype=object), top + 2)
+    return replace(table, is_worksheet=True)

@@ -50,7 +50,7 @@ def check_outputs(
 def check_items_fit(
     sources: Sources, whole: Path | None, ids_and_labels: Iterable[Path | None]
 ) -> None:
-    """Refuse, before any work, workbooks that could not hold what they are to of the items."""
+    """Refuse, before any work, workbooks that could not hold their part of the items."""
     items, roles = sources.items, sources.roles
     if _is_workbook(whole):
         workbook.check_size(len(items), len(items.columns) + 2)  # two mark the changes
