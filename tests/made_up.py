@@ -1,6 +1,8 @@
 """Small data sets whose true labels are known."""
 
+import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -96,3 +98,18 @@ def campaign(data, answered, policy="repair", trusted=0, classifier=None, **opti
     answers = Answers.of(np.arange(trusted), truth, trusted=True)
     answers += Answers.of(np.arange(trusted, answered), arrays.labels.given[trusted:answered])
     return Campaign(arrays, answers, POLICIES[policy], Settings(classifier))
+
+
+def read(items, **options):
+    """The ids and labels that were read, and the notes on them."""
+    data = labelkin.Dataset(items, **options)
+    arrays = data._encoding.arrays
+    labels = [[*arrays.classes, ""][code] for code in arrays.labels.given]
+    return dict(zip(data._sources.ids, labels, strict=True)), " ".join(data._notes)
+
+
+def saved(name, content):
+    """Write text as it is, and anything else as JSON."""
+    text = content if isinstance(content, str) else json.dumps(content)
+    Path(name).write_bytes(text.encode())
+    return name
