@@ -53,6 +53,12 @@ def test_paths_from_any_system(files, paths):
     assert found(coco(files), ["x", "y"], paths)[0] == {"x": "thing 0", "y": "thing 1"}
 
 
+def test_an_empty_file_is_no_empty_array():
+    with pytest.raises(InputError, match="is empty"):
+        found("", ["x"])
+    assert Dataset(pd.DataFrame({"label": ["a"]}), attributes=saved("none.json", []))
+
+
 def test_more_pictures_than_items():
     things, notes = found(coco([f"p{n}.jpg" for n in range(20)]), ["p3", "p7"])
     assert things == {"p3": "thing 3", "p7": "thing 7"}

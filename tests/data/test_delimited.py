@@ -55,6 +55,33 @@ def test_spaces_around_a_quoted_cell():
     assert texts(saved("a.csv", 'id, label, text\n1, a, "x, y" \n2, b, z\n')) == ["x, y", "z"]
 
 
+def test_a_typed_quotation_in_a_csv_keeps_its_quotes():
+    name = saved("a.csv", 'id,label,text\n1,a,"Hi, you" she said\n2,b,a 15" screen')
+    assert texts(name) == ['"Hi, you" she said', 'a 15" screen']
+
+
+def test_a_header_of_two_lines():
+    table = Dataset(saved("a.csv", 'label,"unit\nprice",7\na,1,007'))._sources.items
+    assert table.frame.to_dict("index") == {2: {"label": "a", "unit\nprice": "1", "7": "007"}}
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("last", "fault"),
+    [("2,b", "2 cells"), ('2,b,"open', "double quote"), (",b,x", "is no id")],
+)
+def test_faults_have_the_row_number_that_a_spreadsheet_shows(end, last, fault):
+    rows = ["Title", "id,label,text", '1,a,"two\nlines"', "", ",", " ", last, "3,a,x"]
+    with pytest.raises(InputError, match=f"row 7.*{fault}"):
+        Dataset(saved("a.csv", end.join(rows)))
+
+
+def test_a_row_past_the_limit(monkeypatch):
+    monkeypatch.setattr(limits, "ROW_BYTES", 64)
+    with pytest.raises(InputError, match="a row over the limit"):
+        Dataset(saved("a.csv", f"label,text\na,{'x' * 300}\n"))
+
+
 def test_a_quote_that_takes_in_rows_of_a_csv_is_named():
     name = saved("a.csv", 'id,label,text\n1,a,"open\n2,b,plain\n3,a,15"\n4,b,x\n')
     assert "row 2: a cell in double quotes takes in the next lines" in read(name)[1]

@@ -7,6 +7,7 @@ from labelkin.errors import InputError
 
 CLASSES = 2_000
 CELL_CHARACTERS = 1_000_000
+ROW_BYTES = 1 << 26
 NESTING = 32
 XLSX_BYTES = 1 << 30
 GZIP_BYTES = 1 << 30

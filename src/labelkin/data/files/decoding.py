@@ -1,8 +1,10 @@
 """From a file to its bytes or its text."""
 
 import gzip
+import io
 import math
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import charset_normalizer
@@ -57,6 +59,11 @@ def read_text(path: Path, notes: Notes) -> str:
             "save it as UTF-8."
         )
     return text
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """With their ends. `StringIO` would take four bytes a character."""
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
 
 
 def split_lines(path: Path, notes: Notes) -> dict[int, list[str]]:

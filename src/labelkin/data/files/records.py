@@ -32,7 +32,8 @@ def read_values(path: Path, notes: Notes) -> dict[int, Any]:
     except RecursionError:
         raise limits.too_deep(str(path)) from None
     except ValueError as error:
-        raise InputError(f"{path}, row {line} is not valid JSON: {error}.") from None
+        where = f"{path}, row {line}" if values else path
+        raise InputError(f"{where} is not valid JSON: {error}.") from None
     limits.check_nesting(list(values.values()), str(path))
     if re.search(r"\\ud[89a-f]", text, re.IGNORECASE):  # half an emoji cannot be stored as text
         mended = json.dumps(list(values.values()), ensure_ascii=False).encode(errors="replace")
@@ -43,6 +44,8 @@ def read_values(path: Path, notes: Notes) -> dict[int, Any]:
 def read_document(path: Path, notes: Notes) -> Any:
     """A file's one value, or the list of its several."""
     values = list(read_values(path, notes).values())
+    if not values:
+        raise InputError(f"{path} is empty.")
     return values[0] if len(values) == 1 else values
 
 
