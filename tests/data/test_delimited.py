@@ -51,6 +51,11 @@ def test_other_separators_in_a_column_name(separator, other):
     assert Dataset(name)._sources.items.columns == [other, "label"]
 
 
+def test_a_quoted_header_shows_that_a_tsv_is_quoted():
+    name = saved("a.tsv", '"id"\t"label"\t"text"\n1\t"a"\t"as R writes \\"this\\""\n')
+    assert read(name)[0] == {"1": "a"}
+
+
 def test_spaces_around_a_quoted_cell():
     assert texts(saved("a.csv", 'id, label, text\n1, a, "x, y" \n2, b, z\n')) == ["x, y", "z"]
 

@@ -37,9 +37,11 @@ def standard(text: str, separator: str, name: str, first: int) -> str:
 def is_quoted_tsv(text: str) -> bool:
     """Whether a CSV writer put the quotes there. In most TSV they are part of the text.
 
-    Such a writer leaves no quote outside a quoted cell, and quotes either a cell in every row
-    or only the cells that need it.
+    Such a writer quotes the header. Or else it leaves no quote outside a quoted cell, and quotes
+    either a cell in every row or only the cells that need it.
     """
+    if re.match(rf"\t?{_QUOTED}\t{_QUOTED}[\t\r\n]", text):
+        return True
     quoted = _quoted_cell("\t").findall(text) if '"' in text else []
     if re.search("[\t\r\n]", together := "".join(quoted)):
         return not lines_are_rows(text, "\t")
