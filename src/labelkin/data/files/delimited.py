@@ -1,132 +1,105 @@
 """Read CSV and TSV as people save them, with every cell as text and no row dropped."""
 
 import csv
-import io
-import re
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from bs4.dammit import UnicodeDammit
 
 from labelkin.data import cells, limits
-from labelkin.data.table import Table, column_names, fold
+from labelkin.data.files import quoting
+from labelkin.data.files.decoding import lines_of, read_text
+from labelkin.data.files.header import SEARCH_ROWS, header_row, named_in
+from labelkin.data.table import Table, column_names
 from labelkin.errors import InputError, Notes
+from labelkin.wording import count
 
-HEADER_SEARCH_ROWS = 50
-SEPARATORS = ",;\t|"
-
-
-def read_text(path: Path, notes: Notes) -> str:
-    """A file's text: in the encoding of its byte-order mark, else UTF-8, else Windows-1252."""
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    if "\0" in text:
-        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    if text and not str(decoded.original_encoding).startswith("utf"):
-        notes.add(
-            f"{path} is not UTF-8, so it was read as {decoded.original_encoding}. "
-            "If its letters look wrong, save it as UTF-8."
-        )
-    return text
-
-
-def split_lines(path: Path, notes: Notes) -> dict[int, list[str]]:
-    """The words of each line that has some, by line number."""
-    try:
-        lines = read_text(path, notes).splitlines()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    return {number: words for number, line in enumerate(lines, 1) if (words := line.split())}
-
-
-def header_row(rows: Sequence[Sequence[object]], names: Sequence[str]) -> int | None:
-    """The first row that names one of `names`, else the first with two cells, else with one."""
-    wanted = set(map(fold, names))
-    filled = [[fold(str(cell)) for cell in row if str(cell).strip()] for row in rows]
-    fits = [(bool(wanted.intersection(row)), len(row) > 1, len(row) > 0) for row in filled]
-    return fits.index(max(fits)) if any(filled) else None
+SEPARATORS = ",\t;|"
 
 
 def read_delimited(path: Path, names: Sequence[str], notes: Notes) -> Table:
     """Read the table whose header is the first row that holds one of `names`."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
     text = read_text(path, notes)
-    lines = [
-        line[0] for line in islice(re.finditer(r"[^\r\n]*(?:\r\n?|\n|$)", text), HEADER_SEARCH_ROWS)
-    ]
-    skipped = header_row([re.split(f'[{SEPARATORS}"]', line) for line in lines], names)
-    if skipped is None:
+    lines = list(islice(lines_of(text), SEARCH_ROWS))
+    splits = [_split(line[: limits.CELL_CHARACTERS], names) for line in lines]
+    top = header_row([row for _, row in splits], names)
+    if top is None:
         raise InputError(f"{path} is empty.")
-    body = text[sum(map(len, lines[:skipped])) :]
-    del text
-    try:
-        separator = _separator(lines[skipped])
-        header = next(csv.reader([lines[skipped]], delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, row {skipped + 1}: the header is unreadable ({error})."
-        ) from None
+    separator, text = splits[top][0], text[sum(map(len, lines[:top])) :]
 
-    frame = _parse(body, separator, len(header))
-    if (
-        frame is None
-        or len(frame) < body.count("\n") - 1
-        or re.search(f'[{separator}] +"', body[:9999])
-    ):
-        frame = _parse_strictly(body, separator, len(header), str(path), skipped)
-    frame.columns = pd.Index(column_names(header, str(path)))
-    frame.index = pd.RangeIndex(skipped + 2, skipped + 2 + len(frame))
+    quoted = separator != "\t" or quoting.is_quoted_tsv(text)
+    if quoted:
+        text = quoting.standard(text, separator, str(path), top + 1)
+    frame = _parse(text, separator, quoted, str(path), top + 1)
+    if text.count("\n") > len(frame) + 1 and quoting.lines_are_rows(text, separator):
+        broken = frame.apply(lambda column: column.str.contains("[\r\n]")).any(axis=1)
+        if broken.any():
+            notes.add(
+                f"{path}, row {broken.idxmax()}: a cell in double quotes takes in the next "
+                "lines, which look like rows. If they are, remove its opening quote."
+            )
     return Table(str(path), frame, separator)
 
 
-def _separator(header: str) -> str:
-    marks = "".join(
-        re.findall(f"[{SEPARATORS}]", re.sub(r'"[^"]*"|(?<=\w), (?=.*[;\t])', "", header))
-    )
-    return csv.Sniffer().sniff(marks or ",", SEPARATORS).delimiter
+def _split(line: str, names: Sequence[str]) -> tuple[str, list[str]]:
+    """The separator that sets most of `names` apart, or else gives most cells; and those cells.
+
+    No sniffer can be told the names. Without them `csv.Sniffer` cuts `id;label;Price, EUR` at the
+    comma, and CleverCSV cuts `label;a|b` at the bar.
+    """
+    rows = {
+        mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for mark in SEPARATORS
+    }
+    return max(rows.items(), key=lambda split: (named_in(split[1], names), len(split[1])))
 
 
-def _parse(body: str, separator: str, width: int) -> pd.DataFrame | None:
-    """The quick way. None if the rows are not all as wide as the header."""
-    places = [str(place) for place in range(width)]
+def _parse(text: str, separator: str, quoted: bool, name: str, first: int) -> pd.DataFrame:
+    """The cells under their header, which is row `first`, indexed by their row numbers."""
+    blank, ragged = [], []
+
+    def on_other_width(row: pyarrow.csv.InvalidRow) -> str:
+        if row.text.replace(separator, "").replace('""', "").strip():
+            ragged.append(row)
+            return "error"
+        blank.append(row.number - 1)
+        return "skip"
+
+    # Arrow guesses the type of any column that it is not told of. No header has more than these.
+    most = quoting.first_row(text, separator).count(separator) + 1
     try:
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(body.encode()),
-            pyarrow.csv.ReadOptions(column_names=places, block_size=1 << 23),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values='"' in body, ignore_empty_lines=False
+            pa.py_buffer((text if text.endswith(("\r", "\n")) else text + "\n").encode()),
+            # Only on one thread does it number the rows.
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=limits.ROW_BYTES, autogenerate_column_names=True
             ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(places, pa.large_string())),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                quote_char='"' if quoted else False,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_other_width,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types={f"f{place}": pa.large_string() for place in range(most)}
+            ),
         )
     except pa.ArrowInvalid:
-        return None
-    frame: pd.DataFrame = table.slice(1).to_pandas(types_mapper=lambda _: cells.TEXT)
-    return frame
-
-
-def _parse_strictly(body: str, separator: str, width: int, name: str, skipped: int) -> pd.DataFrame:
-    """The careful way, for ragged rows and cells of several lines.
-
-    Arrow cannot say which row is ragged, and lets a stray quote swallow the rows after it.
-    """
-    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
-    stream = io.StringIO(body, newline="")
-    rows: list[list[str]] = []
-    try:
-        for row in csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True):
-            if len(row) != width and any(map(str.strip, row)):
-                raise InputError(
-                    f"{name}, row {skipped + len(rows) + 1}: {len(row)} cells where the header "
-                    f"has {width}. Look for a stray or missing {separator!r}, and put a cell that "
-                    "holds one in double quotes."
-                )
-            rows.append(row if len(row) == width else [""] * width)
-    except csv.Error as error:
+        if not ragged:
+            limit = limits.ROW_BYTES >> 20
+            raise InputError(f"{name} has a row over the limit of {limit} MiB.") from None
+        row = ragged[0]
         raise InputError(
-            f"{name}, row {skipped + len(rows) + 1}: a double quote is not closed, or a cell is "
-            f"over the limit of {limits.CELL_CHARACTERS:,} characters ({error})."
+            f"{name}, row {first + row.number - 1}: {count(row.actual_columns, 'cell')} where the "
+            f"header has {row.expected_columns}. Look for a stray or missing {separator!r}, and "
+            "put a cell that holds one in double quotes."
         ) from None
-    return pd.DataFrame(rows[1:], columns=range(width), dtype=cells.TEXT)
+    frame: pd.DataFrame = table.slice(1).to_pandas(types_mapper=lambda _: cells.TEXT)
+    frame.columns = pd.Index(column_names((column[0].as_py() for column in table.columns), name))
+    frame.index = pd.Index(first + np.delete(np.arange(len(table) + len(blank)), [0, *blank]))
+    return frame
