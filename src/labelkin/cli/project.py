@@ -191,7 +191,7 @@ def export(
 ) -> None:
     """Write every item's label, status and prediction."""
     from labelkin.data.files.writing import TABLE_SUFFIXES, check_outputs, write_table
-    from labelkin.project.outbox import check_nothing_lost
+    from labelkin.project.questions import check_nothing_lost
 
     check_outputs([(out, TABLE_SUFFIXES)], [project])
     opened = _open(project)

@@ -16,7 +16,8 @@ from labelkin.data.roles import names
 from labelkin.detect.detection import BETA
 from labelkin.errors import InputError, Notes, log
 from labelkin.loop import strategies
-from labelkin.project import arrivals, history, ledger, outbox, screening, status, store
+from labelkin.project import history, ingest, questions, screening, status, store
+from labelkin.project.answers import not_yet_held, read_answers
 from labelkin.project.classifier import Classifier
 from labelkin.project.export import export
 from labelkin.project.screening import Receipt
@@ -82,9 +83,9 @@ class Project:
             setup = Setup(sources.roles, columns, strategy, policy, pseudo, beta, seed, own)
             with store.transaction(draft, write=True) as opened:
                 empty = State.load(opened, classifier, items=Items(setup, [], []))
-                arrival = arrivals.receive(empty, sources, data._folder, declared, data._notes)
+                checked = ingest.receive(empty, sources, data._folder, declared, data._notes)
                 detail = {"setup": setup.as_json(), "classes": declared, "items": len(data)}
-                arrival.save(opened, opened.add_event("init", detail))
+                checked.save(opened, opened.add_event("init", detail))
             if project.path.exists():
                 raise taken
             draft.replace(project.path)
@@ -123,17 +124,17 @@ class Project:
         def plan(state: State) -> Callable[[store.Store], Receipt]:
             known = state.items.sources
             if data is None:
-                new, folder = arrivals.no_items(known), Path()
+                new, folder = ingest.no_items(known), Path()
             else:
-                new = arrivals.fitted_to(data._sources, state.setup, known, notes)
+                new = ingest.fitted_to(data._sources, state.setup, known, notes)
                 folder = data._folder
-            new = arrivals.with_context(new, known, each(links), each(attributes), notes)
-            arrival = arrivals.receive(state, new, folder, declared, notes)
+            new = ingest.with_context(new, known, each(links), each(attributes), notes)
+            checked = ingest.receive(state, new, folder, declared, notes)
             detail = {"classes": declared, "items": len(new.ids)}
 
             def write(opened: store.Store) -> Receipt:
-                arrival.save(opened, opened.add_event("add", detail))
-                return screening.receipt(arrival.screened)
+                checked.save(opened, opened.add_event("add", detail))
+                return screening.receipt(checked.screened)
 
             return write
 
@@ -153,7 +154,7 @@ class Project:
         check_choice("strategy", strategy or "value", strategies.STRATEGIES)
 
         def plan(state: State) -> Callable[[store.Store], pd.DataFrame]:
-            outbox.check_target(out, self.path, state)
+            questions.check_target(out, self.path, state)
             log.info("Choosing")
             rng = np.random.default_rng([state.setup.seed, len(state.asks)])
             chosen = strategies.choose(
@@ -169,7 +170,7 @@ class Project:
                 if len(asks):
                     event = opened.add_event("ask", {"items": len(asks), "round": number})
                     opened.insert_frame("asks", asks.assign(event=event))
-                return outbox.send(state, asks, out)
+                return questions.send(state, asks, out)
 
             return write
 
@@ -178,8 +179,8 @@ class Project:
     def waiting(self, *, out: PathLike | None = None) -> pd.DataFrame:
         """The items that were asked and have no answer yet, as a batch like those of `ask`."""
         state = self._state()
-        outbox.check_target(out, self.path, state)
-        return outbox.send(state, state.waiting, out)
+        questions.check_target(out, self.path, state)
+        return questions.send(state, state.waiting, out)
 
     def answer(
         self,
@@ -199,10 +200,10 @@ class Project:
             classes: New classes to accept even if they look like slips for known ones.
         """
         notes, declared = Notes(), _declared(classes)
-        table, blank = ledger.read_answers(answers, annotator, trusted, notes)
+        table, blank = read_answers(answers, annotator, trusted, notes)
 
         def plan(state: State) -> Callable[[store.Store], Receipt]:
-            rows = ledger.news(table, state, declared, notes)
+            rows = not_yet_held(table, state, declared, notes)
             screened = screening.screen(state.with_answers(rows, declared))
 
             def write(opened: store.Store) -> Receipt:

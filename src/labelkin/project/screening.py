@@ -7,7 +7,7 @@ import pandas as pd
 
 from labelkin.arrays import Floats
 from labelkin.data import cells
-from labelkin.project import ledger
+from labelkin.project.answers import COLUMNS
 from labelkin.project.state import State
 from labelkin.project.store import Store
 
@@ -66,7 +66,7 @@ def screen(state: State) -> pd.DataFrame:
 def save(store: Store, event: int, screened: pd.DataFrame) -> None:
     """Add the new answers, and fill in the rulings of those that were already stored."""
     new = screened["answer"] == 0
-    store.insert_frame("answers", screened[new][ledger.COLUMNS + RULING].assign(event=event))
+    store.insert_frame("answers", screened[new][COLUMNS + RULING].assign(event=event))
     store.connection.executemany(
         "UPDATE answers SET score = ?, weight = ?, fate = ? WHERE answer = ? AND fate IS NULL",
         screened[~new][[*RULING, "answer"]].itertuples(index=False),

@@ -66,7 +66,7 @@ class Items:
     @cached_property
     def index(self) -> pd.Index:
         index: pd.Index = pd.Index(self.sources.ids.to_numpy(object), dtype=object)
-        index.get_loc(index[0])  # builds the hash table now, and not during a keystroke
+        index.get_loc(index[0])  # builds the hash table now, and not while a page waits
         return index
 
     @cached_property

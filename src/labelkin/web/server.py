@@ -7,9 +7,9 @@ import uvicorn
 
 from labelkin.errors import InputError
 from labelkin.project.project import Project
-from labelkin.web.app import create_app
-from labelkin.web.desk import Desk
 from labelkin.web.guard import Guard
+from labelkin.web.queue import Queue
+from labelkin.web.routes import create_app
 
 
 def serve(project: Project, port: int, announce: Callable[[str], None]) -> None:
@@ -23,7 +23,7 @@ def serve(project: Project, port: int, announce: Callable[[str], None]) -> None:
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         guard = Guard(listener.getsockname()[1])
-        app = create_app(Desk(project), guard)
+        app = create_app(Queue(project), guard)
         announce(guard.address)
         uvicorn.Server(uvicorn.Config(app, log_level="warning", proxy_headers=False)).run(
             [listener]

@@ -1,4 +1,4 @@
-"""What to show next, worked out in advance so that no keystroke waits for a model."""
+"""What to show next, worked out in advance so that no answer waits for a model."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -29,7 +29,7 @@ Entry = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Agenda:
+class Snapshot:
     """`event` is the last change that it knows of."""
 
     event: int
@@ -54,7 +54,7 @@ class Agenda:
         return label.strip()
 
 
-def draw_up(state: State) -> Agenda:
+def take_snapshot(state: State) -> Snapshot:
     suspects, spot_checks = [], []
     overview: dict[str, Any] = {"status": progress(state), "heat": None}
     if (audit := state.audit) is not None:
@@ -68,7 +68,7 @@ def draw_up(state: State) -> Agenda:
         spot_checks = _spot_checks(audit, kin)
         overview["heat"] = heat_map(audit)
     classes = sorted(state.classes, key=str.casefold)
-    return Agenda(
+    return Snapshot(
         state.event,
         state.items.index,
         classes,

@@ -1,4 +1,4 @@
-"""Batches on their way out to annotators."""
+"""Write the items that were asked as a batch for annotators, over nobody's work."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import pandas as pd
 
 from labelkin.data.files.reading import PathLike
 from labelkin.errors import InputError, Notes
-from labelkin.project import ledger
+from labelkin.project.answers import read_answers
 from labelkin.project.spelling import spelt_as_known
 from labelkin.project.state import State
 from labelkin.views import sheet
@@ -28,7 +28,7 @@ def check_nothing_lost(out: PathLike, state: State) -> None:
     if earlier is None or not earlier.find("round") or earlier.find("fate"):
         return
     try:
-        rows, _ = ledger.read_answers(out, None, False, Notes(silent=True))
+        rows, _ = read_answers(out, None, False, Notes(silent=True))
         frame = rows.frame.assign(label=spelt_as_known(rows, state.classes, [], Notes(silent=True)))
         keys = ["id", "round", "label"]
         said, held = (pd.MultiIndex.from_frame(one[keys]) for one in (frame, state.answers))

@@ -4,7 +4,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from labelkin.errors import InputError
-from labelkin.project import ledger, screening, store
+from labelkin.project import screening, store
+from labelkin.project.answers import COLUMNS
 from labelkin.project.state import State
 
 ROUND_SIZE = 100
@@ -13,7 +14,7 @@ RECENT_EVENTS = 1_000
 
 
 @dataclass(frozen=True)
-class Keystroke:
+class PageAnswer:
     """`key` tells a retry from a new answer.
 
     `drawn` are items that the spot check drew before this one and that were already ruled on.
@@ -29,27 +30,27 @@ class Keystroke:
     drawn: list[str] = field(default_factory=list)
 
 
-def record(path: Path, stroke: Keystroke) -> int:
+def record(path: Path, given: PageAnswer) -> int:
     """Store an answer, and give its event."""
     with store.transaction(path, write=True) as opened:
         found = "SELECT event FROM events WHERE event > ? AND json_extract(detail, '$.key') = ?"
-        if earlier := opened.rows(found, opened.last_event() - RECENT_EVENTS, stroke.key):
+        if earlier := opened.rows(found, opened.last_event() - RECENT_EVENTS, given.key):
             return int(earlier[0][0])
         number = _round(opened)
         event = opened.add_event(
-            "keystroke", {"answers": 1, "key": stroke.key, "drawn": stroke.drawn}
+            "keystroke", {"answers": 1, "key": given.key, "drawn": given.drawn}
         )
-        fate = "set aside" if not stroke.label else "trusted" if stroke.trusted else None
-        row = asdict(stroke) | {"event": event, "round": number, "fate": fate, "weight": fate and 1}
-        row["score"] = 0 if stroke.trusted else None
-        columns = ["event", *ledger.COLUMNS, *screening.RULING]
-        opened.insert("asks", ["event", "id", "round"], [(event, stroke.id, number)])
+        fate = "set aside" if not given.label else "trusted" if given.trusted else None
+        row = asdict(given) | {"event": event, "round": number, "fate": fate, "weight": fate and 1}
+        row["score"] = 0 if given.trusted else None
+        columns = ["event", *COLUMNS, *screening.RULING]
+        opened.insert("asks", ["event", "id", "round"], [(event, given.id, number)])
         opened.insert("answers", columns, [[row[name] for name in columns]])
         return event
 
 
 def _round(opened: store.Store) -> int:
-    """Keystrokes fill rounds of their own."""
+    """Answers from the pages fill rounds of their own."""
     last = opened.last_round()
     kinds = opened.rows(
         "SELECT kind FROM asks JOIN events USING (event) WHERE round = ? LIMIT ?", last, ROUND_SIZE

@@ -74,7 +74,7 @@ def read_answers(
     return answers.only(filled), int((~filled).sum())
 
 
-def news(table: Table, state: State, declared: list[str], notes: Notes) -> pd.DataFrame:
+def not_yet_held(table: Table, state: State, declared: list[str], notes: Notes) -> pd.DataFrame:
     """The answers that the project does not hold yet.
 
     An answer without a round belongs to the last round in which its item was asked, else to 0.

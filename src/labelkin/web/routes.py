@@ -9,11 +9,11 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from labelkin.data.files.writing import write_delimited
 from labelkin.errors import InputError
-from labelkin.project.keystrokes import Keystroke
+from labelkin.project.page_answers import PageAnswer
 from labelkin.project.project import Project
 from labelkin.views.pages import templates
-from labelkin.web.desk import Desk, Mode
 from labelkin.web.guard import Guard
+from labelkin.web.queue import Mode, Queue
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
 
@@ -41,22 +41,24 @@ class Undo(Visit):
     item: dict[str, Any]
 
 
-def create_app(desk: Desk, guard: Guard) -> FastAPI:
+def create_app(queue: Queue, guard: Guard) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.middleware("http")(guard)
     pages = templates("labelkin.web")
 
     def page(name: str, **values: object) -> HTMLResponse:
-        return HTMLResponse(pages.get_template(name).render(title=desk.project.path.name, **values))
+        return HTMLResponse(
+            pages.get_template(name).render(title=queue.project.path.name, **values)
+        )
 
     def turn(visit: Visit, **more: object) -> dict[str, Any]:
-        item = desk.next(visit.tab, visit.mode, visit.annotator, visit.skip)
+        item = queue.next(visit.tab, visit.mode, visit.annotator, visit.skip)
         return {
             "item": item,
-            "classes": desk.agenda.classes,
-            "pictures": desk.agenda.pictures,
-            "updating": item is None and not desk.fault and desk.is_behind(),
-            "fault": desk.fault,
+            "classes": queue.snapshot.classes,
+            "pictures": queue.snapshot.pictures,
+            "updating": item is None and not queue.fault and queue.is_behind(),
+            "fault": queue.fault,
             **more,
         }
 
@@ -66,7 +68,7 @@ def create_app(desk: Desk, guard: Guard) -> FastAPI:
 
     @app.get("/")
     def home() -> Response:
-        return RedirectResponse("/review" if desk.agenda.suspects else "/label", 303)
+        return RedirectResponse("/review" if queue.snapshot.suspects else "/label", 303)
 
     @app.get("/review")
     def review() -> Response:
@@ -78,8 +80,8 @@ def create_app(desk: Desk, guard: Guard) -> FastAPI:
 
     @app.get("/overview")
     def overview() -> Response:
-        behind = not desk.fault and desk.is_behind()
-        return page("overview.html", mode="overview", behind=behind, **desk.agenda.overview)
+        behind = not queue.fault and queue.is_behind()
+        return page("overview.html", mode="overview", behind=behind, **queue.snapshot.overview)
 
     @app.get("/assets/{name}")
     def asset(name: Literal["look.css", "work.css", "case.js", "work.js"]) -> Response:
@@ -88,13 +90,13 @@ def create_app(desk: Desk, guard: Guard) -> FastAPI:
 
     @app.get("/picture")
     def picture(id: str) -> Response:
-        jpeg = desk.picture(id)
+        jpeg = queue.picture(id)
         return Response(jpeg, 404 if jpeg is None else 200, media_type="image/jpeg")
 
     @app.get("/labels.csv")
     def download() -> Response:
         file = io.BytesIO()
-        write_delimited(Project(desk.project.path).export(), file)
+        write_delimited(Project(queue.project.path).export(), file)
         attached = {"Content-Disposition": 'attachment; filename="labels.csv"'}
         return Response(file.getvalue(), headers=attached, media_type="text/csv")
 
@@ -105,8 +107,8 @@ def create_app(desk: Desk, guard: Guard) -> FastAPI:
     @app.post("/api/answer")
     def answer(given: Answer) -> dict[str, Any]:
         reviewing = given.mode == "review"
-        label = desk.agenda.checked(given.id, given.label, given.new)
-        stroke = Keystroke(
+        label = queue.snapshot.checked(given.id, given.label, given.new)
+        stored = PageAnswer(
             given.key,
             given.id,
             label,
@@ -115,12 +117,12 @@ def create_app(desk: Desk, guard: Guard) -> FastAPI:
             reviewing and given.random,
             given.drawn,
         )
-        return turn(given, event=desk.record(given.tab, given.mode, stroke))
+        return turn(given, event=queue.record(given.tab, given.mode, stored))
 
     @app.post("/api/undo")
     def undo(undone: Undo) -> dict[str, Any]:
-        desk.agenda.checked(str(undone.item.get("id")), "", new=False)
-        desk.take_back(undone.tab, undone.mode, undone.event, undone.item)
+        queue.snapshot.checked(str(undone.item.get("id")), "", new=False)
+        queue.take_back(undone.tab, undone.mode, undone.event, undone.item)
         return turn(undone)
 
     return app

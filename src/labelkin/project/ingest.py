@@ -18,7 +18,7 @@ from labelkin.data.roles import Roles
 from labelkin.data.sources import Sources
 from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes, log
-from labelkin.project import ledger, screening
+from labelkin.project import answers, screening
 from labelkin.project.batches import Batch
 from labelkin.project.setup import Setup
 from labelkin.project.spelling import spelt_as_known
@@ -33,7 +33,7 @@ OWN_ROLES = ("id", "label", "trusted", "annotator", "image", "ignore")
 
 
 @dataclass(frozen=True)
-class Arrival:
+class CheckedBatch:
     """A checked batch, ready to be stored."""
 
     batch: Batch
@@ -108,13 +108,13 @@ def with_context(
 
 def receive(
     state: State, sources: Sources, folder: Path, declared: list[str], notes: Notes
-) -> Arrival:
+) -> CheckedBatch:
     """Anything wrong with the batch comes to light here, before a row is written."""
     batch, items = Batch.of(sources, state.setup), state.items
     classes, labels, votes = encode_labels(sources, notes)
     if sources.probs is not None:
         check_classes(sources.probs, classes, labels.given)
-    rows = ledger.from_labels(sources.ids, classes.names, labels, votes)
+    rows = answers.from_labels(sources.ids, classes.names, labels, votes)
     if state.classes:
         places = sources.ids.index[pd.Index(sources.ids).get_indexer(pd.Index(rows["id"]))]
         table = Table(sources.items.name, rows.set_axis(places))
@@ -127,7 +127,7 @@ def receive(
     evidence = after.campaign.evidence
     if state.setup.policy == "cnld" and not evidence.relations and not evidence.attributes:
         notes.add("CNLD judges by context, and there is none yet, so it accepts every answer.")
-    return Arrival(batch, screening.screen(after), list(_pictures(sources, folder, notes)))
+    return CheckedBatch(batch, screening.screen(after), list(_pictures(sources, folder, notes)))
 
 
 def _with_known_ids(batch: Batch, ids: pd.Series, notes: Notes) -> Batch:

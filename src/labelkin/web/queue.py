@@ -1,4 +1,4 @@
-"""Hand out items to the people at work, while a thread keeps the agenda up to date."""
+"""Hand out items to the people at work, while a thread keeps the snapshot up to date."""
 
 import threading
 import time
@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from labelkin.errors import log
-from labelkin.project import keystrokes, store
-from labelkin.project.keystrokes import Keystroke
+from labelkin.project import page_answers, store
+from labelkin.project.page_answers import PageAnswer
 from labelkin.project.project import Project
-from labelkin.web.agenda import Agenda, Entry, draw_up
+from labelkin.web.snapshot import Entry, Snapshot, take_snapshot
 
 LEASE_SECONDS = 15 * 60
 POLL_SECONDS = 0.3
@@ -29,10 +29,10 @@ class _Tab:
     skipped: set[str] = field(default_factory=set)
 
 
-class Desk:
+class Queue:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.agenda: Agenda = draw_up(project._state())
+        self.snapshot: Snapshot = take_snapshot(project._state())
         self.fault = ""
         self._tabs: dict[tuple[str, Mode], _Tab] = defaultdict(_Tab)
         self._lock = threading.Lock()
@@ -41,10 +41,10 @@ class Desk:
     def next(self, tab: str, mode: Mode, annotator: str, skip: str | None = None) -> Entry | None:
         """The item that this tab holds, or else the first that is free."""
         with self._lock:
-            agenda, own, now = self.agenda, self._tabs[tab, mode], time.monotonic()
+            snapshot, own, now = self.snapshot, self._tabs[tab, mode], time.monotonic()
             if skip is not None:
                 own.skipped.add(skip)
-            gone = keystrokes.touched_since(self.project.path, agenda.event) | own.skipped
+            gone = page_answers.touched_since(self.project.path, snapshot.event) | own.skipped
             gone |= {
                 other.held["id"]
                 for other in self._tabs.values()
@@ -52,17 +52,17 @@ class Desk:
             }
             if own.held is None or own.held["id"] in gone:
                 own.dealt += 1
-                queue = [one for one in agenda.to_label if annotator not in one["answered_by"]]
+                queue = [one for one in snapshot.to_label if annotator not in one["answered_by"]]
                 if mode == "review":
-                    queue = agenda.spot_checks * (own.dealt % SPOT_CHECK_EVERY == 0)
-                    queue = queue + agenda.suspects + agenda.spot_checks
+                    queue = snapshot.spot_checks * (own.dealt % SPOT_CHECK_EVERY == 0)
+                    queue = queue + snapshot.suspects + snapshot.spot_checks
                 own.held = next((one for one in queue if one["id"] not in gone), None)
             own.since = now
             return own.held
 
-    def record(self, tab: str, mode: Mode, stroke: Keystroke) -> int:
+    def record(self, tab: str, mode: Mode, given: PageAnswer) -> int:
         with self._lock:
-            event = keystrokes.record(self.project.path, stroke)
+            event = page_answers.record(self.project.path, given)
             self._tabs[tab, mode].held = None
             return event
 
@@ -70,7 +70,7 @@ class Desk:
         """Undo an answer, or with no `event` a skip, and hold that item again."""
         with self._lock:
             if event is not None:
-                keystrokes.take_back(self.project.path, event)
+                page_answers.take_back(self.project.path, event)
             own = self._tabs[tab, mode]
             own.skipped.discard(entry["id"])
             own.held, own.since = entry, time.monotonic()
@@ -84,7 +84,7 @@ class Desk:
 
     def is_behind(self) -> bool:
         with store.transaction(self.project.path) as opened:
-            return opened.last_event() != self.agenda.event
+            return opened.last_event() != self.snapshot.event
 
     def _refit(self) -> None:
         """Follow every change to the project, be it from a page or from the command line."""
@@ -93,8 +93,8 @@ class Desk:
             try:
                 if self.is_behind():
                     state = self.project._state()
-                    keystrokes.screen_waiting(self.project.path, state)
-                    self.agenda = draw_up(state)
+                    page_answers.screen_waiting(self.project.path, state)
+                    self.snapshot = take_snapshot(state)
                 self.fault = ""
             except Exception as error:  # answers can still be taken, so the thread must live on
                 if str(error) != self.fault:
