@@ -28,7 +28,7 @@ class Audit:
     def findings(self) -> pd.DataFrame:
         """A row per labelled item, most suspect first.
 
-        The columns are `id, label, score, flagged, suggested, confidence, reason`.
+        The columns are `id, label, score, flagged, suggested, confidence, reason, kind`.
         """
         return self._results.table
 

@@ -171,6 +171,15 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
     show_table(
         "Rounds", ([f"{row[name]:,}" for name in columns] for row in found["rounds"]), columns
     )
+    columns = ["answers", "trusted", "no_class_fits"]
+    show_table(
+        "Answers by annotator",
+        (
+            [row["annotator"], *(f"{row[name]:,}" for name in columns)]
+            for row in found["answers_by_annotator"]
+        ),
+        ["annotator", "answers", "trusted", "no class fits"],
+    )
     show_confusions(found)
     show_annotators("Annotators, the least reliable first", found["annotators"])
 

@@ -77,7 +77,8 @@ def read_answers(
 def not_yet_held(table: Table, state: State, declared: list[str], notes: Notes) -> pd.DataFrame:
     """The answers that the project does not hold yet.
 
-    An answer without a round belongs to the last round in which its item was asked, else to 0.
+    An answer without a round belongs to the last round in which its item was asked. If there is
+    none it opens a new one, unless it corrects what its annotator said in round 0.
     One without a name is a repeat of anyone's like answer in its round, and the other way round.
     """
     table.check(state.places(table.frame["id"]) == NONE, "id", "is not the id of an item.")
@@ -100,4 +101,6 @@ def not_yet_held(table: Table, state: State, declared: list[str], notes: Notes) 
     held, anyone = state.counted, ["id", "round", "trusted", "label"]
     known |= among(held[held["annotator"] == ""], anyone)
     known |= among(held, anyone) & (rows["annotator"] == "").to_numpy(bool)
+    unasked = unnumbered & (rows["round"] == 0).to_numpy() & ~among(state.answers, OCCASION)
+    rows = rows.assign(round=rows["round"].mask(unasked, state.last_round + 1))
     return rows[~(known | repeated)][COLUMNS]

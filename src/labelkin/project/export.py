@@ -19,6 +19,8 @@ def export(state: State) -> pd.DataFrame:
         score = np.where(labels.unverified, verdict.score, np.nan)
     if state.setup.policy in ("cnld", "probabilistic"):
         doubted = campaign.kept(unscreened=1).labels == NONE
+    if verdict is not None:  # a label that is still the likeliest class is in no doubt
+        doubted = doubted & (predicted != labels.standing)
     trusted = labels.verified != NONE
     cases = [labels.set_aside, trusted, labels.standing == NONE, doubted]
     columns = {

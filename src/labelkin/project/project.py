@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from labelkin.data.dataset import Dataset, each
@@ -23,7 +22,7 @@ from labelkin.project.export import export
 from labelkin.project.screening import Receipt
 from labelkin.project.setup import Setup
 from labelkin.project.state import Items, State
-from labelkin.wording import check_choice, count
+from labelkin.wording import check_choice
 
 _Result = TypeVar("_Result")
 # A change is worked out from a state, which may take long, and then written, which is quick.
@@ -147,7 +146,7 @@ class Project:
 
         Gives `id`, `round`, an empty `label`, and the content. With `out`, the batch is also
         written as `.csv`, `.xlsx`, or `.json` for Label Studio. An item that was asked is not
-        chosen again while its answer is awaited.
+        chosen again while its answer is awaited, nor is one that is on someone's screen.
         """
         if n < 1:
             raise InputError("Ask for 1 item or more.")
@@ -156,15 +155,16 @@ class Project:
         def plan(state: State) -> Callable[[store.Store], pd.DataFrame]:
             questions.check_target(out, self.path, state)
             log.info("Choosing")
-            rng = np.random.default_rng([state.setup.seed, len(state.asks)])
-            chosen = strategies.choose(
-                state.campaign, strategy or state.setup.strategy, state.free, n, rng
-            )
-            if len(chosen) < n:
-                more = f"; {len(state.waiting):,} await an answer" if len(state.waiting) else ""
-                log.warning(f"Only {count(len(chosen), 'item')} left to ask{more}.")
+            with store.transaction(self.path) as opened:
+                free = questions.free(opened, state)
+            planned = questions.choose(state, strategy, free, n)
 
             def write(opened: store.Store) -> pd.DataFrame:
+                chosen = planned
+                if not (still_free := questions.free(opened, state))[chosen].all():
+                    chosen = questions.choose(state, strategy, still_free, n)
+                if len(chosen) < n:
+                    questions.say_few_are_left(state, len(chosen), still_free)
                 number = opened.last_round() + 1
                 asks = pd.DataFrame({"id": state.ids.array[chosen], "round": number})
                 if len(asks):
@@ -205,10 +205,15 @@ class Project:
         def plan(state: State) -> Callable[[store.Store], Receipt]:
             rows = not_yet_held(table, state, declared, notes)
             screened = screening.screen(state.with_answers(rows, declared))
+            unasked = (screened["answer"] == 0) & (screened["round"] > state.last_round)
 
             def write(opened: store.Store) -> Receipt:
+                screened.loc[unasked, "round"] = opened.last_round() + 1  # pages may have gone on
                 if len(rows) or set(declared) - set(state.classes):
                     event = opened.add_event("answer", {"classes": declared, "answers": len(rows)})
+                    opened.insert_frame(
+                        "asks", screened[unasked][["id", "round"]].assign(event=event)
+                    )
                     screening.save(opened, event, screened)
                 return screening.receipt(screened, len(table) - len(rows), blank)
 

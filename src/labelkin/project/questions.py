@@ -1,16 +1,39 @@
-"""Write the items that were asked as a batch for annotators, over nobody's work."""
+"""Choose the items to ask about, and write them as a batch, over nobody's work."""
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from labelkin.arrays import Ints, Mask
 from labelkin.data.files.reading import PathLike
-from labelkin.errors import InputError, Notes
+from labelkin.errors import InputError, Notes, log
+from labelkin.loop import strategies
+from labelkin.project import holds, page_answers
 from labelkin.project.answers import read_answers
 from labelkin.project.spelling import spelt_as_known
 from labelkin.project.state import State
+from labelkin.project.store import Store
 from labelkin.views import sheet
 from labelkin.views.content import fields
+from labelkin.wording import count
+
+
+def free(opened: Store, state: State) -> Mask:
+    """The items that await no answer, are on nobody's screen, and are still as `state` has them."""
+    taken = holds.held(opened).union(page_answers.touched_since(opened, state.event))
+    return state.free & ~state.ids.isin(taken).to_numpy(bool)
+
+
+def choose(state: State, strategy: str | None, among: Mask, number: int) -> Ints:
+    rng = np.random.default_rng([state.setup.seed, len(state.asks)])
+    return strategies.choose(state.campaign, strategy or state.setup.strategy, among, number, rng)
+
+
+def say_few_are_left(state: State, left: int, among: Mask) -> None:
+    others = {"await an answer": (~state.free).sum(), "on a screen": (state.free & ~among).sum()}
+    more = "".join(f"; {number:,} {where}" for where, number in others.items() if number)
+    log.warning(f"Only {count(left, 'item')} left to ask{more}.")
 
 
 def check_target(out: PathLike | None, project: Path, state: State) -> None:

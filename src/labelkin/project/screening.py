@@ -54,6 +54,10 @@ def screen(state: State) -> pd.DataFrame:
             suggested[doubted] = names[findings.suggested[item[doubted]]]
             reason[doubted] = "another answer about this item differs"
             reason[doubted & stands] = results.reasons(item[doubted & stands])
+    if (unheeded := aside & ~trusted).any():
+        unheeded &= ~state.campaign.data.labels.set_aside[item]
+        aside, doubted = aside & ~unheeded, doubted | unheeded
+        reason[unheeded] = "the item keeps the class that another answer gave it"
     return rows.assign(
         score=np.where(trusted, 0, score),
         weight=np.where(trusted, 1, weight),

@@ -1,6 +1,8 @@
 """Answers in the project's own spelling of its classes."""
 
 import re
+from collections.abc import Iterable
+from os.path import commonprefix
 
 import pandas as pd
 
@@ -10,7 +12,9 @@ from labelkin.data.classes import RARE_SPELLING, Classes, find_classes
 from labelkin.data.encoded import NONE
 from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
-from labelkin.wording import count, near_spelling, quote
+from labelkin.wording import count, quote
+
+SHORTEST_SLIP = 4  # among shorter names, one letter makes another word: cat, car
 
 
 def spelt_as_known(table: Table, known: list[str], declared: list[str], notes: Notes) -> pd.Series:
@@ -32,23 +36,48 @@ def spelt_as_known(table: Table, known: list[str], declared: list[str], notes: N
         notes.add(f"The label {quote(written)} was read as {quote(read)}.")
 
     sizes = spelt.value_counts().to_dict()
+    slips = {}
     for name in new.names:
         commoner = [other for other in new.names if sizes[name] <= RARE_SPELLING * sizes[other]]
-        near = near_spelling(name, names + commoner)
-        if near and _letters(near) != _letters(name):
-            table.refuse(
-                (spelt == name).to_numpy(bool),
-                "label",
-                f"is a new class ({count(sizes[name], 'answer')}) that looks like a slip for "
-                f"{quote(near)}. Mend it, or confirm it with --class {quote(name)}.",
-            )
-        if names:
-            notes.add(f"{quote(name)} is a new class.")
+        if near := slip_for(name, names + commoner):
+            slips[name] = near
+    if slips:
+        _refuse(table.name, spelt, slips)
+    for name in new.names if names else []:
+        notes.add(f"{quote(name)} is a new class.")
     if (total := len(names) + len(new.names)) > limits.CLASSES:
         raise InputError(f"That makes {total:,} classes; the limit is {limits.CLASSES:,}.")
     return spelt
 
 
+def slip_for(name: str, known: Iterable[str]) -> str | None:
+    """The known class that `name` misses by one key, leaving aside case and what parts words."""
+    own = _letters(name)
+    for other in known:
+        theirs = _letters(other)
+        numbered = re.findall(r"\d+", name) != re.findall(r"\d+", other)  # room 11 beside room 1
+        if max(len(own), len(theirs)) >= SHORTEST_SLIP and other != name and not numbered:
+            same = len(commonprefix([own, theirs]))
+            one, two = own[same:], theirs[same:]
+            swapped = one[1::-1] + one[2:]
+            if two in (one[1:], swapped) or two[1:] in (one, one[1:]):
+                return other
+    return None
+
+
 def _letters(name: str) -> str:
-    """`room 11` is no slip for `room 1`."""
-    return re.sub(r"\d+", "0", name)
+    return re.sub(r"[\s_-]+", "", name.casefold())
+
+
+def _refuse(file: str, labels: pd.Series, slips: dict[str, str]) -> None:
+    """Name them all, so that one more try is enough."""
+    lines = []
+    for name, near in slips.items():
+        rows = labels.index[(labels == name).to_numpy(bool)]
+        lines.append(
+            f"{file}, row {rows[0]}: {quote(name)} is a new class ({count(len(rows), 'answer')}) "
+            f"that looks like a slip for {quote(near)}."
+        )
+    options = " ".join(f"--class {name!r}" for name in slips)
+    them = "it" if len(slips) == 1 else "them"
+    raise InputError("\n".join(lines) + f" Mend {them}, or confirm {them} with: {options}")

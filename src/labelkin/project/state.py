@@ -48,15 +48,18 @@ class Items:
     events: list[int]
     batches: list[Batch]
 
+    @staticmethod
+    def live_events(store: Store) -> list[int]:
+        found = store.rows("SELECT event FROM live WHERE kind IN ('init', 'add') ORDER BY 1")
+        return [event for (event,) in found]
+
     @classmethod
     def load(cls, store: Store, earlier: "Items | None") -> "Items":
-        found = store.rows(
-            "SELECT event, detail FROM live WHERE kind IN ('init', 'add') ORDER BY 1"
-        )
-        events = [event for event, _ in found]
+        events = cls.live_events(store)
         if earlier is not None and earlier.events == events:
             return earlier
-        setup = Setup.from_json(json.loads(found[0][1])["setup"])
+        ((detail,),) = store.rows("SELECT detail FROM events WHERE kind = 'init'")
+        setup = Setup.from_json(json.loads(detail)["setup"])
         return cls(setup, events, [Batch.from_files(store.files(event)) for event in events])
 
     @cached_property
@@ -151,11 +154,13 @@ class State:
     def counted(self) -> pd.DataFrame:
         """The answers, less those that their own annotator corrected in the same round.
 
-        Votes that came with their items from nobody in particular are all counted.
+        Votes that came with their items from nobody in particular are all counted. An item's last
+        answer stands, so a mere dissent is put first.
         """
         answers = self.answers
         nameless = (answers["annotator"] == UNNAMED).to_numpy(bool)
-        return answers[~answers.duplicated(OCCASION, keep="last").to_numpy() | nameless]
+        rows = answers[~answers.duplicated(OCCASION, keep="last").to_numpy() | nameless]
+        return rows.iloc[np.argsort(~_dissents(rows), kind="stable")]
 
     @cached_property
     def waiting(self) -> pd.DataFrame:
@@ -208,6 +213,15 @@ class State:
         """None while the jury has too little to go on."""
         verdict = self.campaign.verdict
         return None if verdict is None else self.results(verdict)
+
+
+def _dissents(answers: pd.DataFrame) -> Mask:
+    """Untrusted answers that no class fits, about items to which someone else gave one."""
+    said = answers[~answers["trusted"]]
+    none = said[said["label"] == ""].reset_index(names="row")
+    pairs = none.merge(said[said["label"] != ""], on="id", suffixes=("", "_other"))
+    others = (pairs["annotator"] != pairs["annotator_other"]) | (pairs["annotator"] == "")
+    return answers.index.isin(pairs["row"][others])
 
 
 def typed(rows: pd.DataFrame) -> pd.DataFrame:

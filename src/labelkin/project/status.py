@@ -4,7 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from labelkin.data.encoded import NONE
+from labelkin.data.encoded import NONE, UNNAMED
+from labelkin.detect.detection import FEWEST_LABELS
 from labelkin.loop.progress import gain_from_doubling
 from labelkin.project.state import State
 from labelkin.views.summary import records, summarise
@@ -35,9 +36,7 @@ def progress(state: State) -> dict[str, Any]:
     found: dict[str, Any] = dict.fromkeys(FROM_AUDIT) | {
         "flagged": 0,
         "overruled": int(labels.overruled.sum()),
-        "headline": [
-            "The labels cannot be judged yet: that takes 10 in two classes, and evidence."
-        ],
+        "headline": [why_unjudged(state)],
     }
     found |= {name: [] for name in ("confusions", "inseparable", "classes", "annotators")}
     if state.audit is not None:
@@ -54,13 +53,35 @@ def progress(state: State) -> dict[str, Any]:
         "strategy": setup.strategy,
         "policy": setup.policy,
         "rounds": records(rounds(state)),
+        "answers_by_annotator": records(answers_by_annotator(state)),
         **found,
         "errors_left": None if state.audit is None else max(wrong - found["overruled"], 0),
     }
 
 
+def why_unjudged(state: State) -> str:
+    """What the jury lacks, when it cannot sit."""
+    data = state.campaign.data
+    if data.content or data.relations or data.attributes or data.probs is not None:
+        return f"The labels cannot be judged yet: that takes {FEWEST_LABELS} in two classes."
+    if state.setup.roles.image:
+        return (
+            "The labels cannot be judged: pictures alone are no evidence. labelkin extract "
+            "makes features and attributes of them."
+        )
+    return "The labels cannot be judged: the items have no content, links or attributes."
+
+
+def answers_by_annotator(state: State) -> pd.DataFrame:
+    """Plain counts, which need no jury. The busiest come first."""
+    answers = state.answers
+    marks = {"answers": 1, "trusted": answers["trusted"], "no_class_fits": answers["label"] == ""}
+    tallies = pd.DataFrame(marks).groupby(answers["annotator"].replace("", UNNAMED)).sum()
+    return tallies.sort_values("answers", ascending=False, kind="stable").reset_index()
+
+
 def rounds(state: State) -> pd.DataFrame:
-    """Round 0 holds the answers that nobody asked for, such as labels that came with the items."""
+    """Round 0 holds the labels that came with the items, and their annotators' corrections."""
     answers = state.answers
     tallies = {
         "asked": state.asks.groupby("round").size(),

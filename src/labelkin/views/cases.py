@@ -2,51 +2,15 @@
 
 from typing import Any
 
-import numpy as np
-
-from labelkin.arrays import Floats, Ints, Mask
-from labelkin.views.content import fields
+from labelkin.arrays import Floats, Ints
+from labelkin.views.content import whole_items
 from labelkin.views.kin import Kin
 from labelkin.views.results import Results
 
-CLEAR = 0.6  # the chance that the evidence must give one class
-SURE = 0.8  # or, for a flagged label, the chance of its suggestion
 
-
-def hard_to_label(results: Results) -> Mask:
-    """Items on which the evidence is split."""
-    findings, clarity = results.findings, results.detection.clarity
-    if clarity is None or results.detection.weak:
-        return np.zeros(len(results.data), bool)
-    settled = (clarity >= CLEAR) | (findings.flagged & (findings.confidence >= SURE))
-    hard: Mask = results.data.labels.unverified & ~settled
-    return hard
-
-
-def likely_wrong(results: Results) -> Mask:
-    """Flagged labels, but for the hard ones and those that are still more likely to be right."""
-    findings = results.findings
-    are_chances = results.detection.least is not None
-    unlikely = are_chances & (findings.score < 0.5)
-    likely: Mask = findings.flagged & ~unlikely & ~hard_to_label(results)
-    return likely
-
-
-def cases(results: Results, kin: Kin, items: Ints, width: int) -> list[dict[str, Any]]:
-    """`width` is the most characters of a field of content."""
-    findings, detection = results.findings, results.detection
-    kinds = np.select(
-        [
-            results.data.labels.overruled[items],
-            hard_to_label(results)[items],
-            likely_wrong(results)[items],
-            findings.flagged[items],
-        ],
-        ["overruled", "hard", "wrong", "maybe"],
-        "fine",
-    )
-    content = fields(results.sources, results.encoding.content.columns, items, width)
-    texts = content.to_numpy(object)
+def cases(results: Results, kin: Kin, items: Ints) -> list[dict[str, Any]]:
+    findings, detection, columns = results.findings, results.detection, results.encoding.content
+    contents = whole_items(results.sources, columns.columns, items, results.telling_columns)
     reasons, names = results.reasons(items), kin.names
 
     def evidence(item: int) -> list[dict[str, Any]]:
@@ -61,15 +25,13 @@ def cases(results: Results, kin: Kin, items: Ints, width: int) -> list[dict[str,
             "label": names[results.data.labels.given[item]],
             "suggested": names[findings.suggested[item]],
             "score": round(float(findings.score[item]), 3),
-            "kind": str(kinds[place]),
+            "kind": results.kinds[item],
             "reason": reasons[place],
-            "content": [
-                pair for pair in zip(content.columns, texts[place], strict=True) if pair[1]
-            ],
             "candidates": [names[code] for code in detection.candidates[item]],
             "evidence": evidence(item),
             "kin": kin.of(item),
         }
+        | contents[place]
         for place, item in enumerate(items.tolist())
     ]
 

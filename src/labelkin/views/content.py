@@ -1,35 +1,96 @@
 """An item's content as a person should see it."""
 
 import base64
+import re
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from labelkin.arrays import Ints
-from labelkin.data import cells
+from labelkin.data import cells, limits
 from labelkin.data.columns import ContentColumns
+from labelkin.data.encoded import NONE
+from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
 
-MOST_FIELDS = 12
+LONGEST_SERIES = 30  # numbered columns: a questionnaire has fewer, and a vector more
 
 
 def fields(
-    sources: Sources, used: ContentColumns, items: Ints, width: int, paths: bool = False
+    sources: Sources,
+    used: ContentColumns,
+    items: Ints,
+    width: int,
+    paths: bool = False,
+    first: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """The columns that were used as evidence, as text of at most `width` characters.
+    """All that was used as evidence, as text of at most `width` characters a field.
+
+    Columns come in the order of `first`, and then the others. After them come the attributes, and
+    last each long series of numbered columns, as one field.
 
     Other columns stay out: one may hold a second label, which would sway a reviewer. So may
     an image's path, which is given only with `paths`, where the picture cannot be shown.
     """
-    roles = sources.roles
-    context = [*roles.group, *roles.tags, roles.sequence, roles.start, roles.end]
+    roles, series = sources.roles, _series(used)
+    context = [*roles.group, *roles.tags, roles.sequence, roles.start, roles.end, *roles.position]
     names = [roles.image if paths else None, *used.text, *context, *used.categories, *used.numbers]
+    single = set(filter(None, names)).difference(*series.values())
     rows = sources.items.frame.iloc[items].reset_index(drop=True)
-    shown = pd.DataFrame(index=rows.index)
-    for name in list(dict.fromkeys(filter(None, names)))[:MOST_FIELDS]:
-        text = cells.as_text(rows[name])
-        shown[name] = text.where(text.str.len() <= width, text.str[: width - 1] + "…")
-    return shown
+    shown = {
+        name: cells.as_text(rows[name])
+        for name in dict.fromkeys([*first, *filter(None, names)])
+        if name in single
+    }
+    if sources.attributes:
+        name = "attributes found" if "attributes" in shown else "attributes"
+        shown[name] = _attributes(sources, items)
+    for name, columns in series.items():
+        numbers = rows[columns].astype(cells.TEXT).fillna("").to_numpy(object)
+        shown[name] = pd.Series(list(map(", ".join, numbers)), dtype=cells.TEXT)
+    cut = {
+        name: text.where(text.str.len() <= width, text.str[: width - 1] + "…")
+        for name, text in shown.items()
+    }
+    return pd.DataFrame(cut, rows.index)
+
+
+def whole_items(
+    sources: Sources, used: ContentColumns, items: Ints, first: Sequence[str]
+) -> list[dict[str, Any]]:
+    """For a page: each item's filled fields by name, with those that nobody reads `folded`."""
+    table = fields(sources, used, items, limits.CELL_CHARACTERS, first=first)
+    plain = len(table.columns) - len(_series(used))
+    rows = (list(zip(table.columns, texts, strict=True)) for texts in table.to_numpy(object))
+    return [
+        {"content": [pair for pair in row[:plain] if pair[1]], "folded": row[plain:]}
+        for row in rows
+    ]
+
+
+def _series(used: ContentColumns) -> dict[str, list[str]]:
+    """Long runs of columns such as x0, x1, x2, each under a name for the whole run."""
+    runs = defaultdict(list)
+    for name in used.numbers:
+        runs[re.sub(r"\d+", "0", name)].append(name)
+    return {f"{run[0]} to {run[-1]}": run for run in runs.values() if len(run) > LONGEST_SERIES}
+
+
+def _attributes(sources: Sources, items: Ints) -> pd.Series:
+    """Each item's attributes on a line, the surest first, with how often each was found."""
+    ids = sources.ids.take(items)
+    frames = (table.frame for table in sources.attributes)
+    rows = pd.concat(frame[positions(frame["id"], ids) != NONE] for frame in frames)
+    found = rows[rows["confidence"] > 0].groupby(["id", "attribute"])["confidence"]
+    tallies = found.agg(["max", "size"]).sort_values("max", ascending=False, kind="stable")
+    lines = defaultdict(list)
+    for (owner, name), best, times in tallies.itertuples():
+        sure = f" ({best:.2f})" if best < 1 else ""
+        lines[owner].append(f"{times} \N{MULTIPLICATION SIGN} " * (times > 1) + name + sure)
+    return pd.Series([", ".join(lines[name]) for name in ids], dtype=cells.TEXT)
 
 
 def picture(sources: Sources, folder: Path, item: int, size: int) -> bytes | None:

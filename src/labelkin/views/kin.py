@@ -1,16 +1,15 @@
-"""An item's kin, for a picture of them: linked items and attributes, with their labels."""
+"""An item's kin, with their labels: linked items, others with its attributes, and its votes."""
 
 from typing import Any
 
 import numpy as np
 
-from labelkin.arrays import Sparse, one_hot
+from labelkin.arrays import Ints, Sparse, one_hot
 from labelkin.data.encoded import NONE, UNNAMED, Relation
 from labelkin.views.results import Results
 
-MOST_LINKS = 10
-MOST_ATTRIBUTES = 6
-MOST_VOTES = 12
+NAMED_LINKS = 8  # of each class; the others are counted
+MOST_ATTRIBUTES = 100  # with their tallies; the content names them all
 
 
 class Kin:
@@ -33,62 +32,76 @@ class Kin:
         ]
 
     def of(self, item: int) -> dict[str, Any]:
-        links, linked = self._links(item)
         attributes = self._attributes(item)
         return {
-            "links": links,
+            "links": self._links(item),
             "attributes": attributes[:MOST_ATTRIBUTES],
-            "hidden": linked - len(links) + max(len(attributes) - MOST_ATTRIBUTES, 0),
+            "hidden": max(len(attributes) - MOST_ATTRIBUTES, 0),
             "votes": self._votes(item),
         }
 
-    def _links(self, item: int) -> tuple[list[dict[str, str]], int]:
-        """Of many links, an even sample by label, so that the picture keeps their proportions."""
+    def _rivals(self, item: int) -> tuple[int, int]:
+        """The suggested class and the label."""
+        return self.results.findings.suggested[item], self.results.data.labels.given[item]
+
+    def _by_class(self, item: int, labels: Ints) -> list[tuple[str, Ints]]:
+        """The places of each class in `labels`: the two rivals first, and then the commonest."""
+        codes, sizes = np.unique(labels, return_counts=True)
+        order = dict.fromkeys([*self._rivals(item), *codes[np.argsort(-sizes, kind="stable")]])
+        return [
+            (self.names[code], np.flatnonzero(labels == code)) for code in order if code in codes
+        ]
+
+    def _links(self, item: int) -> list[dict[str, Any]]:
         rows = [_row(links, item) for links, _ in self.sides]
         if not sum(map(len, rows)):
-            return [], 0
+            return []
         others, first = np.unique(np.concatenate(rows), return_index=True)
         side = np.repeat(np.arange(len(rows)), [len(row) for row in rows])[first]
-        order = np.argsort(self.labels[others], kind="stable")
-        shown = order[np.linspace(0, len(order) - 1, min(len(order), MOST_LINKS)).astype(int)]
-        links = [
+        return [
             {
-                "id": self.results.ids.iat[others[at]],
-                "label": self.names[self.labels[others[at]]],
-                "via": self.sides[side[at]][1],
+                "label": name,
+                "count": len(places),
+                "named": [
+                    (self.results.ids.iat[others[at]], self.sides[side[at]][1])
+                    for at in places[:NAMED_LINKS]
+                ],
             }
-            for at in shown
+            for name, places in self._by_class(item, self.labels[others])
         ]
-        return links, len(others)
 
     def _attributes(self, item: int) -> list[dict[str, Any]]:
-        """Each with the commonest label among its other holders, the most telling first."""
+        """How the other holders of each are labelled; those that favour the suggestion first."""
         found: list[dict[str, Any]] = []
+        suggested, given = self._rivals(item)
         for kind, held, counts in self.attributes:
             values = _row(held, item)
-            others = counts[values].toarray()
+            others = np.pad(counts[values].toarray(), ((0, 0), (0, 1)))  # NONE has no holders
             if self.labels[item] != NONE:
                 others[:, self.labels[item]] -= 1
             found += [
                 {
                     "name": (f"{kind.name}: " if kind.is_group else "") + kind.values[value],
+                    "holders": int(row.sum()),
+                    "suggested": int(row[suggested]),
+                    "given": int(row[given]),
                     "label": self.names[row.argmax() if row.any() else NONE],
                     "agree": int(row.max()),
-                    "holders": int(row.sum()),
                 }
                 for value, row in zip(values, others, strict=True)
             ]
-        return sorted(found, key=lambda one: -one["agree"] / (one["holders"] + 3))
+        # Three more holders in each share, so that one of one does not come before 40 of 50.
+        return sorted(found, key=lambda one: -one["suggested"] / (one["holders"] + 3))
 
-    def _votes(self, item: int) -> list[dict[str, str]]:
+    def _votes(self, item: int) -> list[dict[str, Any]]:
         if (votes := self.results.data.votes) is None or (
             votes.sole and votes.annotators == [UNNAMED]
         ):
             return []
-        own = range(*np.searchsorted(votes.item, [item, item + 1]))[:MOST_VOTES]
+        own = slice(*np.searchsorted(votes.item, [item, item + 1]))
         return [
-            {"who": votes.annotators[votes.annotator[at]], "label": self.names[votes.label[at]]}
-            for at in own
+            {"label": name, "who": [votes.annotators[one] for one in votes.annotator[own][places]]}
+            for name, places in self._by_class(item, votes.label[own])
         ]
 
 

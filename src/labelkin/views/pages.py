@@ -11,7 +11,8 @@ from labelkin.wording import percent
 if TYPE_CHECKING:
     import jinja2
 
-MOST_HEATED = 20
+MOST_HEATED = 12  # classes that fit across a card; with more, the pairs are listed
+MOST_PAIRS = 100
 
 
 @cache
@@ -32,17 +33,20 @@ def templates(*packages: str) -> "jinja2.Environment":
     return environment
 
 
-def heat_map(results: Results) -> dict[str, Any]:
-    """Expected wrong labels by label (rows) and true class, for the most confused classes."""
-    wrong = results.joint.T.copy()
+def confusions(results: Results) -> dict[str, Any]:
+    """Expected wrong labels: a grid of label (rows) by true class, or else the commonest pairs."""
+    names, wrong = results.data.classes, results.joint.T.copy()
     np.fill_diagonal(wrong, 0)
-    involved = wrong.sum(axis=0) + wrong.sum(axis=1)
-    shown = np.argsort(-involved, kind="stable")[:MOST_HEATED]
-    shown = np.array(sorted(shown, key=results.data.classes.__getitem__))
-    counts = wrong[np.ix_(shown, shown)].round().astype(int)
-    return {
-        "classes": [results.data.classes[code] for code in shown],
-        "counts": counts.tolist(),
-        "most": int(counts.max()),
-        "hidden": len(wrong) - len(shown),
-    }
+    counts = wrong.round().astype(int)
+    if len(names) <= MOST_HEATED:
+        order = sorted(range(len(names)), key=names.__getitem__)
+        grid = counts[np.ix_(order, order)].tolist()
+        return {"most": int(counts.max()), "classes": sorted(names), "grid": grid}
+    given, true = np.nonzero(counts)
+    largest = np.argsort(-wrong[given, true], kind="stable")[:MOST_PAIRS]
+    pairs = [
+        (names[one], names[other], int(counts[one, other]))
+        for one, other in zip(given[largest], true[largest], strict=True)
+    ]
+    rest = max(round(float(wrong.sum())) - sum(number for *_, number in pairs), 0)
+    return {"most": int(counts.max()), "grid": None, "pairs": pairs, "rest": rest}

@@ -1,58 +1,77 @@
 """The report: one page that needs no other file."""
 
 import html
+import json
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
+from labelkin.arrays import Ints
+from labelkin.data import cells
 from labelkin.errors import log
-from labelkin.views.cases import cases, hard_to_label, likely_wrong
+from labelkin.views.cases import cases
 from labelkin.views.content import as_address, picture
 from labelkin.views.kin import Kin
-from labelkin.views.pages import heat_map, templates
+from labelkin.views.kinds import account
+from labelkin.views.pages import confusions, templates
 from labelkin.views.results import Results
 from labelkin.views.summary import summarise
 
 SUFFIXES = (".html", ".htm")
-MOST_FLAGGED = 600
-MOST_OTHERS = 100  # of the overruled labels, and of the unflagged hard ones
-FIELD_WIDTH = 700
-THUMBNAIL = 200
+MOST_BYTES = 20_000_000  # of listed items, so that the report can still be sent by e-mail
+NOTEBOOK_BYTES = 2_000_000  # a notebook stores what it displays
+MOST_LISTED = 5_000  # days of reviewing, and seconds of writing
+PICTURE = 512
+_AT_ONCE = 500
 
 
-def render(results: Results) -> str:
+def render(results: Results, room: int = MOST_BYTES) -> str:
+    """The flagged labels are listed until their `room` is used up, and the rest are counted."""
     log.info("Writing the report")
     order, labels = results.findings.order, results.data.labels
-    flagged, hard = results.findings.flagged[order], hard_to_label(results)[order]
-    overruled = labels.overruled[order]
-    groups = [
-        order[flagged & ~overruled][:MOST_FLAGGED],
-        order[hard & ~flagged][:MOST_OTHERS],
-        order[overruled][:MOST_OTHERS],
-    ]
-    items = np.concatenate(groups)
-    listed = cases(results, Kin(results), items, FIELD_WIDTH)
-    for item, case in zip(items, listed, strict=True):
-        case["image"] = as_address(picture(results.sources, results.folder, item, THUMBNAIL))
+    flagged = order[results.findings.flagged[order]]
+    flagged = flagged[labels.overruled[flagged].argsort(kind="stable")]  # settled ones last
+    listed = []
+    for case in _cases(results, flagged[:MOST_LISTED]):
+        listed.append(case)
+        if (room := room - len(json.dumps(case))) < 0:
+            break
+    rest = flagged[len(listed) :]
+    unlisted = Counter(zip(results.kinds[rest], results.names(labels.given[rest]), strict=True))
     return (
         templates()
         .get_template("report.html")
         .render(
             title=Path(results.sources.items.name).name,
             summary=summarise(results),
-            heat=heat_map(results),
+            confused=confusions(results),
+            account=account(results.kinds, results.findings),
+            are_chances=results.detection.least is not None,
             cases=listed,
-            unlisted=int(flagged.sum()) - len(groups[0]) - len(groups[2]),
-            wrong=int(likely_wrong(results).sum()),
-            hard=int(hard.sum()) if results.detection.least is not None else None,
+            unlisted=[[*key, number] for key, number in unlisted.items()],
+            unreadable=sum("no_image" in case for case in listed),
         )
     )
+
+
+def _cases(results: Results, items: Ints) -> Iterator[dict[str, Any]]:
+    kin, sources = Kin(results), results.sources
+    for start in range(0, len(items), _AT_ONCE):
+        some = items[start : start + _AT_ONCE]
+        for item, case in zip(some, cases(results, kin, some), strict=True):
+            if sources.roles.image is not None:
+                case["image"] = as_address(picture(sources, results.folder, item, PICTURE))
+                if case["image"] is None:
+                    path = sources.items.frame[sources.roles.image].iloc[[item]]
+                    case["no_image"] = cells.as_text(path).iloc[0]
+            yield case
 
 
 def framed(results: Results) -> str:
     """The report inside a frame, so that it and a notebook leave each other's styles alone."""
     return (
         f'<iframe title="labelkin audit" sandbox="allow-scripts" '
-        f'srcdoc="{html.escape(render(results))}" '
+        f'srcdoc="{html.escape(render(results, NOTEBOOK_BYTES))}" '
         'style="width:100%;height:720px;border:0"></iframe>'
     )

@@ -17,6 +17,7 @@ from labelkin.detect.detection import Detection, Usefulness
 from labelkin.findings import rates
 from labelkin.findings.ranking import Findings
 from labelkin.findings.reasons import Phrases, explain
+from labelkin.views.kinds import kinds
 
 MOST_CONFUSIONS = 200
 
@@ -89,6 +90,16 @@ class Results:
         return duplicates.conflicts(group, self.data.labels.standing)
 
     @cached_property
+    def kinds(self) -> Phrases:
+        """What kind of finding each flagged item is; blank for the others."""
+        return kinds(self.data.labels, self.detection, self.findings)
+
+    @property
+    def telling_columns(self) -> list[str]:
+        """The columns of the items table, those that say most about the classes first."""
+        return self.sources.items.columns
+
+    @cached_property
     def table(self) -> pd.DataFrame:
         """The findings: a row per labelled item, most suspect first."""
         findings, order = self.findings, self.findings.order
@@ -101,6 +112,7 @@ class Results:
                 "suggested": self.names(findings.suggested[order]).array,
                 "confidence": findings.confidence[order].round(6),
                 "reason": pd.array(self.reasons(order), cells.TEXT),
+                "kind": pd.array(self.kinds[order], cells.TEXT),
             }
         )
 

@@ -18,7 +18,7 @@ from labelkin.errors import InputError, Notes
 from labelkin.views import tasks
 
 SUFFIXES = (".xlsx", ".csv", ".json")
-FIELD_WIDTH = 5_000
+FIELD_WIDTH = 32_000  # a cell of a workbook holds no more
 RESERVED = {"id", "label", "verdict", "random", "round", "annotator", "annotation_id", "item_id"}
 
 

@@ -1,103 +1,192 @@
-"""Hand out items to the people at work, while a thread keeps the snapshot up to date."""
+"""Hand out items to the people at work, and take their answers."""
 
 import threading
-import time
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any
 
-from labelkin.errors import log
-from labelkin.project import page_answers, store
-from labelkin.project.page_answers import PageAnswer
-from labelkin.project.project import Project
-from labelkin.web.snapshot import Entry, Snapshot, take_snapshot
+from labelkin.project import holds, page_answers, store
+from labelkin.project.page_answers import Change
+from labelkin.project.store import Store
+from labelkin.web.checks import checked
+from labelkin.web.follower import Follower
+from labelkin.web.snapshot import Entry, Mode
 
-LEASE_SECONDS = 15 * 60
-POLL_SECONDS = 0.3
 SPOT_CHECK_EVERY = 3
+LISTED = 200  # of a person's own changes
 
-Mode = Literal["review", "label"]
+Turn = dict[str, Any]  # all that a page needs to draw itself
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """`tab` names one loading of a page."""
+
+    tab: str
+    mode: Mode
+    annotator: str
+
+    @property
+    def page(self) -> str:
+        return f"{self.mode} {self.tab}"
 
 
 @dataclass
-class _Tab:
-    """One person's page. An item that it holds is handed to no other."""
+class _Person:
+    """What follows a person from page to page. In each dictionary the latest comes last.
 
-    held: Entry | None = None
-    since: float = 0
+    `returned` come before any other item. `answered` are kept so that an undo need not wait for
+    a refit. A skip is kept with the last event before it, which orders it among the answers.
+    """
+
     dealt: int = 0
-    skipped: set[str] = field(default_factory=set)
+    returned: dict[str, Entry] = field(default_factory=dict)
+    answered: dict[str, Entry] = field(default_factory=dict)
+    skipped: dict[str, tuple[int, Entry]] = field(default_factory=dict)
 
 
 class Queue:
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.snapshot: Snapshot = take_snapshot(project._state())
-        self.fault = ""
-        self._tabs: dict[tuple[str, Mode], _Tab] = defaultdict(_Tab)
+    """Each method is one transaction, and can be repeated when its reply is lost."""
+
+    def __init__(self, follower: Follower) -> None:
+        self.follower = follower
+        self._shown: dict[str, Entry] = {}  # by page
+        self._people: dict[tuple[str, Mode], _Person] = defaultdict(_Person)
         self._lock = threading.Lock()
-        threading.Thread(target=self._refit, daemon=True).start()
 
-    def next(self, tab: str, mode: Mode, annotator: str, skip: str | None = None) -> Entry | None:
-        """The item that this tab holds, or else the first that is free."""
-        with self._lock:
-            snapshot, own, now = self.snapshot, self._tabs[tab, mode], time.monotonic()
-            if skip is not None:
-                own.skipped.add(skip)
-            gone = page_answers.touched_since(self.project.path, snapshot.event) | own.skipped
-            gone |= {
-                other.held["id"]
-                for other in self._tabs.values()
-                if other is not own and other.held and now - other.since < LEASE_SECONDS
-            }
-            if own.held is None or own.held["id"] in gone:
-                own.dealt += 1
-                queue = [one for one in snapshot.to_label if annotator not in one["answered_by"]]
-                if mode == "review":
-                    queue = snapshot.spot_checks * (own.dealt % SPOT_CHECK_EVERY == 0)
-                    queue = queue + snapshot.suspects + snapshot.spot_checks
-                own.held = next((one for one in queue if one["id"] not in gone), None)
-            own.since = now
-            return own.held
+    def next(self, who: Visitor, skip: str | None = None, unskip: bool = False) -> Turn:
+        """The item that this page holds, or else the first that is free."""
+        with self._transaction() as opened:
+            person, shown = self._person(who), self._shown.get(who.page)
+            if skip is not None and skip not in person.skipped:
+                own = [shown] if shown and shown["id"] == skip else []
+                for entry in own or self.follower.snapshot.entries(who.mode, [skip]):
+                    person.skipped[skip] = opened.last_event(), entry
+            if unskip:
+                self._put_back(who, [entry for _, entry in person.skipped.values()])
+            return self._deal(opened, who)
 
-    def record(self, tab: str, mode: Mode, given: PageAnswer) -> int:
-        with self._lock:
-            event = page_answers.record(self.project.path, given)
-            self._tabs[tab, mode].held = None
-            return event
+    def answer(self, who: Visitor, change: Change, confirmed: bool) -> Turn:
+        """`confirmed` accepts a new class even if it looks like a slip."""
+        with self._transaction() as opened:
+            if (event := page_answers.stored_as(opened, change)) is None:
+                change = checked(opened, self.follower.snapshot, change, confirmed)
+                event = page_answers.record(opened, change)
+            shown, answered = self._shown.get(who.page), self._person(who).answered
+            if shown and any(answer.id == shown["id"] for answer in change.answers):
+                answered[shown["id"]] = self._shown.pop(who.page)
+                if len(answered) > LISTED:
+                    del answered[next(iter(answered))]
+            return self._deal(opened, who) | {"event": event}
 
-    def take_back(self, tab: str, mode: Mode, event: int | None, entry: Entry) -> None:
-        """Undo an answer, or with no `event` a skip, and hold that item again."""
-        with self._lock:
-            if event is not None:
-                page_answers.take_back(self.project.path, event)
-            own = self._tabs[tab, mode]
-            own.skipped.discard(entry["id"])
-            own.held, own.since = entry, time.monotonic()
+    def undo(self, who: Visitor, event: int | None, skipped: str) -> Turn:
+        """Take back a change, or with no `event` a skip. Its items come next."""
+        with self._transaction() as opened:
+            person = self._person(who)
+            if event is None:
+                if skipped in person.skipped:
+                    self._put_back(who, [person.skipped[skipped][1]])
+                return self._deal(opened, who)
+            names = page_answers.take_back(opened, event, who.annotator)
+            entries = [person.answered[name] for name in names if name in person.answered]
+        if len(entries) < len(names):
+            entries = self.follower.caught_up().entries(who.mode, names)
+        with self._transaction() as opened:
+            self._put_back(who, entries)
+            return self._deal(opened, who)
 
-    def picture(self, name: str) -> bytes | None:
-        with store.transaction(self.project.path) as opened:
-            found = opened.rows(
-                "SELECT jpeg FROM pictures JOIN live USING (event) WHERE id = ?", name
-            )
-        return bytes(found[0][0]) if found else None
+    def watch(self, who: Visitor, name: str, seen: int) -> Turn:
+        """Renew a hold, or say in `lost` what became of the item. It never deals another."""
+        with self._transaction() as opened:
+            lost: dict[str, str] | None = None
+            if said := page_answers.answered_since(opened, seen).get(name):
+                lost = {"annotator": said[0], "label": said[1]}
+            elif name in holds.held(opened, who.page).union(
+                page_answers.touched_since(opened, seen)
+            ):
+                lost = {}
+            elif self._shown.get(who.page, {"id": name})["id"] == name:  # else this poll is late
+                holds.hold(opened, who.page, name)
+            return self._surroundings(opened, who) | {"lost": lost}
 
-    def is_behind(self) -> bool:
-        with store.transaction(self.project.path) as opened:
-            return opened.last_event() != self.snapshot.event
+    def leave(self, who: Visitor) -> None:
+        with self._transaction() as opened:
+            self._put_back(who, [])
+            holds.hold(opened, who.page, None)
 
-    def _refit(self) -> None:
-        """Follow every change to the project, be it from a page or from the command line."""
-        while True:
-            time.sleep(POLL_SECONDS)
-            try:
-                if self.is_behind():
-                    state = self.project._state()
-                    page_answers.screen_waiting(self.project.path, state)
-                    self.snapshot = take_snapshot(state)
-                self.fault = ""
-            except Exception as error:  # answers can still be taken, so the thread must live on
-                if str(error) != self.fault:
-                    log.warning(f"The queue could not be updated: {error}")
-                self.fault = str(error) or type(error).__name__
-                time.sleep(10 * POLL_SECONDS)
+    def release_all(self) -> None:
+        with self._transaction() as opened:
+            holds.clear(opened)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Store]:
+        with self._lock, store.transaction(self.follower.project.path, write=True) as opened:
+            yield opened
+
+    def _person(self, who: Visitor) -> _Person:
+        return self._people[who.annotator or who.tab, who.mode]
+
+    def _put_back(self, who: Visitor, entries: list[Entry]) -> None:
+        """Let `entries` come next, in their order, and then the item that is on the screen."""
+        person, shown = self._person(who), self._shown.pop(who.page, None)
+        for entry in filter(None, [shown, *reversed(entries)]):
+            person.skipped.pop(entry["id"], None)
+            person.returned.pop(entry["id"], None)
+            person.returned[entry["id"]] = entry
+
+    def _deal(self, opened: Store, who: Visitor) -> Turn:
+        follower, person, shown = self.follower, self._person(who), self._shown.pop(who.page, None)
+        snapshot, held = follower.snapshot, holds.held(opened, who.page)
+        if who.mode == "label":
+            ranked = [one for one in snapshot.to_label if who.annotator not in one["answered_by"]]
+        else:
+            ranked = snapshot.spot_checks * ((person.dealt + 1) % SPOT_CHECK_EVERY == 0)
+            ranked = ranked + snapshot.suspects + snapshot.spot_checks
+        skipped = [entry for _, entry in person.skipped.values()]
+        entries = [*filter(None, [shown]), *reversed(person.returned.values()), *ranked]
+        oldest = min((one["seen"] for one in entries + skipped), default=snapshot.state.event)
+        touched = page_answers.touched_since(opened, oldest)
+
+        def is_open(entry: Entry) -> bool:
+            name = entry["id"]
+            return touched.get(name, 0) <= entry["seen"] and name in snapshot.state.items.index
+
+        person.returned = {name: one for name, one in person.returned.items() if is_open(one)}
+        person.skipped = {name: one for name, one in person.skipped.items() if is_open(one[1])}
+        entries = [one for one in entries if is_open(one) and one["id"] not in person.skipped]
+        item = next((one for one in entries if one["id"] not in held), None)
+        holds.hold(opened, who.page, item["id"] if item else None)
+        if item is not None:
+            self._shown[who.page] = item
+            person.dealt += item is not shown and person.returned.pop(item["id"], None) is None
+        elif not follower.is_behind(opened.last_event()) and snapshot.is_cut_short(who.mode):
+            follower.ahead *= 2
+        behind = not follower.fault and follower.is_behind(opened.last_event())
+        return self._surroundings(opened, who) | {
+            "item": item,
+            "updating": item is None and (behind or snapshot is not follower.snapshot),
+            "with_others": len(held & {one["id"] for one in entries}),
+            "awaited": len(snapshot.state.waiting),
+            "obstacle": snapshot.obstacle(who.mode),
+        }
+
+    def _surroundings(self, opened: Store, who: Visitor) -> Turn:
+        """`undo` is the person's last act: a change, or with no `event` a skip."""
+        snapshot, skipped = self.follower.snapshot, self._person(who).skipped
+        own = page_answers.changes_by(opened, who.annotator, who.mode == "review", LISTED)
+        last = next(iter(own["latest"]), None)
+        for name, (after, _) in list(skipped.items())[-1:]:
+            if last is None or after >= last["event"]:
+                last = {"event": None, "id": name}
+        # A new class is offered at once, and not only after the next refit.
+        new = {one["label"] for one in own["latest"]} - {"", *snapshot.classes}
+        return {
+            "classes": sorted([*snapshot.classes, *new], key=str.casefold),
+            "pictures": snapshot.state.setup.roles.image is not None,
+            "fault": self.follower.fault,
+            "own": own,
+            "undo": last,
+            "skipped": len(skipped),
+        }

@@ -1,32 +1,61 @@
-"""The routes. They serve labelkin's own pages, and are no public interface."""
+"""The routes. They serve labelkin's own pages, and those of earlier releases keep working."""
 
 import io
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse
 from pydantic import BaseModel, Field, StringConstraints
 
+from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.data.files.writing import write_delimited
 from labelkin.errors import InputError
-from labelkin.project.page_answers import PageAnswer
+from labelkin.project import store
+from labelkin.project.page_answers import Change, PageAnswer
 from labelkin.project.project import Project
 from labelkin.views.pages import templates
+from labelkin.web.checks import Refusal
 from labelkin.web.guard import Guard
-from labelkin.web.queue import Mode, Queue
+from labelkin.web.queue import Queue, Turn, Visitor
+from labelkin.web.snapshot import Mode
+from labelkin.wording import quote
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
+Event = Annotated[int, Field(ge=0, lt=2**63)]
+Asset = Literal["look.css", "work.css", "case.js", "work.js", "link.js", "picker.js", "overview.js"]
 
 
 class Visit(BaseModel):
+    """`project` is the identity of the project that the page was loaded for."""
+
     tab: Name
     mode: Mode
     annotator: Name = ""
+    project: str | None = None
+
+
+class Next(Visit):
     skip: str | None = None
+    unskip: bool = False
+
+
+class Watch(Visit):
+    id: str
+    seen: Event
+
+
+class Answers(Visit):
+    """One change. It is refused if one of its items was answered after the event `seen`."""
+
+    key: Name
+    answers: list[PageAnswer] = Field(min_length=1)
+    seen: Event | None = None
+    confirmed: bool = False
 
 
 class Answer(Visit):
-    """An empty label says that no class fits. A new class must be marked `new`."""
+    """A change of one answer, in which a new class must be marked `new`."""
 
     key: Name
     id: str
@@ -37,38 +66,40 @@ class Answer(Visit):
 
 
 class Undo(Visit):
-    event: int | None = Field(ge=0, lt=2**63)
-    item: dict[str, Any]
+    """Without an `event`, the skipping of the `item` with that id."""
+
+    event: Event | None
+    item: dict[str, Any] = {}
 
 
 def create_app(queue: Queue, guard: Guard) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.middleware("http")(guard)
-    pages = templates("labelkin.web")
-
-    def page(name: str, **values: object) -> HTMLResponse:
-        return HTMLResponse(
-            pages.get_template(name).render(title=queue.project.path.name, **values)
-        )
-
-    def turn(visit: Visit, **more: object) -> dict[str, Any]:
-        item = queue.next(visit.tab, visit.mode, visit.annotator, visit.skip)
-        return {
-            "item": item,
-            "classes": queue.snapshot.classes,
-            "pictures": queue.snapshot.pictures,
-            "updating": item is None and not queue.fault and queue.is_behind(),
-            "fault": queue.fault,
-            **more,
-        }
 
     @app.exception_handler(InputError)
-    def refuse(request: Request, error: InputError) -> Response:
+    def object_to(request: Request, error: InputError) -> Response:
         return PlainTextResponse(str(error), 400)
+
+    @app.exception_handler(Refusal)
+    def refuse(request: Request, error: Refusal) -> Response:
+        return JSONResponse({"message": str(error), **error.facts}, 409)
+
+    _add_pages(app, queue)
+    _add_api(app, queue)
+    return app
+
+
+def _add_pages(app: FastAPI, queue: Queue) -> None:
+    follower, pages = queue.follower, templates("labelkin.web")
+    path = follower.project.path
+
+    def page(name: str, **values: object) -> HTMLResponse:
+        template = pages.get_template(name)
+        return HTMLResponse(template.render(title=path.name, project=follower.identity, **values))
 
     @app.get("/")
     def home() -> Response:
-        return RedirectResponse("/review" if queue.snapshot.suspects else "/label", 303)
+        return RedirectResponse("/review" if follower.snapshot.suspects else "/label", 303)
 
     @app.get("/review")
     def review() -> Response:
@@ -80,49 +111,68 @@ def create_app(queue: Queue, guard: Guard) -> FastAPI:
 
     @app.get("/overview")
     def overview() -> Response:
-        behind = not queue.fault and queue.is_behind()
-        return page("overview.html", mode="overview", behind=behind, **queue.snapshot.overview)
+        behind = not follower.fault and follower.is_behind()
+        return page("overview.html", mode="overview", behind=behind, **follower.snapshot.overview)
 
     @app.get("/assets/{name}")
-    def asset(name: Literal["look.css", "work.css", "case.js", "work.js"]) -> Response:
+    def asset(name: Asset) -> Response:
         kind = "text/css" if name.endswith(".css") else "text/javascript"
         return Response(pages.get_template(name).render(), media_type=kind)
 
     @app.get("/picture")
     def picture(id: str) -> Response:
-        jpeg = queue.picture(id)
-        return Response(jpeg, 404 if jpeg is None else 200, media_type="image/jpeg")
+        with store.transaction(path) as opened:
+            found = opened.rows(
+                "SELECT jpeg FROM pictures JOIN live USING (event) WHERE id = ?", id
+            )
+        return Response(found[0][0], media_type="image/jpeg") if found else Response(None, 404)
 
     @app.get("/labels.csv")
     def download() -> Response:
         file = io.BytesIO()
-        write_delimited(Project(queue.project.path).export(), file)
+        write_delimited(Project(path).export(), file)
         attached = {"Content-Disposition": 'attachment; filename="labels.csv"'}
         return Response(file.getvalue(), headers=attached, media_type="text/csv")
 
+
+def _add_api(app: FastAPI, queue: Queue) -> None:
+    def visitor(visit: Visit) -> Visitor:
+        if visit.project not in (None, queue.follower.identity):
+            raise InputError("This address now serves another project. Reload the page to open it.")
+        return Visitor(visit.tab, visit.mode, visit.annotator)
+
     @app.post("/api/next")
-    def next_item(visit: Visit) -> dict[str, Any]:
-        return turn(visit)
+    def next_item(visit: Next) -> Turn:
+        return queue.next(visitor(visit), visit.skip, visit.unskip)
+
+    @app.post("/api/watch")
+    def watch(visit: Watch) -> Turn:
+        return queue.watch(visitor(visit), visit.id, visit.seen)
+
+    @app.post("/api/leave")
+    def leave(visit: Visit) -> None:
+        queue.leave(visitor(visit))
+
+    @app.post("/api/answers")
+    def answers(given: Answers) -> Turn:
+        trusted = given.mode == "review"
+        rows = [replace(one, random=one.random and trusted) for one in given.answers]
+        change = Change(given.key, given.annotator, trusted, rows, given.seen)
+        return queue.answer(visitor(given), change, given.confirmed)
 
     @app.post("/api/answer")
-    def answer(given: Answer) -> dict[str, Any]:
-        reviewing = given.mode == "review"
-        label = queue.snapshot.checked(given.id, given.label, given.new)
-        stored = PageAnswer(
-            given.key,
-            given.id,
-            label,
-            given.annotator,
-            reviewing,
-            reviewing and given.random,
-            given.drawn,
-        )
-        return turn(given, event=queue.record(given.tab, given.mode, stored))
+    def answer(given: Answer) -> Turn:
+        follower, label = queue.follower, given.label
+        accepted = given.new or label.strip().lower() in ("", NO_CLASS_FITS)
+        known = accepted or label in follower.snapshot.classes
+        if not known and label not in follower.caught_up().classes:
+            raise InputError(f"There is no class {quote(label)}.")
+        one = PageAnswer(given.id, label, given.random, given.drawn)
+        try:
+            return answers(Answers(**given.model_dump(), answers=[one], confirmed=True))
+        except Refusal as refusal:
+            raise InputError(str(refusal)) from None
 
     @app.post("/api/undo")
-    def undo(undone: Undo) -> dict[str, Any]:
-        queue.snapshot.checked(str(undone.item.get("id")), "", new=False)
-        queue.take_back(undone.tab, undone.mode, undone.event, undone.item)
-        return turn(undone)
-
-    return app
+    def undo(undone: Undo) -> Turn:
+        return queue.undo(visitor(undone), undone.event, str(undone.item.get("id")))

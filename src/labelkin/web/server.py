@@ -7,6 +7,7 @@ import uvicorn
 
 from labelkin.errors import InputError
 from labelkin.project.project import Project
+from labelkin.web.follower import Follower
 from labelkin.web.guard import Guard
 from labelkin.web.queue import Queue
 from labelkin.web.routes import create_app
@@ -23,8 +24,11 @@ def serve(project: Project, port: int, announce: Callable[[str], None]) -> None:
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         guard = Guard(listener.getsockname()[1])
-        app = create_app(Queue(project), guard)
+        queue = Queue(Follower(project))
+        config = uvicorn.Config(create_app(queue, guard), log_level="warning", proxy_headers=False)
+        queue.release_all()  # pages that are still open take their items again at once
         announce(guard.address)
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", proxy_headers=False)).run(
-            [listener]
-        )
+        try:
+            uvicorn.Server(config).run([listener])
+        finally:
+            queue.release_all()

@@ -1,33 +1,62 @@
-// One item in full: its content, what the evidence said, and a picture of its kin.
-// Users' text only ever becomes text nodes.
+// One item in full: its content, what the evidence said, and its kin.
+// Users' text only ever becomes text nodes, each set apart so that its direction is its own.
 "use strict";
 
-const KINDS = { wrong: "likely wrong", maybe: "worth a look", hard: "hard to label", overruled: "overruled", fine: "looks right" };
-const SVG_TAGS = new Set(["svg", "g", "line", "circle", "rect", "text", "title"]);
+const OPEN_ROWS = 10; // of a table of attributes; the rest are a click away
+const RIGHT_TO_LEFT = "[\\u0590-\\u08ff\\ufb1d-\\ufdff\\ufe70-\\ufefc]+";
 
 function el(tag, attributes = {}, ...children) {
-  const node = SVG_TAGS.has(tag)
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
-    : document.createElement(tag);
+  const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat().filter(Boolean));
+  node.append(...children.flat(Infinity).filter(Boolean));
   return node;
 }
 
-const clip = (text, width) => ([...text].length > width ? [...text].slice(0, width - 1).join("") + "…" : text);
+const bdi = (text, kind = "") => el("bdi", { class: kind }, text);
+const number = (value) => value.toLocaleString("en");
+const joined = (parts) => parts.map((part, at) => [at > 0 && ", ", part]);
 const role = (item, name) => (!name ? "other" : name === item.label ? "given" : name === item.suggested ? "suggested" : "other");
+const kindTag = (kind, text = kind) => el("span", { class: "tag", "data-kind": kind }, text);
+
+// A sentence of ours that quotes users' names. Left to itself, a right-to-left name takes the
+// figures and the names beside it along, and turns them round.
+function sentence(text, names = []) {
+  const known = names.filter((name) => new RegExp(RIGHT_TO_LEFT).test(name)).sort((one, other) => other.length - one.length);
+  const patterns = [...known.map((name) => name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")), `${RIGHT_TO_LEFT}(?: ${RIGHT_TO_LEFT})*`];
+  return text.split(new RegExp(`(${patterns.join("|")})`)).map((part, at) => (at % 2 ? bdi(part) : part));
+}
+
+const reasonView = (item) => sentence(item.reason, [...item.candidates, ...item.kin.votes.flatMap((vote) => vote.who)]);
 
 function change(item) {
-  const parts = [el("bdi", { class: "given" }, item.label)];
-  if (item.suggested !== item.label) parts.push(" → ", el("bdi", { class: "suggested" }, item.suggested || "no class"));
-  return el("span", { class: "change" }, parts);
+  const differs = item.suggested !== item.label;
+  return el("span", { class: "change" }, bdi(item.label, "given"), differs && [" → ", bdi(item.suggested || "no class", "suggested")]);
+}
+
+function pictureView(item) {
+  const missing = (why) => el("p", { class: "missing" }, why);
+  if (item.no_image === "") return missing("This item names no picture.");
+  if (item.no_image) return missing(["The picture ", bdi(item.no_image), " is missing or cannot be read."]);
+  if (!item.image) return null;
+  const image = el("img", { src: item.image, alt: "The item's picture" });
+  const button = el("button", { class: "picture", title: "Enlarge" }, image);
+  image.addEventListener("error", () => button.replaceWith(missing("This item's picture is missing or could not be read.")));
+  button.addEventListener("click", () => {
+    const large = document.body.appendChild(el("dialog", { class: "enlarged" }, image.cloneNode()));
+    large.addEventListener("click", () => large.close());
+    large.addEventListener("close", () => large.remove());
+    large.showModal();
+  });
+  return button;
 }
 
 function contentView(item) {
-  if (!item.content.length && !item.image) return null;
-  return el("div", {}, el("h3", {}, "Content"),
-    item.image && el("img", { src: item.image, alt: "The item's picture" }),
-    el("dl", {}, item.content.flatMap(([name, text]) => [el("dt", {}, name), el("dd", { dir: "auto" }, text)])));
+  const picture = pictureView(item);
+  if (!item.content.length && !item.folded.length && !picture) return null;
+  const field = ([name, text]) =>
+    el("div", { class: text.length > 40 || item.content.length === 1 ? "long" : "" }, el("dt", {}, bdi(name)), el("dd", { dir: "auto" }, text));
+  return el("div", {}, el("h3", {}, "Content"), picture, el("dl", {}, item.content.map(field)),
+    item.folded.map(([name, text]) => el("details", { class: "more" }, el("summary", {}, "The numbers ", bdi(name)), el("p", { class: "small" }, text))));
 }
 
 function evidenceView(item) {
@@ -36,58 +65,57 @@ function evidenceView(item) {
   const most = dissimilar ? Math.max(1e-9, ...item.evidence.flatMap((row) => row.values)) : 1;
   // On a phone there is room for three classes: the label, the suggestion and the next best.
   const spare = item.candidates.filter((name) => role(item, name) === "other").slice(item.label === item.suggested ? 2 : 1);
-  const kind = (name) => (spare.includes(name) ? "spare" : role(item, name));
   const cell = (value, at) => {
     const node = el("td", { class: spare.includes(item.candidates[at]) ? "spare" : "" }, value.toFixed(dissimilar ? 3 : 2));
     node.style.setProperty("--level", `${Math.round((55 * value) / most)}%`);
     return node;
   };
-  const heading = (name) => el("th", { class: kind(name), title: name }, clip(name, 22).replaceAll("_", "_\u200b"));
+  const heading = (name) => el("th", { class: spare.includes(name) ? "spare" : role(item, name) }, bdi(name.replaceAll("_", "_\u200b")));
   return el("div", {},
     el("h3", {}, dissimilar ? "Dissimilarity of each class (lower fits better)" : "What the evidence says of each class"),
     el("div", { class: "scroll" }, el("table", { class: "said" },
       el("thead", {}, el("tr", {}, el("th"), item.candidates.map(heading))),
-      el("tbody", {}, item.evidence.map((row) => el("tr", {}, el("th", {}, row.name), row.values.map(cell)))))));
+      el("tbody", {}, item.evidence.map((row) => el("tr", {}, el("th", {}, sentence(row.name)), row.values.map(cell)))))));
 }
 
-function kinView(item) {
-  const { links, attributes, votes, hidden } = item.kin;
-  const leaves = [
-    ...links.map((one) => ({ label: one.label, caption: `${one.via} ${one.id}`.trim() })),
-    ...attributes.map((one) => ({
-      label: one.label, square: true, caption: one.name,
-      tally: one.holders ? ` ${one.agree}/${one.holders}` : "",
-    })),
-  ];
-  const cast = votes.length > 0 && el("p", { class: "small" }, el("span", { class: "soft" }, "Labelled by "),
-    votes.flatMap((vote, at) => [at ? ", " : "", `${vote.who}: `, el("bdi", { class: role(item, vote.label) }, vote.label)]));
-  if (!leaves.length) return cast ? el("div", {}, cast) : null;
+// A row for each class: how many there are of it, and who they are.
+function tallyView(item, title, groups) {
+  if (!groups.length) return null;
+  const total = groups.reduce((sum, group) => sum + group.count, 0);
+  const row = ({ label, count, members }) => el("tr", {},
+    el("td", {}, bdi(label || "unlabelled", role(item, label))),
+    el("td", { class: "right" }, number(count)),
+    el("td", { class: "share" }, el("div", { class: `meter ${role(item, label)}` }, el("i", { style: `width:${(100 * count) / total}%` }))),
+    el("td", { class: "soft" }, joined(members), count > members.length && ` and ${number(count - members.length)} more`));
+  return el("div", {}, el("h3", {}, `${title} (${number(total)})`), el("table", { class: "rows kin" }, groups.map(row)));
+}
 
-  // Two bowed columns, so that no label can cover another.
-  const rows = Math.ceil(leaves.length / 2), height = Math.max(rows * 40 + 8, 84), middle = height / 2;
-  const lines = [], nodes = leaves.map((leaf, at) => {
-    const side = at < rows ? 1 : -1, count = side > 0 ? rows : leaves.length - rows;
-    const y = middle + ((at % rows) - (count - 1) / 2) * 40;
-    const x = 230 + side * (84 - 36 * ((y - middle) / middle) ** 2);
-    const place = { x: x + side * 14, "text-anchor": side > 0 ? "start" : "end" };
-    const name = leaf.label || (leaf.square ? "no other holder" : "unlabelled"), tally = leaf.tally || "";
-    lines.push(el("line", { x1: 230, y1: middle, x2: x, y2: y }));
-    return el("g", { class: role(item, leaf.label) }, el("title", {}, `${leaf.caption}: ${name}${tally}`),
-      leaf.square ? el("rect", { x: x - 8, y: y - 8, width: 16, height: 16, rx: 3 }) : el("circle", { cx: x, cy: y, r: 9 }),
-      el("text", { ...place, y: y - 2, class: "name" }, clip(name, 21 - tally.length) + tally),
-      el("text", { ...place, y: y + 12, class: "caption" }, clip(leaf.caption, 23)));
-  });
-  const centre = el("g", { class: role(item, item.label) }, el("title", {}, item.id), el("circle", { cx: 230, cy: middle, r: 16 }));
-  const legend = [
-    links.length && "● linked items",
-    attributes.length && "■ attributes, with the commonest label of their other holders",
-    hidden && `${hidden.toLocaleString("en")} more not drawn`,
-  ];
-  return el("div", {}, el("h3", {}, "Kin"),
-    el("svg", { class: "kin", viewBox: `0 0 460 ${height}`, role: "img", "aria-label": "The item's kin and their labels" }, lines, nodes, centre),
-    el("p", { class: "small soft" }, legend.filter(Boolean).join(" · ")), cast);
+function attributesView(item) {
+  const { attributes, hidden } = item.kin, differs = item.suggested && item.suggested !== item.label;
+  if (!attributes.length) return null;
+  const row = (one) => el("tr", {},
+    el("td", {}, bdi(one.name)),
+    el("td", { class: "right soft" }, number(one.holders)),
+    differs && el("td", { class: "right suggested" }, number(one.suggested)),
+    el("td", { class: "right given" }, number(one.given)),
+    el("td", {}, one.label && [bdi(one.label, role(item, one.label)), el("span", { class: "soft" }, ` ${number(one.agree)}`)]));
+  const table = el("table", { class: "rows kin attributes" },
+    el("tr", {}, el("th"), el("th", { class: "right" }, "all"),
+      differs && el("th", { class: "right" }, bdi(item.suggested, "suggested")),
+      el("th", { class: "right" }, bdi(item.label, "given")), el("th", {}, "commonest")),
+    attributes.slice(0, OPEN_ROWS).map(row));
+  const more = attributes.length > OPEN_ROWS && el("button", { class: "small" }, `Show ${attributes.length - OPEN_ROWS} more`);
+  if (more) more.addEventListener("click", () => { table.append(...attributes.slice(OPEN_ROWS).map(row)); more.remove(); });
+  return el("div", {}, el("h3", {}, "Other items with each attribute"), el("div", { class: "scroll whole" }, table), more,
+    hidden > 0 && el("p", { class: "small soft" }, `Another ${number(hidden)} are not tallied.`));
 }
 
 function caseView(item) {
-  return el("div", { class: "case" }, el("div", {}, contentView(item), evidenceView(item)), kinView(item));
+  const { links, votes } = item.kin;
+  const linked = links.map((group) => ({ ...group, members: group.named.map(([id, via]) => [via && [bdi(via), " "], bdi(id)]) }));
+  const cast = votes.map(({ label, who }) => ({ label, count: who.length, members: who.map((name) => bdi(name)) }));
+  const content = contentView(item), evidence = evidenceView(item);
+  const kin = [tallyView(item, "Labelled by", cast), tallyView(item, "Linked items", linked), attributesView(item)].filter(Boolean);
+  const columns = kin.length ? [[content, evidence], kin] : [[content], [evidence]];
+  return el("div", { class: "case" }, columns.filter((parts) => parts.some(Boolean)).map((parts) => el("div", {}, parts)));
 }

@@ -1,46 +1,61 @@
-// The report's list of suspects: search, filters, and a page of rows at a time.
+// The report's list of flagged labels: search, filters, and a page of rows at a time.
 "use strict";
 
-const PAGE = 15;
-const suspects = JSON.parse(document.getElementById("cases").textContent);
+const PAGE = 25;
+const { suspects, unlisted } = JSON.parse(document.getElementById("cases").textContent);
 const [search, kind, label, list, more, tally] =
   ["search", "kind", "label", "list", "more", "tally"].map((id) => document.getElementById(id));
+const controls = [search, kind, label];
 let matches = [];
 
 for (const item of suspects) {
-  item.words = [item.id, item.label, item.suggested, item.reason, ...item.content.map((pair) => pair[1])].join("\n").toLowerCase();
+  const { links, attributes, votes } = item.kin;
+  item.words = [
+    item.id, item.label, item.suggested, item.reason, item.content.map((pair) => pair[1]),
+    attributes.map((one) => one.name), votes.map((vote) => vote.who), links.map((group) => group.named.map(([id]) => id)),
+  ].flat(2).join("\n").toLowerCase();
 }
-const distinct = (key) => [...new Set(suspects.map((item) => item[key]))];
-kind.append(...distinct("kind").map((value) => el("option", { value }, KINDS[value])));
-label.append(...distinct("label").sort().map((value) => el("option", { value }, clip(value, 40))));
+const flagged = [...suspects.map((item) => [item.kind, item.label, 1]), ...unlisted];
+const passes = (itsKind, itsLabel) => (!kind.value || itsKind === kind.value) && (!label.value || itsLabel === label.value);
+
+function offer(select, at) {
+  const sizes = new Map();
+  for (const row of flagged) sizes.set(row[at], (sizes.get(row[at]) ?? 0) + row[2]);
+  select.append(...[...sizes.keys()].sort().map((value) => el("option", { value }, `\u2068${value}\u2069 (${number(sizes.get(value))})`)));
+}
 
 function row(item) {
   const details = el("details", { class: "suspect" }, el("summary", {},
     el("span", { class: "soft", title: "Score: higher is more suspect" }, item.score.toFixed(2)),
-    el("bdi", { class: "id" }, clip(item.id, 60)),
+    el("span", { class: "id" }, bdi(item.id)),
     change(item),
-    el("span", { class: "why small soft" }, item.reason || "not flagged, but no class is a clear fit"),
-    el("span", { class: `tag ${item.kind}` }, KINDS[item.kind])));
+    el("span", { class: "why small soft" }, reasonView(item)),
+    kindTag(item.kind)));
   details.addEventListener("toggle", () => details.append(caseView(item)), { once: true });
   return details;
 }
 
 function extend() {
-  list.append(...matches.slice(list.children.length, list.children.length + PAGE).map(row));
+  const shown = list.children.length;
+  list.append(...matches.slice(shown, shown + Math.max(PAGE, shown)).map(row));
   more.hidden = list.children.length >= matches.length;
-  tally.textContent = matches.length ? `Showing ${list.children.length} of ${matches.length}.` : "Nothing matches.";
+  const left = unlisted.filter((one) => passes(...one)).reduce((sum, one) => sum + one[2], 0);
+  tally.textContent = (matches.length ? `Showing ${number(list.children.length)} of ${number(matches.length)}.` : "Nothing here matches.") +
+    (left ? ` Another ${number(left)} are only in the findings (--out)${search.value ? ", and were not searched" : ""}.` : "");
 }
 
 function filter() {
   const words = search.value.toLowerCase().split(/\s+/);
-  matches = suspects.filter((item) =>
-    (!kind.value || item.kind === kind.value) &&
-    (!label.value || item.label === label.value) &&
-    words.every((word) => item.words.includes(word)));
+  matches = suspects.filter((item) => passes(item.kind, item.label) && words.every((word) => item.words.includes(word)));
   list.replaceChildren();
   extend();
 }
 
-for (const control of [search, kind, label]) control.addEventListener("input", filter);
+offer(kind, 0);
+offer(label, 1);
+// The filters are kept with the page's place in the history, so that Back restores them and the list together.
+history.state?.filters?.forEach((value, at) => { controls[at].value = value; });
+for (const control of controls) control.addEventListener("input", filter);
+for (const control of controls) control.addEventListener("input", () => history.replaceState({ filters: controls.map((one) => one.value) }, ""));
 more.addEventListener("click", extend);
 filter();

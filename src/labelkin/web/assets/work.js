@@ -1,187 +1,265 @@
 // The review and label pages: one item at a time, and a key for each thing to do with it.
-// The page moves on only when the server has said that an answer is on disk.
+// The page keeps no history: it shows what the server says that the project holds.
 "use strict";
 
-const mode = document.body.dataset.mode;
+// An act counts only if it began this long after the last change on the screen. That is the longest
+// gap of a double click, and less than it takes to read an item.
+const SETTLE_MS = 500;
+const POLL_MS = 2000;
 const $ = (id) => document.getElementById(id);
-const remembered = (name, fresh) => JSON.parse(sessionStorage.getItem(`${mode}-${name}`)) ?? fresh;
-const remember = (name, value) => sessionStorage.setItem(`${mode}-${name}`, JSON.stringify(value));
+const picker = classPicker($("find"), $("classes"), (label, byPointer) => {
+  if (item && (!byPointer || began >= listMoved + SETTLE_MS) && mayAct()) answer(label);
+});
 
-const tab = remembered("tab", crypto.randomUUID());
-const past = remembered("past", []); // what undo can take back, the latest last
-let saved = remembered("saved", 0), annotator = localStorage.getItem("annotator");
-let item = null, classes = [], options = [], chosen = -1, busy = false, again = null;
-remember("tab", tab);
+let turn = null, item = null;
+let busy = true; // waiting for the server, or for a reply to a question
+let requests = 0; // so that a poll which a request has overtaken is dropped
+let shownAt = 0, listMoved = 0, began = 0, settling;
+let editing = false; // once the box has been used for an item, Backspace only ever deletes letters
 
-async function send(route, fields = {}, done = () => {}) {
-  if (busy) return;
-  busy = true;
-  try {
-    const response = await fetch(`/api/${route}`, {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ tab, mode, annotator, ...fields }),
-    }).catch(() => { throw new Error("The server does not answer. Is labelkin serve running?"); });
-    if (!response.ok) throw new Error(await response.text());
-    const turn = await response.json();
-    done(turn);
-    remember("past", past.slice(-20));
-    remember("saved", saved);
-    complain(turn.fault && `Answers are saved, but the queue is not being updated: ${turn.fault}`, () => send("next"));
-    show(turn);
-  } catch (error) {
-    complain((route === "answer" ? "Not saved. " : "") + error.message, () => send(route, fields, done));
-    $("retry").focus();
-  } finally {
-    busy = false;
-  }
+function mayAct() {
+  const may = !busy && began >= shownAt + SETTLE_MS;
+  if (!may && $("notice").hidden) $("progress").textContent = busy ? "Still saving, so that was not used." : "That came too soon after this item, so it was not used.";
+  return may;
 }
 
-function complain(message, retry) {
-  again = retry;
-  $("fault").hidden = !message;
-  $("fault").firstElementChild.textContent = message;
+function setBusy(value) {
+  busy = value;
+  clearTimeout(settling);
+  $("work").dataset.ready = false;
+  if (value) return;
+  shownAt = performance.now();
+  settling = setTimeout(() => { $("work").dataset.ready = true; }, SETTLE_MS + 20);
 }
 
-function answer(label, isNew = false) {
-  if (!item) return;
-  const about = item, fields = { id: item.id, label, new: isNew, random: item.random, drawn: item.drawn };
-  send("answer", { key: crypto.randomUUID(), ...fields }, (turn) => {
-    past.push({ item: about, event: turn.event, did: `${about.id}: ${label || "no class fits"}` });
-    saved += 1;
+function notify(message, choices = {}) {
+  $("notice").hidden = !message;
+  const since = performance.now();
+  const button = ([text, act]) => {
+    const node = el("button", {}, text);
+    node.addEventListener("click", () => (act === retryNow || began >= since + SETTLE_MS) && act());
+    return node;
+  };
+  $("notice").replaceChildren(el("span", {}, message), ...Object.entries(choices).map(button));
+}
+
+const said = ({ id, label, size = 1 }) => [bdi(id), ": ", bdi(label || NO_CLASS), size > 1 && ` and ${number(size - 1)} more`];
+const theirs = ({ annotator: name, label }) => [bdi(name || "Someone"), " has meanwhile answered ", el("b", {}, bdi(label || NO_CLASS))];
+
+function begin(word) {
+  requests += 1;
+  setBusy(true);
+  notify();
+  $("progress").textContent = word;
+}
+
+async function request(route, fields = {}) {
+  begin("Loading…");
+  const reply = await insist(route, fields, (trouble) => notify(trouble, { Retry: retryNow }));
+  if (reply.refusal) notify(reply.refusal.message, { OK: () => request("next") });
+  else show(reply);
+}
+
+// Ends when the change is stored or given up. Gives the server's reply, if it is stored.
+async function save(change) {
+  begin("Saving…");
+  const [first] = change.answers, what = () => said({ ...first, size: change.answers.length });
+  const reply = await deliver(change, (trouble) =>
+    notify([trouble, " Your answer (", what(), ") is kept, and is sent until the server confirms it."], { Retry: retryNow }));
+  if (!reply.refusal) return reply;
+  const { message, meant, meanwhile } = reply.refusal;
+  $("progress").textContent = "Not saved.";
+  const amendment = await new Promise((decide) => {
+    if (meant) {
+      notify(sentence(message), {
+        [`Use ${meant}`]: () => decide({ answers: change.answers.map((one) => (one.label === first.label ? { ...one, label: meant } : one)) }),
+        [`Add ${first.label}`]: () => decide({ confirmed: true }),
+        Cancel: () => decide(null),
+      });
+    } else if (meanwhile) {
+      notify([theirs(meanwhile), ". Your answer (", what(), ") is not saved yet."], { "Leave theirs": () => decide(null), "Save mine too": () => decide({ seen: null }) });
+    } else notify(["Your answer (", what(), ") cannot be saved. ", sentence(message)], { OK: () => decide(null) });
+    $("notice").querySelector("button").focus();
   });
+  if (amendment) return save({ ...change, ...amendment });
+  forget(change);
 }
 
+async function answer(label) {
+  const { id, random, drawn, seen } = item;
+  picker.clear(); // now, and not with the reply, so that letters typed meanwhile are kept
+  const reply = await save({ key: crypto.randomUUID(), mode, annotator, seen, answers: [{ id, label, random, drawn }] });
+  if (reply) show(reply); else request("next");
+}
+
+const undo = ({ event, id }) => request("undo", { event, item: { id } });
 const actions = {
   keep: () => answer(item.label),
   accept: () => answer(item.suggested),
   aside: () => answer(""),
-  skip: (about = item) => send("next", { skip: about.id }, () => past.push({ item: about, event: null, did: `${about.id}: skipped` })),
-  undo: () => send("undo", { item: past.at(-1).item, event: past.at(-1).event }, () => { if (past.pop().event) saved -= 1; }),
-  hint: () => { $("guess").hidden = !$("guess").hidden; },
+  skip: () => { picker.clear(); request("next", { skip: item.id }); },
+  undo: () => undo(turn.undo),
+  unskip: () => request("next", { unskip: true }),
 };
 
-function show(turn) {
-  ({ item, classes } = turn);
-  $("desk").hidden = false;
-  $("item").replaceChildren(...(item ? itemView({ ...item, image: turn.pictures && `/picture?id=${encodeURIComponent(item.id)}` }) : emptyView(turn)));
+function show(reply) {
+  ({ item } = reply);
+  notify();
+  $("work").hidden = false;
+  $("progress").textContent = "";
+  $("item").replaceChildren(...(item ? itemView({ ...item, image: reply.pictures && `/picture?id=${encodeURIComponent(item.id)}` }) : emptyView(reply)));
   $("item").dataset.id = item?.id ?? "";
-  $("item").querySelector("img")?.addEventListener("error", (event) => event.target.remove());
-  for (const control of $("controls").querySelectorAll("button, input")) control.disabled = !item;
-  $("undo").disabled = !past.length;
+  for (const id of ["keep", "accept", "find", "aside", "skip", "hint"]) if ($(id)) $(id).disabled = !item;
   if (mode === "review") {
     const differs = item && item.suggested !== item.label;
     $("keep").querySelector("bdi").textContent = item?.label ?? "";
     $("accept").querySelector("bdi").textContent = differs ? item.suggested : "";
     $("accept").disabled = !differs;
   }
-  $("tally").textContent = `${saved} saved.` + (past.length ? ` Last: ${clip(past.at(-1).did, 80)}` : "");
-  $("find").value = "";
-  list();
+  surround(reply);
+  editing = $("find").value !== "";
+  // Space must scroll, and not press a button again. On a phone this also puts the keyboard away.
+  if (!editing) $("item").focus({ preventScroll: true });
   scrollTo(0, 0);
-  if (turn.updating) setTimeout(() => item || send("next"), 700);
+  setBusy(false);
+}
+
+// All but the item itself.
+function surround(reply) {
+  const changed = JSON.stringify(reply.own) !== JSON.stringify(turn?.own);
+  turn = reply;
+  if (picker.offer(turn.classes)) listMoved = performance.now();
+  if (turn.fault) notify(`Answers are saved, but the queue is not being updated: ${turn.fault}`);
+  $("undo").disabled = !turn.undo;
+  $("unskip").hidden = !turn.skipped;
+  $("unskip").textContent = `Go back to ${number(turn.skipped)} skipped`;
+  const last = turn.undo && [" Last: ", turn.undo.event ? said(turn.undo) : [bdi(turn.undo.id), " skipped"]];
+  $("tally").replaceChildren(el("span", {}, `${number(turn.own.answers)} saved.`, last));
+  if (!changed) return;
+  $("own").hidden = !turn.own.answers;
+  $("own").querySelector("ol").replaceChildren(...turn.own.latest.map((one) => {
+    const button = el("button", {}, "Take back");
+    button.addEventListener("click", () => mayAct() && undo(one));
+    return el("li", {}, el("span", {}, said(one)), button);
+  }));
 }
 
 function itemView(shown) {
   if (mode === "label") {
-    const second = shown.answered_by.length > 0 && el("span", { class: "tag hard" }, "second opinion");
+    const second = shown.answered_by.length > 0 && el("span", { class: "tag note" }, "second opinion");
     return [
-      el("div", { class: "about" }, el("h1", {}, "Which class?"), el("bdi", { class: "soft" }, shown.id), second),
-      el("p", { id: "guess", class: "suggested", hidden: "" }, shown.guess ? `The model guesses ${shown.guess}.` : "The model has no guess yet."),
-      el("div", { class: "case" }, contentView(shown) ?? el("p", { class: "soft" }, "This item has no content to show. Look it up by its id.")),
+      el("div", { class: "about" }, el("h1", {}, "Which class?"), bdi(shown.id, "soft"), second),
+      el("p", { id: "guess", class: "suggested", hidden: "" }, shown.guess ? ["The model guesses ", bdi(shown.guess), "."] : "The model has no guess yet."),
+      el("div", { class: "case" }, el("div", {}, contentView(shown) ?? el("p", { class: "soft" }, "This item has no content to show. Look it up by its id."))),
     ];
   }
   return [
-    el("div", { class: "about" }, el("bdi", { class: "soft" }, shown.id),
-      el("span", { class: `tag ${shown.kind}` }, `${KINDS[shown.kind]} · ${shown.score.toFixed(2)}`),
-      shown.random && el("span", { class: "tag overruled" }, "random spot check")),
+    el("div", { class: "about" }, bdi(shown.id, "soft"),
+      kindTag(shown.kind, `${shown.kind || "not flagged"} · ${shown.score.toFixed(2)}`),
+      shown.random && el("span", { class: "tag random" }, "random spot check")),
     el("h1", {}, change(shown)),
-    el("p", { class: "soft" }, shown.reason || "Drawn at random, so that the error rate can be trusted."),
+    el("p", { class: "soft" }, shown.reason ? reasonView(shown) : shown.random && "Drawn at random, so that the error rate can be trusted."),
     caseView(shown),
   ];
 }
 
-function emptyView(turn) {
-  if (turn.updating) return [el("h1", {}, "Finding the next items…")];
-  const rest = mode === "review"
-    ? "Every label has been ruled on or skipped, or there are too few to judge."
-    : "Every item is labelled, skipped, or with someone else.";
-  return [el("h1", {}, `Nothing to ${mode}.`), el("p", { class: "soft" }, rest)];
+function emptyView({ updating, obstacle, skipped, with_others: held, awaited }) {
+  if (updating) return [el("h1", {}, "Finding the next items…")];
+  if (obstacle) return [el("h1", {}, "No suspects can be found."), el("p", { class: "soft" }, obstacle)];
+  const places = [[skipped, "skipped by you"], [held, "on other people's screens"], [mode === "label" && awaited, "asked in a batch and not yet answered"]];
+  const left = places.filter(([size]) => size).map(([size, where]) => `${number(size)} ${where}`);
+  const done = mode === "review" ? "Every label has been ruled on." : "No item needs an answer from you.";
+  return [
+    el("h1", {}, left.length ? "No other item is free." : `Nothing to ${mode}.`),
+    el("p", { class: "soft" }, left.length ? `Still to ${mode}: ${left.join("; ")}.` : done, " This page follows the project, and shows new items as they come."),
+  ];
 }
 
-// The classes that match what is typed, the closest first; then the offer of a new one.
-function list() {
-  const typed = $("find").value.trim(), sought = typed.toLowerCase();
-  const distance = (name) => [name === typed, name.toLowerCase() === sought, name.toLowerCase().startsWith(sought), true].indexOf(true);
-  const words = sought.split(/\s+/);
-  options = (item ? classes : [])
-    .filter((name) => words.every((word) => name.toLowerCase().includes(word)))
-    .sort((one, other) => distance(one) - distance(other))
-    .map((name) => ({ name }));
-  chosen = typed && options.length ? 0 : -1; // a new class is never a slip of the Enter key
-  if (typed && !classes.some((name) => name.toLowerCase() === sought)) options.push({ name: typed, isNew: true });
-  $("classes").replaceChildren(...options.map(({ name, isNew }, at) => {
-    const row = el("div", { role: "option", id: `class-${at}` }, isNew ? `New class: ${name}` : name);
-    row.addEventListener("click", () => answer(name, isNew));
-    return row;
-  }));
-  highlight();
-}
-
-function highlight() {
-  [...$("classes").children].forEach((row, at) => row.setAttribute("aria-selected", at === chosen));
-  $("find").setAttribute("aria-activedescendant", chosen < 0 ? "" : `class-${chosen}`);
-  $("classes").children[chosen]?.scrollIntoView({ block: "nearest" });
-}
-
-function whileTyping(key) {
-  if (key === "Enter") {
-    if (chosen >= 0) answer(options[chosen].name, options[chosen].isNew);
-  } else if (key === "Escape") {
-    $("find").value = "";
-    list();
-  } else if (key === "ArrowDown" || key === "ArrowUp") {
-    chosen = Math.max(0, Math.min(options.length - 1, chosen + (key === "ArrowDown" ? 1 : -1)));
-    highlight();
-  } else return false;
-  return true;
-}
-
-document.addEventListener("keydown", (event) => {
-  if ($("desk").hidden || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if ($("find").value) {
-    if (event.target === $("find") && whileTyping(event.key)) event.preventDefault();
-    return;
+// Follow the project. An item never leaves the screen by itself, or a key meant for it could hit the next.
+let troubled = false;
+async function poll() {
+  const before = requests;
+  if (!busy && !document.hidden) {
+    const reply = await attempt(item ? "watch" : "next", item ? { id: item.id, seen: item.seen } : {}).catch((error) => ({ refusal: error }));
+    if (requests === before) {
+      if (troubled || reply.refusal) notify(reply.refusal?.message);
+      troubled = Boolean(reply.refusal || reply.fault);
+      if (!reply.refusal) follow(reply);
+    }
   }
-  const button = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === event.key);
-  if (button) {
-    event.preventDefault();
-    if (!event.repeat) button.click();
-  } else if ([...event.key].length === 1 && event.key !== " ") $("find").focus();
-});
+  setTimeout(poll, turn?.updating ? POLL_MS / 4 : POLL_MS);
+}
+
+function follow(reply) {
+  if (reply.item) return show(reply);
+  surround(reply);
+  if (!item) $("item").replaceChildren(...emptyView(reply));
+  if (!reply.lost) return;
+  setBusy(true);
+  const what = "label" in reply.lost ? [theirs(reply.lost), " for this item."] : "This item has gone to someone else.";
+  notify(what, { "Next item": () => request("next") });
+  $("notice").querySelector("button").focus();
+}
+
+// What an earlier page left unconfirmed comes before any new item.
+async function start() {
+  $("sign").hidden = true;
+  $("who").hidden = false;
+  $("who").textContent = annotator;
+  for (const change of pendingChanges()) {
+    const earlier = { ...change, tab: crypto.randomUUID() };
+    if (await save(earlier)) await attempt("leave", earlier).catch(() => {});
+  }
+  request("next");
+}
 
 function signIn() {
+  setBusy(true);
+  requests += 1;
   $("sign").hidden = false;
-  $("desk").hidden = $("who").hidden = true;
+  $("work").hidden = $("who").hidden = true;
   $("name").value = annotator ?? "";
   $("name").focus();
 }
 
-function begin() {
-  $("sign").hidden = true;
-  $("who").hidden = false;
-  $("who").textContent = annotator;
-  send("next");
-}
+const leave = () => annotator && post("leave", {}, { keepalive: true }).catch(() => {});
 
-for (const [name, act] of Object.entries(actions)) $(name)?.addEventListener("click", () => act());
-$("find").addEventListener("input", list);
-$("retry").addEventListener("click", () => again());
-$("who").addEventListener("click", signIn);
+// An act is timed from when the finger or the key went down.
+for (const type of ["pointerdown", "keydown"]) addEventListener(type, (event) => { began = event.repeat ? 0 : event.timeStamp; }, true);
+// A screen reader's click may come with neither.
+addEventListener("click", (event) => { if (event.isTrusted && event.detail === 0 && began) began = event.timeStamp; }, true);
+
+document.addEventListener("keydown", (event) => {
+  const elsewhere = $("work").hidden || document.querySelector("dialog[open]");
+  if (elsewhere || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (event.key === "Escape") {
+    picker.clear();
+    editing = false;
+    return $("item").focus({ preventScroll: true });
+  }
+  if ($("find").value && event.target === $("find")) return void (picker.press(event) && event.preventDefault());
+  const key = event.key === "Backspace" ? "Delete" : event.key;
+  const button = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === key);
+  if (button && !(key === "Delete" && editing)) {
+    event.preventDefault();
+    if (!event.repeat) button.click();
+  } else if ([...key].length === 1 && key !== " ") $("find").focus();
+});
+
+for (const [name, act] of Object.entries(actions)) $(name)?.addEventListener("click", () => mayAct() && act());
+$("hint")?.addEventListener("click", () => { $("guess").hidden = !$("guess").hidden; });
+$("find").addEventListener("focus", () => { listMoved = performance.now(); });
+for (const type of ["focus", "input"]) $("find").addEventListener(type, () => { editing = true; });
+// The box keeps the focus, or its list would close and move the buttons in the middle of a tap.
+$("controls").addEventListener("mousedown", (event) => event.target === $("find") || event.preventDefault());
+$("who").addEventListener("click", () => { if (!busy) { leave(); signIn(); } });
 $("sign").addEventListener("submit", (event) => {
   event.preventDefault();
-  if (!(annotator = $("name").value.trim())) return;
-  localStorage.setItem("annotator", annotator);
-  begin();
+  if (!$("name").value.trim()) return;
+  localStorage.setItem("annotator", (annotator = $("name").value.trim()));
+  start();
 });
-if (annotator) begin(); else signIn();
+addEventListener("pagehide", leave);
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+if (annotator) start(); else signIn();
+poll();
