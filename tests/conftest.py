@@ -52,25 +52,42 @@ def cli(capsys):
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium")
-    if chromium is None and not os.environ.get("CI"):
+    """Chromium, or the Firefox that $LABELKIN_FIREFOX names."""
+    firefox, chromium = os.environ.get("LABELKIN_FIREFOX"), shutil.which("chromium")
+    if not (firefox or chromium or os.environ.get("CI")):
         pytest.skip("Chromium is not on PATH")
-    assert chromium, "CI must install Chromium"
-    from playwright.sync_api import sync_playwright
+    assert firefox or chromium, "CI must install Chromium"
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=30_000)
+    flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
     with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+        if firefox:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            yield playwright.chromium.launch(executable_path=chromium, args=flags)
 
 
 @pytest.fixture
-def page(browser):
-    """A browser tab. A script error or a dialog fails the test."""
-    faults = []
-    tab = browser.new_page()
-    tab.set_default_timeout(30_000)
-    tab.on("pageerror", lambda error: faults.append(error))
-    tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    yield tab
-    tab.close()
+def new_page(browser):
+    """Opens a tab in a browser profile of its own. A script error or a dialog fails the test."""
+    faults, profiles = [], []
+
+    def watch(tab):
+        tab.on("pageerror", lambda error: faults.append(error))
+        tab.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+
+    def open_tab(**options):
+        profiles.append(browser.new_context(**options))
+        profiles[-1].on("page", watch)
+        return profiles[-1].new_page()
+
+    yield open_tab
+    for profile in profiles:
+        profile.close()
     assert not faults
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

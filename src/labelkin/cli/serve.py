@@ -19,12 +19,11 @@ def serve(
 ) -> None:
     """Label and review in the browser."""
     from labelkin.project.project import Project
-    from labelkin.web import server
-
-    def announce(address: str) -> None:
-        log.setLevel(logging.WARNING)  # refits go on in the background
-        say("Open this address. Every answer is saved at once; Ctrl+C stops the server.", "bold")
-        show_line(address)
+    from labelkin.web.server import Server
 
     with suppress(KeyboardInterrupt):
-        server.serve(Project.open(project), port, announce)
+        server = Server(Project.open(project), port)
+        log.setLevel(logging.WARNING)  # refits go on in the background
+        say("Open this address. Every answer is saved at once; Ctrl+C stops the server.", "bold")
+        show_line(server.address)
+        server.run()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from os.path import commonprefix
+from functools import lru_cache
 
 import pandas as pd
 
@@ -54,17 +54,22 @@ def slip_for(name: str, known: Iterable[str]) -> str | None:
     """The known class that `name` misses by one key, leaving aside case and what parts words."""
     own = _letters(name)
     for other in known:
-        theirs = _letters(other)
-        numbered = re.findall(r"\d+", name) != re.findall(r"\d+", other)  # room 11 beside room 1
-        if max(len(own), len(theirs)) >= SHORTEST_SLIP and other != name and not numbered:
-            same = len(commonprefix([own, theirs]))
-            one, two = own[same:], theirs[same:]
-            swapped = one[1::-1] + one[2:]
-            if two in (one[1:], swapped) or two[1:] in (one, one[1:]):
-                return other
+        near = other != name and _one_key_apart(own, _letters(other))
+        if near and re.findall(r"\d+", name) == re.findall(r"\d+", other):  # not room 11, room 1
+            return other
     return None
 
 
+def _one_key_apart(one: str, two: str) -> bool:
+    """Equal but for at most one letter added, dropped or changed, or two swapped."""
+    if max(len(one), len(two)) < SHORTEST_SLIP:
+        return False
+    while one and one[:1] == two[:1]:
+        one, two = one[1:], two[1:]
+    return two in (one[1:], one[1::-1] + one[2:]) or two[1:] in (one, one[1:])
+
+
+@lru_cache(2 * limits.CLASSES)
 def _letters(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name.casefold())
 

@@ -32,11 +32,14 @@ class Kin:
         ]
 
     def of(self, item: int) -> dict[str, Any]:
-        attributes = self._attributes(item)
+        """`linked` counts the links by class. `hidden` are the kin that are not named."""
+        (links, linked), attributes = self._links(item), self._attributes(item)
+        unnamed = sum(size for _, size in linked) - len(links)
         return {
-            "links": self._links(item),
+            "links": links,
+            "linked": linked,
             "attributes": attributes[:MOST_ATTRIBUTES],
-            "hidden": max(len(attributes) - MOST_ATTRIBUTES, 0),
+            "hidden": unnamed + max(len(attributes) - MOST_ATTRIBUTES, 0),
             "votes": self._votes(item),
         }
 
@@ -52,23 +55,19 @@ class Kin:
             (self.names[code], np.flatnonzero(labels == code)) for code in order if code in codes
         ]
 
-    def _links(self, item: int) -> list[dict[str, Any]]:
+    def _links(self, item: int) -> tuple[list[dict[str, str]], list[tuple[str, int]]]:
         rows = [_row(links, item) for links, _ in self.sides]
         if not sum(map(len, rows)):
-            return []
+            return [], []
         others, first = np.unique(np.concatenate(rows), return_index=True)
         side = np.repeat(np.arange(len(rows)), [len(row) for row in rows])[first]
-        return [
-            {
-                "label": name,
-                "count": len(places),
-                "named": [
-                    (self.results.ids.iat[others[at]], self.sides[side[at]][1])
-                    for at in places[:NAMED_LINKS]
-                ],
-            }
-            for name, places in self._by_class(item, self.labels[others])
+        groups = self._by_class(item, self.labels[others])
+        named = [
+            {"id": self.results.ids.iat[others[at]], "label": name, "via": self.sides[side[at]][1]}
+            for name, places in groups
+            for at in places[:NAMED_LINKS]
         ]
+        return named, [(name, len(places)) for name, places in groups]
 
     def _attributes(self, item: int) -> list[dict[str, Any]]:
         """How the other holders of each are labelled; those that favour the suggestion first."""
@@ -100,8 +99,9 @@ class Kin:
             return []
         own = slice(*np.searchsorted(votes.item, [item, item + 1]))
         return [
-            {"label": name, "who": [votes.annotators[one] for one in votes.annotator[own][places]]}
+            {"who": votes.annotators[who], "label": name}
             for name, places in self._by_class(item, votes.label[own])
+            for who in votes.annotator[own][places]
         ]
 
 

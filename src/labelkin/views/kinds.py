@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from labelkin.arrays import TINY
 from labelkin.data.encoded import Labels
 from labelkin.detect.detection import Detection
 from labelkin.findings.ranking import Findings
@@ -17,7 +18,7 @@ MEANINGS = {
     "likely wrong": "more likely wrong than right, and one other class stands out",
     "hard to label": "more likely wrong than right, but the evidence is split between classes",
     "worth a look": "on the list, although more likely right than wrong",
-    "": "each is more likely right than wrong, or below the cut",
+    "": "below the cut",
 }
 
 
@@ -34,20 +35,24 @@ def kinds(labels: Labels, detection: Detection, findings: Findings) -> NDArray[n
     ).astype(object)
 
 
-def account(kind: NDArray[np.object_], findings: Findings) -> list[dict[str, Any]]:
-    """For each kind that occurs: its labels, and the sum of their scores.
+def account(kind: NDArray[np.object_], findings: Findings, wrong: float) -> list[dict[str, Any]]:
+    """For each kind that occurs: its labels, and its part of the audit's estimate of `wrong` ones.
 
-    The running total is what is rounded, so that the parts add up to the rounded whole.
+    What reviews have not settled is shared out by score. The running total is what is rounded, so
+    that the parts add up to the rounded whole.
     """
-    kind, score = kind[findings.order], findings.score[findings.order]
+    kind, score = kind[findings.order], findings.score[findings.order].astype(float)
+    settled = kind == "overruled"
+    scale = (wrong - settled.sum()) / max(score[~settled].sum(), TINY)
+    part = np.where(settled, 1, scale * score)
     present = [name for name in MEANINGS if (kind == name).any()]
-    totals = np.cumsum([score[kind == name].sum() for name in present]).round().astype(int)
+    totals = np.cumsum([part[kind == name].sum() for name in present]).round().astype(int)
     return [
         {
             "kind": name,
             "meaning": MEANINGS[name],
             "labels": int((kind == name).sum()),
-            "wrong": part,
+            "wrong": number,
         }
-        for name, part in zip(present, np.diff(totals, prepend=0).tolist(), strict=True)
+        for name, number in zip(present, np.diff(totals, prepend=0).tolist(), strict=True)
     ]

@@ -39,14 +39,16 @@ def render(results: Results, room: int = MOST_BYTES) -> str:
             break
     rest = flagged[len(listed) :]
     unlisted = Counter(zip(results.kinds[rest], results.names(labels.given[rest]), strict=True))
+    summary = summarise(results)
+    wrong = summary["error_rate"] * summary["labels"]
     return (
         templates()
         .get_template("report.html")
         .render(
             title=Path(results.sources.items.name).name,
-            summary=summarise(results),
+            summary=summary,
             confused=confusions(results),
-            account=account(results.kinds, results.findings),
+            account=account(results.kinds, results.findings, wrong),
             are_chances=results.detection.least is not None,
             cases=listed,
             unlisted=[[*key, number] for key, number in unlisted.items()],

@@ -73,7 +73,6 @@ def review_sheet(results: Results, suspects: int | None, spot_checks: int) -> Sh
         "score": results.findings.score[items].round(3),
         "reason": results.reasons(items),
     }
-    content = fields(
-        results.sources, results.encoding.content.columns, items, FIELD_WIDTH, paths=True
-    )
+    used, telling = results.encoding.content.columns, results.telling_columns
+    content = fields(results.sources, used, items, FIELD_WIDTH, paths=True, first=telling)
     return Sheet(pd.DataFrame(columns), content, "verdict", results.data.classes)

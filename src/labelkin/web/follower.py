@@ -2,7 +2,6 @@
 
 import hashlib
 import threading
-import time
 
 from labelkin.errors import log
 from labelkin.project import page_answers, store
@@ -22,8 +21,7 @@ class Follower:
         with store.transaction(project.path) as opened:
             start = opened.rows("SELECT time, detail FROM events WHERE kind = 'init'")
         self.identity = hashlib.sha256(ascii((project.path.resolve(), start)).encode()).hexdigest()
-        self._lock = threading.Lock()
-        threading.Thread(target=self._follow, daemon=True).start()
+        self._lock, self.stopped = threading.Lock(), threading.Event()
 
     def is_behind(self, last_event: int | None = None) -> bool:
         if last_event is None:
@@ -40,9 +38,9 @@ class Follower:
                 self.snapshot = Snapshot.of(state, self.ahead)
             return self.snapshot
 
-    def _follow(self) -> None:
-        while True:
-            time.sleep(POLL_SECONDS)
+    def follow(self) -> None:
+        """Run until `stopped` is set."""
+        while not self.stopped.wait(POLL_SECONDS):
             try:
                 self.caught_up()
                 self.fault = ""
@@ -50,4 +48,4 @@ class Follower:
                 if str(error) != self.fault:
                     log.warning(f"The queue could not be updated: {error}")
                 self.fault = str(error) or type(error).__name__
-                time.sleep(10 * POLL_SECONDS)
+                self.stopped.wait(10 * POLL_SECONDS)

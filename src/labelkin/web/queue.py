@@ -90,7 +90,9 @@ class Queue:
                     self._put_back(who, [person.skipped[skipped][1]])
                 return self._deal(opened, who)
             names = page_answers.take_back(opened, event, who.annotator)
-            entries = [person.answered[name] for name in names if name in person.answered]
+            kept = [person.answered[name] for name in names if name in person.answered]
+            touched = page_answers.touched_since(opened, event)
+            entries = [one for one in kept if one["id"] not in touched]
         if len(entries) < len(names):
             entries = self.follower.caught_up().entries(who.mode, names)
         with self._transaction() as opened:

@@ -18,6 +18,14 @@ from labelkin.views.review import spot_check_order
 
 Mode = Literal["review", "label"]
 Entry = dict[str, Any]  # an item as a page shows it; `seen` is the last event that it knows of
+# The routes have their own words for the kinds of finding.
+_KINDS = {
+    "overruled": "overruled",
+    "likely wrong": "wrong",
+    "hard to label": "hard",
+    "worth a look": "maybe",
+    "": "fine",
+}
 
 
 @dataclass(frozen=True)
@@ -68,7 +76,10 @@ class Snapshot:
 
 
 def _to_review(state: State, kin: Kin, items: Ints) -> list[Entry]:
-    return [case | {"seen": state.event} for case in cases(kin.results, kin, items)]
+    return [
+        case | {"seen": state.event, "finding": case["kind"], "kind": _KINDS[case["kind"]]}
+        for case in cases(kin.results, kin, items)
+    ]
 
 
 def _spot_checks(state: State, kin: Kin, ahead: int) -> list[Entry]:

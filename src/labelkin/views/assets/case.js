@@ -26,7 +26,7 @@ function sentence(text, names = []) {
   return text.split(new RegExp(`(${patterns.join("|")})`)).map((part, at) => (at % 2 ? bdi(part) : part));
 }
 
-const reasonView = (item) => sentence(item.reason, [...item.candidates, ...item.kin.votes.flatMap((vote) => vote.who)]);
+const reasonView = (item) => sentence(item.reason, [...item.candidates, ...item.kin.votes.map((vote) => vote.who)]);
 
 function change(item) {
   const differs = item.suggested !== item.label;
@@ -91,7 +91,8 @@ function tallyView(item, title, groups) {
 }
 
 function attributesView(item) {
-  const { attributes, hidden } = item.kin, differs = item.suggested && item.suggested !== item.label;
+  const { attributes, links, linked } = item.kin, differs = item.suggested && item.suggested !== item.label;
+  const hidden = item.kin.hidden + links.length - linked.reduce((sum, [, count]) => sum + count, 0);
   if (!attributes.length) return null;
   const row = (one) => el("tr", {},
     el("td", {}, bdi(one.name)),
@@ -111,9 +112,13 @@ function attributesView(item) {
 }
 
 function caseView(item) {
-  const { links, votes } = item.kin;
-  const linked = links.map((group) => ({ ...group, members: group.named.map(([id, via]) => [via && [bdi(via), " "], bdi(id)]) }));
-  const cast = votes.map(({ label, who }) => ({ label, count: who.length, members: who.map((name) => bdi(name)) }));
+  const { links, votes } = item.kin, labelled = (rows, label) => rows.filter((one) => one.label === label);
+  const linked = item.kin.linked.map(([label, count]) =>
+    ({ label, count, members: labelled(links, label).map(({ id, via }) => [via && [bdi(via), " "], bdi(id)]) }));
+  const cast = [...new Set(votes.map((vote) => vote.label))].map((label) => {
+    const members = labelled(votes, label).map((vote) => bdi(vote.who));
+    return { label, count: members.length, members };
+  });
   const content = contentView(item), evidence = evidenceView(item);
   const kin = [tallyView(item, "Labelled by", cast), tallyView(item, "Linked items", linked), attributesView(item)].filter(Boolean);
   const columns = kin.length ? [[content, evidence], kin] : [[content], [evidence]];

@@ -12,7 +12,7 @@ for (const item of suspects) {
   const { links, attributes, votes } = item.kin;
   item.words = [
     item.id, item.label, item.suggested, item.reason, item.content.map((pair) => pair[1]),
-    attributes.map((one) => one.name), votes.map((vote) => vote.who), links.map((group) => group.named.map(([id]) => id)),
+    attributes.map((one) => one.name), votes.map((vote) => vote.who), links.map((link) => link.id),
   ].flat(2).join("\n").toLowerCase();
 }
 const flagged = [...suspects.map((item) => [item.kind, item.label, 1]), ...unlisted];

@@ -13,13 +13,13 @@ const picker = classPicker($("find"), $("classes"), (label, byPointer) => {
 
 let turn = null, item = null;
 let busy = true; // waiting for the server, or for a reply to a question
-let requests = 0; // so that a poll which a request has overtaken is dropped
+let requests = 0; // so that the reply to a poll is dropped if another request has followed it
 let shownAt = 0, listMoved = 0, began = 0, settling;
 let editing = false; // once the box has been used for an item, Backspace only ever deletes letters
 
 function mayAct() {
   const may = !busy && began >= shownAt + SETTLE_MS;
-  if (!may && $("notice").hidden) $("progress").textContent = busy ? "Still saving, so that was not used." : "That came too soon after this item, so it was not used.";
+  if (!may && $("notice").hidden) $("progress").textContent = busy ? "Still waiting for the server, so that was not used." : "That came too soon after this item, so it was not used.";
   return may;
 }
 
@@ -121,6 +121,18 @@ function show(reply) {
   // Space must scroll, and not press a button again. On a phone this also puts the keyboard away.
   if (!editing) $("item").focus({ preventScroll: true });
   scrollTo(0, 0);
+  readyOnceSeen();
+}
+
+// An item has not been seen until its picture has come, or has failed to.
+async function readyOnceSeen() {
+  const picture = $("item").querySelector("img");
+  if (picture) {
+    setBusy(true);
+    $("progress").textContent = "Loading the picture…";
+    await Promise.race([picture.decode().catch(() => {}), new Promise((giveUp) => setTimeout(giveUp, GIVE_UP_MS))]);
+    $("progress").textContent = "";
+  }
   setBusy(false);
 }
 
@@ -155,7 +167,7 @@ function itemView(shown) {
   }
   return [
     el("div", { class: "about" }, bdi(shown.id, "soft"),
-      kindTag(shown.kind, `${shown.kind || "not flagged"} · ${shown.score.toFixed(2)}`),
+      kindTag(shown.finding, `${shown.finding || "not flagged"} · ${shown.score.toFixed(2)}`),
       shown.random && el("span", { class: "tag random" }, "random spot check")),
     el("h1", {}, change(shown)),
     el("p", { class: "soft" }, shown.reason ? reasonView(shown) : shown.random && "Drawn at random, so that the error rate can be trusted."),
@@ -176,9 +188,9 @@ function emptyView({ updating, obstacle, skipped, with_others: held, awaited }) 
 }
 
 // Follow the project. An item never leaves the screen by itself, or a key meant for it could hit the next.
-let troubled = false;
+let troubled = false, polling;
 async function poll() {
-  const before = requests;
+  const before = (requests += 1);
   if (!busy && !document.hidden) {
     const reply = await attempt(item ? "watch" : "next", item ? { id: item.id, seen: item.seen } : {}).catch((error) => ({ refusal: error }));
     if (requests === before) {
@@ -187,7 +199,8 @@ async function poll() {
       if (!reply.refusal) follow(reply);
     }
   }
-  setTimeout(poll, turn?.updating ? POLL_MS / 4 : POLL_MS);
+  clearTimeout(polling);
+  polling = setTimeout(poll, turn?.updating ? POLL_MS / 4 : POLL_MS);
 }
 
 function follow(reply) {
@@ -259,6 +272,7 @@ $("sign").addEventListener("submit", (event) => {
   localStorage.setItem("annotator", (annotator = $("name").value.trim()));
   start();
 });
+document.addEventListener("visibilitychange", poll);
 addEventListener("pagehide", leave);
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 if (annotator) start(); else signIn();
