@@ -275,3 +275,33 @@ def test_classes_that_look_alike_are_all_kept_if_all_are_common():
 def test_a_batch_whose_labels_are_not_found_says_so(caplog):
     start().add(Dataset(pd.DataFrame({"id": ["new"], "text": "w0x0", "topic": "Theory"})))
     assert "has no column 'label', so its items are unlabelled" in caplog.text
+
+
+def test_every_slip_is_named_at_once_and_real_classes_pass():
+    project = start(0, classes=["travel_suggestion", "signal", "room 1", "cat"])
+    real = table(p0="meal_suggestion", p1="room 11", p2="car")
+    slips = table(p3="singal", p4="travel suggestion")
+    with pytest.raises(InputError, match="with: --class 'singal' --class 'travel suggestion'$"):
+        project.answer(pd.concat([real, slips]))
+    assert len(project.answer(real).answers) == 3
+
+
+def test_answers_that_nobody_asked_for_get_a_round_and_are_counted_without_a_jury():
+    project = start(3)
+    for _ in range(2):
+        project.answer(table(p200="Theory", p201="no class fits"), annotator="ann")
+    status = project.status()
+    assert [(row["round"], row["answers"]) for row in status["rounds"]] == [(0, 3), (1, 2)]
+    assert status["answers_by_annotator"][1] == {
+        "annotator": "ann",
+        "answers": 2,
+        "trusted": 0,
+        "no_class_fits": 1,
+    }
+
+
+@pytest.mark.parametrize("policy", ["repair", "cnld"])
+def test_a_label_that_is_its_own_prediction_is_not_doubted(policy):
+    doubted = start(300, policy=policy).export().query("status == 'doubted'")
+    assert len(doubted) > 10
+    assert (doubted["label"] != doubted["predicted"]).all()

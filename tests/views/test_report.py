@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from made_up import HOSTILE, audit, world
 from PIL import Image
@@ -8,12 +9,13 @@ from playwright.sync_api import expect
 
 import labelkin
 from labelkin.views import report
+from labelkin.views.kin import Kin
 
 
 def opened(page, result):
     result.to_html("report.html")
     page.goto(Path("report.html").resolve().as_uri())
-    return page.locator("details")
+    return page.locator(".suspect")
 
 
 @pytest.mark.parametrize("method", ["jury", "cnld", "majority"])
@@ -26,21 +28,23 @@ def test_a_suspect_opens_on_its_content_evidence_and_kin(page, method):
     item = data.items.set_index("id").loc[result.findings["id"][0]]
     expect(first).to_contain_text(item["text"])
     expect(first).to_contain_text("Dissimilarity" if method == "cnld" else "What the evidence says")
-    expect(first.locator("svg rect")).to_have_count(
+    expect(first.locator(".attributes td:first-child")).to_have_count(
         data.attributes.query("id == @item.name")["attribute"].nunique()
     )
     expect(page.locator("h1")).to_contain_text(f"{result.findings['flagged'].sum()} of 240")
     assert len(requests) == 1
 
 
-def test_search_and_filters(page):
+def test_the_filters_and_the_list_stay_in_step_after_back(page):
     result = labelkin.audit(world(noise=0.2).dataset())
-    rows, flagged = opened(page, result), result.findings.query("flagged and score >= 0.5")
-    page.get_by_label("Kind").select_option("wrong")
+    rows = opened(page, result)
+    page.get_by_label("Kind").select_option("likely wrong")
     page.get_by_label("Given label").select_option("Vision")
-    expect(page.get_by_role("status")).to_contain_text(
-        f"of {(flagged['label'] == 'Vision').sum()}."
-    )
+    page.goto("about:blank")
+    page.go_back()
+    expect(page.get_by_label("Given label")).to_have_value("Vision")
+    wanted = result.findings.query("kind == 'likely wrong' and label == 'Vision'")
+    expect(rows.locator(".id")).to_have_text(list(wanted["id"]))
     page.get_by_label("Search").fill("no such words")
     expect(rows).to_have_count(0)
 
@@ -60,17 +64,23 @@ def test_users_text_stays_text_and_fits_a_phone(page):
 
 def test_it_displays_itself_in_a_notebook(page):
     page.set_content(labelkin.audit(world(120, HOSTILE).dataset())._repr_html_())
-    expect(page.frame_locator("iframe").locator("details").first).to_be_visible()
+    frame = page.frame_locator("iframe")
+    expect(frame.locator(".suspect").first).to_be_visible()
+    frame.get_by_label("Search").fill("no such words")
+    expect(frame.locator(".suspect")).to_have_count(0)
 
 
-def test_pictures_are_shown_and_a_missing_one_is_no_fault(page):
+def test_a_picture_can_be_enlarged_and_one_that_cannot_be_read_is_named(page):
     items = world(60).items
     Image.new("CMYK", (900, 300)).save("wide.jpg")
-    for name, shown in (("wide.jpg", 1), ("gone.jpg", 0)):
+    Path("corrupt.jpg").write_text("no picture")
+    for name in ("gone.jpg", "corrupt.jpg", "wide.jpg"):
         first = opened(page, audit(items.assign(file=name), image="file")).first
         first.locator("summary").click()
-        expect(first.locator("h3").first).to_be_visible()
-        assert first.locator("img").count() == shown
+        if name != "wide.jpg":
+            expect(first).to_contain_text(f"The picture {name} is missing or cannot be read.")
+    first.get_by_title("Enlarge").click()
+    assert page.locator("dialog img").bounding_box()["width"] > 1000
 
 
 def test_classes_that_nothing_separates_are_named_and_their_items_are_hard_not_wrong():
@@ -80,19 +90,85 @@ def test_classes_that_nothing_separates_are_named_and_their_items_are_hard_not_w
     result = audit(items, features=data.features)
     (pair,) = result.summary()["inseparable"]
     assert {pair["one"], pair["other"]} == {"Vision", "Sight"}
-    page = report.render(result._results)
-    assert "Nothing separates" in page
-    assert page.count('"kind":"wrong"') < 10
+    assert "Nothing separates" in report.render(result._results)
+    assert (result.findings["kind"] == "likely wrong").sum() < 10
 
 
 def test_a_long_list_does_not_call_right_labels_likely_wrong():
-    result = labelkin.audit(world(signal=5).dataset(), top=150)
-    page = report.render(result._results)
-    assert 0 < page.count('"kind":"wrong"') <= (result.findings["score"] >= 0.5).sum()
-    assert page.count('"kind":"maybe"') > 100
+    findings = labelkin.audit(world(signal=5).dataset(), top=150).findings
+    assert list(findings["kind"] != "") == list(findings["flagged"])
+    assert findings.query("kind == 'likely wrong'")["score"].min() >= 0.5
+    assert (findings["kind"] == "worth a look").sum() > 100
 
 
-def test_the_list_is_capped(monkeypatch):
-    monkeypatch.setattr(report, "MOST_FLAGGED", 5)
-    page = report.render(labelkin.audit(world().dataset(), top=30)._results)
-    assert "Another 25 flagged labels" in page
+@pytest.mark.parametrize("reviews", [0, 15, 60])
+def test_the_kinds_add_up_to_the_tiles_and_what_is_left_out_is_counted(page, monkeypatch, reviews):
+    monkeypatch.setattr(report, "MOST_LISTED", 5)
+    data = world(noise=0.2)
+    reviewed = data.reviews(range(reviews)) if reviews else None
+    result = labelkin.audit(data.dataset(reviewed=reviewed), top=70)
+    expect(opened(page, result)).to_have_count(5)
+    flagged = result.findings["flagged"].sum()
+    expect(page.get_by_role("status")).to_contain_text(f"Another {flagged - 5} are only in the")
+    cells = page.locator("#account td.right").all_inner_texts()
+    *kinds, unflagged, total = np.array(cells, int).reshape(-1, 2)
+    assert sum(kinds)[0] == flagged
+    assert list(sum(kinds) + unflagged) == list(total) == [240, round(240 * result.error_rate)]
+
+
+def test_the_whole_item_is_shown_and_searched(page):
+    data, voters = world(60), [f"voter{number}" for number in range(15)]
+    items = data.items.assign(
+        text=data.items["text"] + " padding" * 200 + " end-of-" + data.items["id"] + "."
+    )
+    rng = np.random.default_rng(0)
+    named = [f"column {letter}" for letter in "abcdefghijklmnopqrs"]
+    items[named + [f"x{number}" for number in range(40)]] = rng.random((60, 59)).round(2)
+    things = pd.DataFrame({"id": items["id"].repeat(14), "attribute": list("abcdefghijklmn") * 60})
+    votes = pd.DataFrame({"id": items["id"].repeat(15), "annotator": voters * 60})
+    result = audit(
+        items,
+        text="text",
+        use=["column *", "x*"],
+        attributes=things.assign(attribute="thing-" + things["attribute"]),
+        annotations=votes.assign(label=data.truth.repeat(15)),
+    )
+    rows, name = opened(page, result), result.findings["id"][0]
+    page.get_by_label("Search").fill(f"end-of-{name}. thing-n voter14")
+    expect(rows).to_have_count(1)
+    rows.locator("summary").click()
+    expect(rows.locator("dt")).to_have_text(["text", *named, "attributes"])
+    expect(rows).to_contain_text("Labelled by (15)")
+    expect(rows.locator(".more p")).to_be_hidden()
+    rows.get_by_role("button", name="Show 4 more").click()
+    expect(rows.locator(".attributes td:first-child")).to_have_count(14)
+
+
+def test_the_kin_of_the_suggested_class_come_first_however_few():
+    data = world()
+    results = labelkin.audit(data.dataset())._results
+    labels, kin = data.items.set_index("id")["label"], Kin(results)
+    for name, suggested in results.table.query("flagged")[["id", "suggested"]].to_numpy():
+        ends = data.links[(data.links == name).any(axis=1)].to_numpy().ravel()
+        linked = labels[list(set(ends) - {name})].value_counts().to_dict()
+        shown = kin.of(int(name[1:]))
+        assert dict(shown["linked"]) == linked
+        assert suggested not in linked or shown["links"][0]["label"] == suggested
+
+
+def test_with_many_classes_the_commonest_confusion_leads_and_no_bar_is_clipped(page):
+    data = world(600, [f"class {number}" for number in range(20)], noise=0.03, signal=7)
+    data.items.loc[np.flatnonzero(data.truth == "class 19")[:7], "label"] = "class 18"
+    opened(page, audit(data.items[["id", "label"]], features=data.features))
+    expect(page.locator(".pairs tr").nth(1).locator("bdi")).to_have_text(["class 18", "class 19"])
+    margins = "(bars) => bars.flatMap(({ style }) => [style.left, style.right]).map(parseFloat)"
+    assert min(page.locator(".meter u").evaluate_all(margins)) >= 0
+
+
+def test_a_right_to_left_name_does_not_turn_its_reason_round(page):
+    names = ("\u05e1\u05e4\u05d5\u05e8\u05d8", "\u0631\u064a\u0627\u0636\u0629", "\u4f53\u80b2")
+    result = labelkin.audit(world(120, names).dataset())
+    reasons = opened(page, result).locator(".why")
+    expect(reasons.first).to_have_text(result.findings["reason"][0])
+    assert set(reasons.locator("bdi").all_inner_texts()) == set(names[:2])
+    expect(page.locator(".heat thead bdi").first).to_have_css("transform", "none")

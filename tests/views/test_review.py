@@ -11,6 +11,8 @@ import pytest
 from made_up import HOSTILE, audit, world
 
 import labelkin
+from labelkin.views.results import Results
+from labelkin.views.review import review_sheet
 
 AWKWARD = [
     "007",
@@ -184,3 +186,12 @@ def test_json_lines_hold_only_what_json_allows(cli):
     cli("audit items.parquet --use x --cleaned cleaned.jsonl")
     row = json.loads(Path("cleaned.jsonl").read_text().splitlines()[0])
     assert (row["x"], row["far"], row["list"]) == (0, "inf", [1.5, "-inf"])
+
+
+def test_the_sheet_has_every_column_with_the_telling_ones_first(monkeypatch):
+    names = [f"column {letter}" for letter in "abcdefghijklmnopqrs"]
+    items = world(60).items[["id", "label"]]
+    items[names] = np.random.default_rng(0).random((60, 19))
+    monkeypatch.setattr(Results, "telling_columns", names[::-1])
+    shown = review_sheet(labelkin.audit(labelkin.Dataset(items))._results, 5, 0).content
+    assert list(shown) == names[::-1]
