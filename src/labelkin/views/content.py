@@ -88,7 +88,7 @@ def _attributes(sources: Sources, items: Ints) -> pd.Series:
     tallies = found.agg(["max", "size"]).sort_values("max", ascending=False, kind="stable")
     lines = defaultdict(list)
     for (owner, name), best, times in tallies.itertuples():
-        sure = f" ({best:.2f})" if best < 1 else ""
+        sure = f" ({best:.2f})" if round(best, 2) < 1 else ""
         lines[owner].append(f"{times} \N{MULTIPLICATION SIGN} " * (times > 1) + name + sure)
     return pd.Series([", ".join(lines[name]) for name in ids], dtype=cells.TEXT)
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from labelkin.arrays import TINY
 from labelkin.views.results import Results
 from labelkin.wording import percent
 
@@ -48,5 +49,5 @@ def confusions(results: Results) -> dict[str, Any]:
         (names[one], names[other], int(counts[one, other]))
         for one, other in zip(given[largest], true[largest], strict=True)
     ]
-    rest = max(round(float(wrong.sum())) - sum(number for *_, number in pairs), 0)
-    return {"most": int(counts.max()), "grid": None, "pairs": pairs, "rest": rest}
+    rest = 1 - wrong[given[largest], true[largest]].sum() / max(wrong.sum(), TINY)
+    return {"most": int(counts.max()), "grid": None, "pairs": pairs, "rest": float(rest)}

@@ -13,6 +13,8 @@ function el(tag, attributes = {}, ...children) {
 }
 
 const bdi = (text, kind = "") => el("bdi", { class: kind }, text);
+// A name for a narrow place, which can be broken after each underscore.
+const breakable = (name, kind) => bdi(name.split(/(?<=_)/).map((part) => [part, el("wbr")]), kind);
 const number = (value) => value.toLocaleString("en");
 const joined = (parts) => parts.map((part, at) => [at > 0 && ", ", part]);
 const role = (item, name) => (!name ? "other" : name === item.label ? "given" : name === item.suggested ? "suggested" : "other");
@@ -54,7 +56,7 @@ function contentView(item) {
   const picture = pictureView(item);
   if (!item.content.length && !item.folded.length && !picture) return null;
   const field = ([name, text]) =>
-    el("div", { class: text.length > 40 || item.content.length === 1 ? "long" : "" }, el("dt", {}, bdi(name)), el("dd", { dir: "auto" }, text));
+    el("div", { class: text.length > 40 || item.content.length === 1 ? "long" : "" }, el("dt", {}, breakable(name)), el("dd", { dir: "auto" }, text));
   return el("div", {}, el("h3", {}, "Content"), picture, el("dl", {}, item.content.map(field)),
     item.folded.map(([name, text]) => el("details", { class: "more" }, el("summary", {}, "The numbers ", bdi(name)), el("p", { class: "small" }, text))));
 }
@@ -70,7 +72,7 @@ function evidenceView(item) {
     node.style.setProperty("--level", `${Math.round((55 * value) / most)}%`);
     return node;
   };
-  const heading = (name) => el("th", { class: spare.includes(name) ? "spare" : role(item, name) }, bdi(name.replaceAll("_", "_\u200b")));
+  const heading = (name) => el("th", { class: spare.includes(name) ? "spare" : role(item, name) }, breakable(name));
   return el("div", {},
     el("h3", {}, dissimilar ? "Dissimilarity of each class (lower fits better)" : "What the evidence says of each class"),
     el("div", { class: "scroll" }, el("table", { class: "said" },
@@ -99,11 +101,11 @@ function attributesView(item) {
     el("td", { class: "right soft" }, number(one.holders)),
     differs && el("td", { class: "right suggested" }, number(one.suggested)),
     el("td", { class: "right given" }, number(one.given)),
-    el("td", {}, one.label && [bdi(one.label, role(item, one.label)), el("span", { class: "soft" }, ` ${number(one.agree)}`)]));
+    el("td", { class: "spare" }, one.label && [bdi(one.label, role(item, one.label)), el("span", { class: "soft" }, ` ${number(one.agree)}`)]));
   const table = el("table", { class: "rows kin attributes" },
     el("tr", {}, el("th"), el("th", { class: "right" }, "all"),
-      differs && el("th", { class: "right" }, bdi(item.suggested, "suggested")),
-      el("th", { class: "right" }, bdi(item.label, "given")), el("th", {}, "commonest")),
+      differs && el("th", { class: "right" }, breakable(item.suggested, "suggested")),
+      el("th", { class: "right" }, breakable(item.label, "given")), el("th", { class: "spare" }, "commonest")),
     attributes.slice(0, OPEN_ROWS).map(row));
   const more = attributes.length > OPEN_ROWS && el("button", { class: "small" }, `Show ${attributes.length - OPEN_ROWS} more`);
   if (more) more.addEventListener("click", () => { table.append(...attributes.slice(OPEN_ROWS).map(row)); more.remove(); });
@@ -114,7 +116,7 @@ function attributesView(item) {
 function caseView(item) {
   const { links, votes } = item.kin, labelled = (rows, label) => rows.filter((one) => one.label === label);
   const linked = item.kin.linked.map(([label, count]) =>
-    ({ label, count, members: labelled(links, label).map(({ id, via }) => [via && [bdi(via), " "], bdi(id)]) }));
+    ({ label, count, members: labelled(links, label).map(({ id, via }) => [via && [bdi(via), ": "], bdi(id)]) }));
   const cast = [...new Set(votes.map((vote) => vote.label))].map((label) => {
     const members = labelled(votes, label).map((vote) => bdi(vote.who));
     return { label, count: members.length, members };

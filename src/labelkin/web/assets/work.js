@@ -112,8 +112,8 @@ function show(reply) {
   for (const id of ["keep", "accept", "find", "aside", "skip", "hint"]) if ($(id)) $(id).disabled = !item;
   if (mode === "review") {
     const differs = item && item.suggested !== item.label;
-    $("keep").querySelector("bdi").textContent = item?.label ?? "";
-    $("accept").querySelector("bdi").textContent = differs ? item.suggested : "";
+    $("keep").querySelector("bdi").replaceWith(breakable(item?.label ?? "", "given"));
+    $("accept").querySelector("bdi").replaceWith(breakable(differs ? item.suggested : "", "suggested"));
     $("accept").disabled = !differs;
   }
   surround(reply);
