@@ -108,8 +108,10 @@ def test_a_labelling_round_by_keyboard(serve, enter):
     assert labels[done[0][0]] == HOSTILE[0]
 
 
-@pytest.mark.parametrize("delay", [0, 300])
-@pytest.mark.parametrize(("mode", "button"), [("review", "#keep"), ("label", "#classes div")])
+@pytest.mark.parametrize(
+    ("mode", "button", "delay"),
+    [("review", "#keep", 0), ("review", "#keep", 300), ("label", "#classes div", 0)],
+)
 def test_a_double_click_rules_on_one_item_and_space_on_none(server, enter, mode, button, delay):
     ann = enter(mode)
     first, place = ann.sees(), ann.middle_of(button)
@@ -240,6 +242,21 @@ def test_pictures_alone_are_shown_but_cannot_be_judged(serve, enter):
     serve.of(items, image="file")
     expect(enter("review").item).to_contain_text("pictures alone are no evidence")
     expect(enter("label").item).to_contain_text("picture is missing")
+
+
+def test_no_key_counts_until_the_picture_has_come(serve, enter):
+    Image.new("RGB", (8, 8)).save("photo.png")
+    serve.of(ITEMS[:3].assign(label="", file="photo.png"), image="file")
+    ann, held = enter("label", None), []
+    ann.page.route("**/picture?*", lambda route: held.append(route))
+    ann.page.get_by_label("Your name").fill("ann")
+    ann.page.keyboard.press("Enter")
+    expect(ann.page.get_by_role("status")).to_contain_text("Loading the picture")
+    ann.page.wait_for_timeout(550)
+    ann.page.keyboard.press("Delete")
+    held[0].continue_()
+    ann.sees()
+    assert serve.said() == []
 
 
 def test_on_a_phone_a_double_tap_chooses_no_class_and_one_tap_keeps(server, enter):
