@@ -63,7 +63,10 @@ def browser():
     flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
     with sync_playwright() as playwright:
         if firefox:
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+            reloading = {"browser.sessionhistory.max_total_viewers": 0}  # on Back, as Chromium does
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=firefox, firefox_user_prefs=reloading
+            )
         else:
             yield playwright.chromium.launch(executable_path=chromium, args=flags)
 

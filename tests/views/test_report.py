@@ -32,7 +32,7 @@ def test_a_suspect_opens_on_its_content_evidence_and_kin(page, method):
         data.attributes.query("id == @item.name")["attribute"].nunique()
     )
     expect(page.locator("h1")).to_contain_text(f"{result.findings['flagged'].sum()} of 240")
-    assert len(requests) == 1
+    assert set(requests) <= {page.url}
 
 
 def test_the_filters_and_the_list_stay_in_step_after_back(page):

@@ -259,12 +259,15 @@ def test_no_key_counts_until_the_picture_has_come(serve, enter):
     assert serve.said() == []
 
 
-def test_on_a_phone_a_double_tap_chooses_no_class_and_one_tap_keeps(server, enter):
+def test_on_a_phone_a_double_tap_chooses_no_class_and_one_tap_keeps(server, enter, browser):
     ann = enter("review", viewport=UPRIGHT, has_touch=True)
-    first, box = ann.sees(), ann.middle_of("#find")
-    ann.page.touchscreen.tap(*box)
-    ann.page.touchscreen.tap(*ann.middle_of("#classes div"))
-    ann.page.touchscreen.tap(*ann.middle_of("#keep"))
+    # Playwright's touches do not reach a stock Firefox.
+    tap = (
+        ann.page.mouse.click if browser.browser_type.name == "firefox" else ann.page.touchscreen.tap
+    )
+    first = ann.sees()
+    for selector in ("#find", "#classes div", "#keep"):
+        tap(*ann.middle_of(selector))
     assert ann.sees() != first
     assert server.said() == [(first, GIVEN[first])]
 
