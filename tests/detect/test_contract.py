@@ -28,6 +28,7 @@ def test_findings_are_ranked_explained_and_far_better_than_chance(method, truste
         "suggested",
         "confidence",
         "reason",
+        "kind",
     ]
     assert sorted(findings["id"]) == sorted(data.items["id"][:290])
     assert findings["score"].between(0, 1).all()

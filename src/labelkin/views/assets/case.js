@@ -56,7 +56,7 @@ function contentView(item) {
   const picture = pictureView(item);
   if (!item.content.length && !item.folded.length && !picture) return null;
   const field = ([name, text]) =>
-    el("div", { class: text.length > 40 || item.content.length === 1 ? "long" : "" }, el("dt", {}, breakable(name)), el("dd", { dir: "auto" }, text));
+    el("div", { class: text.length > 20 || item.content.length === 1 ? "long" : "" }, el("dt", {}, breakable(name)), el("dd", { dir: "auto" }, text));
   return el("div", {}, el("h3", {}, "Content"), picture, el("dl", {}, item.content.map(field)),
     item.folded.map(([name, text]) => el("details", { class: "more" }, el("summary", {}, "The numbers ", bdi(name)), el("p", { class: "small" }, text))));
 }
