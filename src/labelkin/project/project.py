@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from labelkin.data.dataset import Dataset, each
@@ -16,13 +15,14 @@ from labelkin.data.roles import names
 from labelkin.detect.detection import BETA
 from labelkin.errors import InputError, Notes, log
 from labelkin.loop import strategies
-from labelkin.project import arrivals, history, ledger, outbox, screening, status, store
+from labelkin.project import history, ingest, questions, screening, status, store
+from labelkin.project.answers import not_yet_held, read_answers
 from labelkin.project.classifier import Classifier
 from labelkin.project.export import export
 from labelkin.project.screening import Receipt
 from labelkin.project.setup import Setup
 from labelkin.project.state import Items, State
-from labelkin.wording import check_choice, count
+from labelkin.wording import check_choice
 
 _Result = TypeVar("_Result")
 # A change is worked out from a state, which may take long, and then written, which is quick.
@@ -82,9 +82,9 @@ class Project:
             setup = Setup(sources.roles, columns, strategy, policy, pseudo, beta, seed, own)
             with store.transaction(draft, write=True) as opened:
                 empty = State.load(opened, classifier, items=Items(setup, [], []))
-                arrival = arrivals.receive(empty, sources, data._folder, declared, data._notes)
+                checked = ingest.receive(empty, sources, data._folder, declared, data._notes)
                 detail = {"setup": setup.as_json(), "classes": declared, "items": len(data)}
-                arrival.save(opened, opened.add_event("init", detail))
+                checked.save(opened, opened.add_event("init", detail))
             if project.path.exists():
                 raise taken
             draft.replace(project.path)
@@ -123,17 +123,17 @@ class Project:
         def plan(state: State) -> Callable[[store.Store], Receipt]:
             known = state.items.sources
             if data is None:
-                new, folder = arrivals.no_items(known), Path()
+                new, folder = ingest.no_items(known), Path()
             else:
-                new = arrivals.fitted_to(data._sources, state.setup, known, notes)
+                new = ingest.fitted_to(data._sources, state.setup, known, notes)
                 folder = data._folder
-            new = arrivals.with_context(new, known, each(links), each(attributes), notes)
-            arrival = arrivals.receive(state, new, folder, declared, notes)
+            new = ingest.with_context(new, known, each(links), each(attributes), notes)
+            checked = ingest.receive(state, new, folder, declared, notes)
             detail = {"classes": declared, "items": len(new.ids)}
 
             def write(opened: store.Store) -> Receipt:
-                arrival.save(opened, opened.add_event("add", detail))
-                return screening.receipt(arrival.screened)
+                checked.save(opened, opened.add_event("add", detail))
+                return screening.receipt(checked.screened)
 
             return write
 
@@ -146,30 +146,31 @@ class Project:
 
         Gives `id`, `round`, an empty `label`, and the content. With `out`, the batch is also
         written as `.csv`, `.xlsx`, or `.json` for Label Studio. An item that was asked is not
-        chosen again while its answer is awaited.
+        chosen again while its answer is awaited, nor is one that is on someone's screen.
         """
         if n < 1:
             raise InputError("Ask for 1 item or more.")
         check_choice("strategy", strategy or "value", strategies.STRATEGIES)
 
         def plan(state: State) -> Callable[[store.Store], pd.DataFrame]:
-            outbox.check_target(out, self.path, state)
+            questions.check_target(out, self.path, state)
             log.info("Choosing")
-            rng = np.random.default_rng([state.setup.seed, len(state.asks)])
-            chosen = strategies.choose(
-                state.campaign, strategy or state.setup.strategy, state.free, n, rng
-            )
-            if len(chosen) < n:
-                more = f"; {len(state.waiting):,} await an answer" if len(state.waiting) else ""
-                log.warning(f"Only {count(len(chosen), 'item')} left to ask{more}.")
+            with store.transaction(self.path) as opened:
+                free = questions.free(opened, state)
+            planned = questions.choose(state, strategy, free, n)
 
             def write(opened: store.Store) -> pd.DataFrame:
+                chosen = planned
+                if not (still_free := questions.free(opened, state))[chosen].all():
+                    chosen = questions.choose(state, strategy, still_free, n)
+                if len(chosen) < n:
+                    questions.say_few_are_left(state, len(chosen), still_free)
                 number = opened.last_round() + 1
                 asks = pd.DataFrame({"id": state.ids.array[chosen], "round": number})
                 if len(asks):
                     event = opened.add_event("ask", {"items": len(asks), "round": number})
                     opened.insert_frame("asks", asks.assign(event=event))
-                return outbox.send(state, asks, out)
+                return questions.send(state, asks, out)
 
             return write
 
@@ -178,8 +179,8 @@ class Project:
     def waiting(self, *, out: PathLike | None = None) -> pd.DataFrame:
         """The items that were asked and have no answer yet, as a batch like those of `ask`."""
         state = self._state()
-        outbox.check_target(out, self.path, state)
-        return outbox.send(state, state.waiting, out)
+        questions.check_target(out, self.path, state)
+        return questions.send(state, state.waiting, out)
 
     def answer(
         self,
@@ -199,15 +200,20 @@ class Project:
             classes: New classes to accept even if they look like slips for known ones.
         """
         notes, declared = Notes(), _declared(classes)
-        table, blank = ledger.read_answers(answers, annotator, trusted, notes)
+        table, blank = read_answers(answers, annotator, trusted, notes)
 
         def plan(state: State) -> Callable[[store.Store], Receipt]:
-            rows = ledger.news(table, state, declared, notes)
+            rows = not_yet_held(table, state, declared, notes)
             screened = screening.screen(state.with_answers(rows, declared))
+            unasked = (screened["answer"] == 0) & (screened["round"] > state.last_round)
 
             def write(opened: store.Store) -> Receipt:
+                screened.loc[unasked, "round"] = opened.last_round() + 1  # pages may have gone on
                 if len(rows) or set(declared) - set(state.classes):
                     event = opened.add_event("answer", {"classes": declared, "answers": len(rows)})
+                    opened.insert_frame(
+                        "asks", screened[unasked][["id", "round"]].assign(event=event)
+                    )
                     screening.save(opened, event, screened)
                 return screening.receipt(screened, len(table) - len(rows), blank)
 

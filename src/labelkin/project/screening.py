@@ -7,7 +7,7 @@ import pandas as pd
 
 from labelkin.arrays import Floats
 from labelkin.data import cells
-from labelkin.project import ledger
+from labelkin.project.answers import COLUMNS
 from labelkin.project.state import State
 from labelkin.project.store import Store
 
@@ -54,6 +54,10 @@ def screen(state: State) -> pd.DataFrame:
             suggested[doubted] = names[findings.suggested[item[doubted]]]
             reason[doubted] = "another answer about this item differs"
             reason[doubted & stands] = results.reasons(item[doubted & stands])
+    if (unheeded := aside & ~trusted).any():
+        unheeded &= ~state.campaign.data.labels.set_aside[item]
+        aside, doubted = aside & ~unheeded, doubted | unheeded
+        reason[unheeded] = "the item keeps the class that another answer gave it"
     return rows.assign(
         score=np.where(trusted, 0, score),
         weight=np.where(trusted, 1, weight),
@@ -66,7 +70,7 @@ def screen(state: State) -> pd.DataFrame:
 def save(store: Store, event: int, screened: pd.DataFrame) -> None:
     """Add the new answers, and fill in the rulings of those that were already stored."""
     new = screened["answer"] == 0
-    store.insert_frame("answers", screened[new][ledger.COLUMNS + RULING].assign(event=event))
+    store.insert_frame("answers", screened[new][COLUMNS + RULING].assign(event=event))
     store.connection.executemany(
         "UPDATE answers SET score = ?, weight = ?, fate = ? WHERE answer = ? AND fate IS NULL",
         screened[~new][[*RULING, "answer"]].itertuples(index=False),

@@ -63,7 +63,7 @@ class _Voter:
         self.cells = candidates.classes.astype(int) * classes + np.maximum(said, 0)[:, None]
         self.copying = np.full(len(earlier), 0.5 / len(earlier))
         self.usual = shares(np.bincount(said[self.spoke], minlength=classes) + 1e-3)
-        self.noise = (np.eye(classes) + self.usual) / 2
+        self.noise: Floats = (np.eye(classes) + self.usual) / 2
         self.speaking: Floats = np.full(classes, 0.5)
         # Whether it speaks says something of the class, but not as far as the label decides that,
         # as when a vendor is sent only the items of one label.
