@@ -10,10 +10,10 @@ from typing import Any
 from labelkin.arrays import Ints
 from labelkin.data import cells
 from labelkin.errors import log
+from labelkin.findings.kinds import account
 from labelkin.views.cases import cases
 from labelkin.views.content import as_address, picture
 from labelkin.views.kin import Kin
-from labelkin.views.kinds import account
 from labelkin.views.pages import confusions, templates
 from labelkin.views.results import Results
 from labelkin.views.summary import summarise

@@ -17,9 +17,9 @@ from labelkin.detect.detection import Detection
 from labelkin.findings import confusions, rates
 from labelkin.findings.annotators import rate_voters
 from labelkin.findings.cases import Phrases
+from labelkin.findings.kinds import kinds
 from labelkin.findings.ranking import Findings
 from labelkin.findings.reasons import explain
-from labelkin.views.kinds import kinds
 
 MOST_CONFUSIONS = 200
 
