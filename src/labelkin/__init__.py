@@ -8,17 +8,31 @@ if TYPE_CHECKING:
     from labelkin.auditing import Audit, audit
     from labelkin.data.dataset import Dataset
     from labelkin.errors import InputError
+    from labelkin.estimator import RobustClassifier
     from labelkin.project.project import Project
+    from labelkin.views.gain import Gain
 
 __version__ = "0.1.0"
-__all__ = ["Audit", "Dataset", "InputError", "Project", "audit", "measures", "noise"]
+__all__ = [
+    "Audit",
+    "Dataset",
+    "Gain",
+    "InputError",
+    "Project",
+    "RobustClassifier",
+    "audit",
+    "measures",
+    "noise",
+]
 
 # Names load on first use, so that `labelkin --help` imports nothing heavy.
 _HOMES = {
     "Audit": "auditing",
     "Dataset": "data.dataset",
+    "Gain": "views.gain",
     "InputError": "errors",
     "Project": "project.project",
+    "RobustClassifier": "estimator",
     "audit": "auditing",
 }
 

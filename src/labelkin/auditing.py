@@ -1,5 +1,8 @@
 """The public audit: rank the labels of a `Dataset` by how likely they are wrong."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,20 +13,70 @@ from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.files.reading import PathLike
 from labelkin.data.files.writing import check_outputs, replacing
 from labelkin.detect import DETECTORS
-from labelkin.detect.detection import BETA, FEWEST_LABELS, Settings
-from labelkin.errors import InputError, Notes
-from labelkin.findings.ranking import conclude
+from labelkin.detect.detection import BETA, FEWEST_LABELS, Detection, Settings
+from labelkin.errors import InputError, Notes, log
+from labelkin.findings.health.copies import Copies, find_copies
+from labelkin.findings.health.gain import compare
+from labelkin.findings.health.issues import Issues, find_issues, without_suggestions
+from labelkin.findings.health.overlaps import set_apart
+from labelkin.findings.ranking import Findings, conclude
 from labelkin.findings.rates import FEWEST_SPOT_CHECKS, is_fair_sample
-from labelkin.views import cleaned, report, review, sheet, summary
+from labelkin.views import cleaned, health, report, review, sheet, summary
+from labelkin.views.gain import Gain
 from labelkin.views.results import Results
 from labelkin.wording import check_choice, count, quote
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A data set and how to audit it: whole, or again without a test set."""
+
+    data: Dataset
+    settings: Settings
+    method: str = "jury"
+    top: int | None = None
+    precision: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.data, Dataset):
+            raise InputError(f"audit takes a labelkin.Dataset, not {type(self.data).__name__}.")
+        sources, arrays = self.data._sources, self.data._encoding.arrays
+        if sources.roles.label is None and sources.votes is None:
+            sources.items.require("label", "Name the column of labels with --label.")
+        _check_labels(arrays, sources.items.name)
+
+    @cached_property
+    def copies(self) -> Copies:
+        log.info("Looking for copies")
+        return find_copies(self.data._encoding.arrays, self.data._texts, self.settings.seed)
+
+    def arrays(self, twins: bool) -> Encoded:
+        groups = self.copies.groups if twins else None
+        return replace(self.data._encoding.arrays, twins=groups, originals=self.data._originals)
+
+    def examine(self, arrays: Encoded) -> tuple[Detection, Findings]:
+        detection = set_apart(arrays, DETECTORS[self.method](arrays, self.settings))
+        top = self.top and round(self.top * len(arrays) / len(self.data))
+        return detection, conclude(arrays, detection, self.settings.seed, top, self.precision)
+
+    def issues(self, detection: Detection) -> Issues:
+        data, copies, seed = self.data, self.copies, self.settings.seed
+        log.info("Looking for outliers")
+        return find_issues(data._encoding.arrays, data._texts, copies, data._split, detection, seed)
+
+    def gain(self, classifier: Any) -> Gain:
+        arrays = self.arrays(twins=True)
+        trained = replace(self.settings, classifier=classifier)
+        found = compare(arrays, self.data._split, self.examine, trained)
+        return Gain(found, had_probs=arrays.probs is not None)
 
 
 class Audit:
     """What `audit` found. Tables are pandas frames, under the user's own ids and labels."""
 
-    def __init__(self, results: Results, data: Dataset) -> None:
+    def __init__(self, results: Results, data: Dataset, plan: Plan | None = None) -> None:
         self._results, self._inputs, self._index = results, data._paths, data._index
+        self._plan = plan or Plan(data, Settings(seed=results.seed), results.method)
 
     @property
     def findings(self) -> pd.DataFrame:
@@ -32,6 +85,44 @@ class Audit:
         The columns are `id, label, score, flagged, suggested, confidence, reason, kind`.
         """
         return self._results.table
+
+    def findings_with(self, *columns: str) -> pd.DataFrame:
+        """`findings` with the user's own columns, by name or glob; by default, the content.
+
+        A name that the findings have already gets an underscore after it.
+        """
+        data = self._plan.data
+        names = data._columns(columns) if columns else data._originals.used
+        return cleaned.findings_with(self._results, names)
+
+    @cached_property
+    def issues(self) -> pd.DataFrame:
+        """A row per item and issue: `id, issue, score, other`.
+
+        The issues are "leak", "conflict", "duplicate" and "outlier", and `other` is the twin's id.
+        They bear on the findings and the report only if `audit` was called with `issues=True`.
+        """
+        results = self._results
+        return health.issue_table(results, results.issues or self._plan.issues(results.detection))
+
+    @property
+    def overlaps(self) -> pd.DataFrame:
+        """Classes to merge or define better.
+
+        The columns are `one, other, overlap, inseparable, one_example, other_example`.
+        """
+        return self._results.overlaps
+
+    def gain(self, classifier: Any = None) -> Gain:
+        """Measure whether cleaning improves a model, on labels that the audit never sees.
+
+        This audits again without each fifth of the items, or once without the test `split`.
+
+        Args:
+            classifier: The model: a scikit-learn classifier or pipeline. By default the audit's
+                own `classifier`, or else logistic regression.
+        """
+        return self._plan.gain(self._plan.settings.classifier if classifier is None else classifier)
 
     @property
     def error_rate(self) -> float:
@@ -102,15 +193,20 @@ class Audit:
         review.check_target(path, self._inputs)
         sheet.write_sheet(review.review_sheet(self._results, suspects, spot_checks), path)
 
-    def cleaned(self, *, apply_suggestions: bool = False) -> pd.DataFrame:
+    def cleaned(self, *, apply_suggestions: bool = False) -> Any:
         """The user's table, with all its rows and columns, and the reviews applied.
 
         Two more columns mark each change: the label as it was, and why it changed ("reviewed",
         "set aside", "voted", "respelt" or "suggested").
 
         With `apply_suggestions`, every flagged label that nobody has reviewed is replaced too.
+
+        A Hugging Face `Dataset` comes back as one, `X, y` as the pair `X, y`, and an array of
+        labels as an array. Any other table comes back as a pandas frame.
         """
         table = cleaned.cleaned(self._results, apply_suggestions)
+        if (repack := self._plan.data._repack) is not None:
+            return repack(table, self._results.sources.roles.label or "label")
         return table if self._index is None else table.set_axis(self._index)
 
     def _repr_html_(self) -> str:
@@ -129,6 +225,7 @@ def audit(
     precision: float | None = None,
     beta: float | None = None,
     seed: int = 0,
+    issues: bool = False,
 ) -> Audit:
     """Rank the labels of `data` by how likely they are wrong.
 
@@ -137,31 +234,39 @@ def audit(
         method: "jury", "cnld", "probabilistic", "majority" or "consensus".
         classifier: Any scikit-learn classifier, to be cloned and fitted on the content. The jury
             hears it beside its own witnesses; the other methods use it for logistic regression.
+            A pipeline gets the user's own text or columns, if it can take them.
         top: Flag this many labels, besides any that a review overruled.
         precision: Flag the longest list whose expected precision is this. For the jury only.
         beta: CNLD's threshold, by default 0.85: a label is kept when its weight is above it.
         seed: The same data and seed give the same audit.
+        issues: Look for copies and outliers first. Then no near copy vouches for its twin, an
+            outlier gets no suggestion, and the summary and the report show the issues.
 
     Raises:
         InputError: If the data or the options are wrong. The message says how to mend them.
     """
     check_options(method, top, precision, beta)
     settings = Settings(classifier, seed, BETA if beta is None else beta)
-    if not isinstance(data, Dataset):
-        raise InputError(f"audit takes a labelkin.Dataset, not {type(data).__name__}.")
+    plan = Plan(data, settings, method, top, precision)
     sources, encoding = data._sources, data._encoding
-    if sources.roles.label is None and sources.votes is None:
-        sources.items.require("label", "Name the column of labels with --label.")
-    _check_labels(encoding.arrays, sources.items.name)
 
-    detection = DETECTORS[method](encoding.arrays, settings)
-    findings = conclude(encoding.arrays, detection, seed, top, precision)
+    detection, findings = plan.examine(plan.arrays(twins=issues))
+    found = plan.issues(detection) if issues else None
+    if found is not None:
+        findings = without_suggestions(findings, found.outliers)
 
     notes = Notes(data._notes)
-    results = Results(sources, encoding, data._folder, method, seed, detection, findings, notes)
-    for note in (*detection.notes, *_conflicts(results), *_stale(encoding.arrays)):
+    results = Results(
+        sources, encoding, data._folder, method, seed, detection, findings, notes, found
+    )
+    for note in (
+        *detection.notes,
+        *_conflicts(results),
+        *_health(results),
+        *_stale(encoding.arrays),
+    ):
         notes.add(note)
-    return Audit(results, data)
+    return Audit(results, data, plan)
 
 
 def check_options(
@@ -208,6 +313,18 @@ def _conflicts(results: Results) -> list[str]:
         f"{len(torn):,} items are in conflict with a duplicate: the same content has different "
         f"labels, as in {one} and {other}."
     ]
+
+
+def _health(results: Results) -> Iterator[str]:
+    if len(pairs := results.inseparable):
+        one, other = map(quote, pairs.iloc[0])
+        more = f", nor {count(len(pairs) - 1, 'more pair')}" if len(pairs) > 1 else ""
+        yield (
+            f"The evidence cannot tell {one} from {other}{more}, so it cannot say which of the two "
+            "an item should have. Merge them, or define them better."
+        )
+    if results.issues is not None and results.issues.coarse:
+        yield "No copies are listed: the content is so coarse that items are equal by chance."
 
 
 def _stale(data: Encoded) -> list[str]:

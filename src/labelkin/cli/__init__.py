@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import labelkin
-from labelkin.cli import audit, convert, demo, extract, project, serve, simulate
+from labelkin.cli import audit, convert, demo, extract, gain, project, serve, simulate
 from labelkin.cli.terminal import fail, progress
 from labelkin.errors import InputError
 
@@ -24,6 +24,7 @@ app = typer.Typer(
 for _command in (
     demo.demo,
     audit.audit,
+    gain.gain,
     project.init,
     project.add,
     project.ask,

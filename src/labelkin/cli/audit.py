@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from labelkin.cli import terminal
-from labelkin.cli.options import AsJson, DataOptions, Seed, takes_data
+from labelkin.cli import gate, terminal
+from labelkin.cli.options import AsJson, DataOptions, Seed, Split, takes_data
 from labelkin.cli.summary import show_summary
 from labelkin.errors import InputError
 
@@ -33,6 +33,19 @@ def audit(
     apply_suggestions: Annotated[
         bool, typer.Option("--apply-suggestions", help="In --cleaned, apply unreviewed flags too.")
     ] = False,
+    issues: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the duplicates, conflicts, outliers and leaks."),
+    ] = None,
+    split: Split = None,
+    show: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL", help="Your columns to add to --out, by name or glob."),
+    ] = None,
+    fail_above: Annotated[
+        float | None,
+        typer.Option(metavar="RATE", help="Exit with 1 if a larger share of the labels is wrong."),
+    ] = None,
     method: Annotated[
         str, typer.Option(metavar="NAME", help="jury, cnld, probabilistic, majority or consensus.")
     ] = "jury",
@@ -62,9 +75,14 @@ def audit(
     from labelkin.views.review import check_target
 
     auditing.check_options(method, top, precision, beta)
+    gate.check_limit(fail_above)
+    data = data.with_split(split)
+    if show and out is None:
+        raise InputError("--show needs --out FILE.")
     if apply_suggestions and cleaned is None:
         raise InputError("--apply-suggestions needs --cleaned FILE.")
     outputs = [(out, TABLE_SUFFIXES), (report, SUFFIXES), (cleaned, TABLE_SUFFIXES)]
+    outputs.append((issues, TABLE_SUFFIXES))
     check_outputs(outputs, data.paths())
     written = [path for path, _ in outputs if path is not None]
     if sheet is not None:
@@ -72,13 +90,22 @@ def audit(
         written.append(sheet)
 
     dataset = data.read()
-    check_items_fit(dataset._sources, whole=cleaned, ids_and_labels=[out, sheet])
+    check_items_fit(dataset._sources, whole=cleaned, ids_and_labels=[out, sheet, issues])
+    shown = dataset._columns(show) if show else []
     result = auditing.audit(
-        dataset, method=method, top=top, precision=precision, beta=beta, seed=seed
+        dataset,
+        method=method,
+        top=top,
+        precision=precision,
+        beta=beta,
+        seed=seed,
+        issues=issues is not None or split is not None,
     )
     summary = result.summary()
     if out is not None:
-        write_table(result.findings, out)
+        write_table(result.findings_with(*shown) if shown else result.findings, out)
+    if issues is not None:
+        write_table(result.issues, issues)
     if report is not None:
         result.to_html(report)
     if sheet is not None:
@@ -88,16 +115,24 @@ def audit(
         write_table(table, cleaned, dataset._sources.items.separator)
         summary["changed"] = int((table.iloc[:, -1] != "").sum())
 
+    if fail_above is not None:
+        summary["gate"] = gate.judge(summary, fail_above)
+
     if as_json:
         terminal.show_json(summary)
-        return
-    show_summary(summary)
-    if written:
-        terminal.say()
-        terminal.say(f"Wrote {', '.join(map(str, written))}.")
-    if cleaned is not None:
-        terminal.say(f"Labels changed in {cleaned}: {summary['changed']:,}.")
-    _show_next(data, report, sheet, cleaned)
+    else:
+        show_summary(summary)
+        if written:
+            terminal.say()
+            terminal.say(f"Wrote {', '.join(map(str, written))}.")
+        if cleaned is not None:
+            terminal.say(f"Labels changed in {cleaned}: {summary['changed']:,}.")
+        _show_next(data, report, sheet, cleaned)
+        if fail_above is not None:
+            terminal.say()
+            terminal.say(summary["gate"]["message"], "bold")
+    if fail_above is not None and not summary["gate"]["passed"]:
+        raise typer.Exit(1)
 
 
 def _show_next(

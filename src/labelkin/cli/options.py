@@ -17,6 +17,10 @@ Seed = Annotated[
     typer.Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same output."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
+Split = Annotated[
+    str | None,
+    typer.Option(metavar="COL", help="'train' for training items; any other value is held out."),
+]
 
 _COLUMN, _COLUMNS = (str | None, "COL"), (list[str] | None, "COL")
 _FILE, _FILES = (Path | None, "FILE"), (list[Path] | None, "FILE")
@@ -67,6 +71,9 @@ class DataOptions:
         assert self.items is not None
         usual: dict[str, Any] = {"id": UsualName(usual_id)} if usual_id else {}
         return Dataset(self.items, **usual | self.given)
+
+    def with_split(self, split: str | None) -> "DataOptions":
+        return self if split is None else DataOptions(self.items, self.given | {"split": split})
 
     def paths(self) -> list[Path]:
         return [word for word in self.words() if isinstance(word, Path)]

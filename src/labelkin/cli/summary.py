@@ -24,6 +24,7 @@ def show_summary(summary: dict[str, Any]) -> None:
         ["", "alone", "on top of the rest", ""],
     )
     show_confusions(summary)
+    show_health(summary)
     show_annotators("Least reliable annotators", summary["annotators"][:ROWS])
     show_table(
         "Top suspects",
@@ -41,6 +42,18 @@ def show_confusions(summary: dict[str, Any]) -> None:
     show_table(
         "Classes that nothing separates",
         ((row["one"], "and", row["other"]) for row in summary["inseparable"][:ROWS]),
+    )
+
+
+def show_health(summary: dict[str, Any]) -> None:
+    pairs = [row for row in summary["overlaps"] if not row["inseparable"]][:ROWS]
+    show_table(
+        "Classes that overlap, and may need a better definition",
+        ((percent(row["overlap"]), row["one"], "and", row["other"]) for row in pairs),
+    )
+    show_table(
+        "Items with other issues",
+        ((f"{size:,}", name) for name, size in summary.get("issues", {}).items()),
     )
 
 

@@ -68,7 +68,7 @@ class ContentEncoder:
             else:
                 self.texts.append(encoder)
                 name = "the text" if len(self.columns.text) == 1 else f"the {column}"
-                blocks.append(Block(name, terms, words=encoder.words))
+                blocks.append(Block(name, terms, words=encoder.words, of_text=True))
         if self.columns.numbers:
             scaler = Scaler(self._numbers(items, notes))
             self.numbers = scaler if scaler.varies else None
@@ -119,7 +119,8 @@ class ContentEncoder:
     ) -> list[Block]:
         blocks = []
         if self.embeddings is not None and embeddings is not None:
-            blocks.append(Block("the text's meaning", self.embeddings.transform(embeddings)))
+            scaled = self.embeddings.transform(embeddings)
+            blocks.append(Block("the text's meaning", scaled, of_text=True))
         if self.numbers is not None:
             scaled = self.numbers.transform(self._numbers(items, None))
             blocks.append(Block("the numbers", scaled, tabular=True))

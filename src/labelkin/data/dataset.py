@@ -12,14 +12,17 @@ from labelkin.data.answers import read_reviews, read_votes
 from labelkin.data.attributes import read_attributes
 from labelkin.data.classes import unlisted
 from labelkin.data.encode import Encoding, encode
-from labelkin.data.features import read_features, read_probs
+from labelkin.data.features import named_probs, read_features, read_probs
 from labelkin.data.files.reading import PathLike, TableLike, is_path, read_table
 from labelkin.data.formats import labelstudio
 from labelkin.data.ids import UsualName, item_ids
+from labelkin.data.in_memory import unpack
 from labelkin.data.links import read_links
+from labelkin.data.originals import Originals
 from labelkin.data.pretrained import embeddings
-from labelkin.data.roles import Roles, names, span
+from labelkin.data.roles import Roles, expand, names, span
 from labelkin.data.sources import Sources
+from labelkin.data.splits import read_split
 from labelkin.data.totals import without_totals
 from labelkin.errors import InputError, Notes, log
 from labelkin.wording import count, quote
@@ -35,7 +38,9 @@ class Dataset:
     `features` and `probs`, every column that has no other role is content.
 
     Args:
-        items: A table with a row per item.
+        items: A table with a row per item, or a Hugging Face `Dataset`. With `y`, a frame, a
+            dense or sparse matrix, or texts. An array by itself is the labels.
+        y: The labels, as an array in the order of the items.
         worksheet: The sheet of a workbook that holds the items.
         id: The column of ids. By default `id`, else the row's position from 0.
         label: The column of labels, by default `label`. An empty cell means unlabelled.
@@ -45,7 +50,8 @@ class Dataset:
         ignore: Columns to leave alone, by name or glob.
         image: A column of picture paths, to show to people.
         features: A dense or sparse matrix, or a `.npy` or `.npz` file, in the order of the items.
-        probs: Out-of-sample probabilities: a table of `id` and a column per class.
+        probs: Out-of-sample probabilities: a table of `id` and a column per class, or an array
+            whose columns are the sorted classes.
         links: A table of `source,target[,type][,weight]`, a NetworkX graph over the ids, a SciPy
             matrix or `edge_index` array over row positions, or a list of these.
         directed: Keep the direction of links that have no type.
@@ -63,6 +69,7 @@ class Dataset:
         annotator: The column that says who gave the label.
         annotations: Several votes an item: a table of `id,annotator,label`.
         reviewed: Verified labels, `id,label[,random]`, a filled review sheet, or a list of these.
+        split: The column that says which items are for training and which are held out.
 
     Raises:
         InputError: If a table cannot be read. Faults between tables, such as links to unknown
@@ -71,7 +78,8 @@ class Dataset:
 
     def __init__(
         self,
-        items: TableLike,
+        items: TableLike | Any,
+        y: Any = None,
         *,
         worksheet: str | None = None,
         id: str | None = None,
@@ -82,7 +90,7 @@ class Dataset:
         ignore: Names = None,
         image: str | None = None,
         features: Any = None,
-        probs: TableLike | None = None,
+        probs: TableLike | Any = None,
         links: Any = None,
         directed: bool = False,
         attributes: TableLike | Sequence[TableLike] | None = None,
@@ -99,8 +107,15 @@ class Dataset:
         annotator: str | None = None,
         annotations: TableLike | None = None,
         reviewed: TableLike | Sequence[TableLike] | None = None,
+        split: str | None = None,
     ) -> None:
         log.info("Reading")
+        held = unpack(items, y, label, image)
+        if held.features is not None and features is not None:
+            raise InputError("Give the features once: as the first argument, or as features=.")
+        features = features if held.features is None else held.features
+        items, label, text, image = held.items, held.label, text or held.text, image or held.image
+        self._repack = held.repack
         notes = self._notes = Notes()
         given = [items, features, probs, coco_names, annotations]
         given += [*each(links), *each(attributes), *each(reviewed)]
@@ -130,7 +145,7 @@ class Dataset:
             text=names(text),
             embed=embed,
             use=names(use),
-            ignore=names(ignore),
+            ignore=[*names(ignore), *([table.require(split, "Check --split.")] if split else [])],
             image=image,
             group=names(group),
             tags=names(tags),
@@ -152,10 +167,13 @@ class Dataset:
         sources = Sources(table, roles, ids, votes=votes)
         sources.labels()  # a wrong label column is refused before the large files are read
         images = table.text(roles.image) if roles.image else None
+        self._split = read_split(table, split) if split else None
+        probs = named_probs(probs, table, roles.label)
         sources = replace(
             sources,
             features=None if features is None else read_features(features, table),
             embeddings=embeddings(table, roles),
+            pictures=held.pictures,
             probs=None if probs is None else read_probs(probs, ids, id, notes),
             links=[read_links(source, ids, notes) for source in each(links)],
             attributes=[
@@ -175,6 +193,24 @@ class Dataset:
     @cached_property
     def _encoding(self) -> Encoding:
         return encode(self._sources, self._notes)
+
+    def _columns(self, patterns: Sequence[str]) -> list[str]:
+        """Columns by name or glob. A glob passes over the id and the label."""
+        roles = self._sources.roles
+        return expand(self._sources.items, patterns, "show", {str(roles.id), str(roles.label)})
+
+    @cached_property
+    def _texts(self) -> list[pd.Series]:
+        return [self._sources.items.text(name) for name in self._encoding.content.columns.text]
+
+    @cached_property
+    def _originals(self) -> Originals:
+        sources, columns = self._sources, self._encoding.content.columns
+        items, roles = sources.items, sources.roles
+        used = [*columns.text, *columns.numbers, *columns.categories]
+        withheld = {roles.id, roles.label, roles.trusted, *roles.ignore}
+        allowed = [name for name in items.columns if name in used or name not in withheld]
+        return Originals(items, columns.text, columns.numbers, used, allowed, sources.features)
 
 
 def each(sources: Any) -> list[Any]:

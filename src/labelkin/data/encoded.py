@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Ints, Mask, Matrix, Sparse
+from labelkin.data.originals import Originals
 from labelkin.data.text import rarity, tf_idf
 
 NONE = -1
@@ -25,6 +26,7 @@ class Block:
     matrix: Matrix
     tabular: bool = False
     words: Sequence[str] = ()
+    of_text: bool = False
 
 
 @dataclass(frozen=True)
@@ -162,6 +164,8 @@ class Encoded:
     votes: Votes | None = None
     columns: Columns | None = None
     opinions: dict[str, Ints] = field(default_factory=dict)  # by column; NONE abstains
+    twins: Ints | None = None  # a number that near copies share, if they were looked for
+    originals: Originals | None = None  # if the user gave a classifier
 
     def __len__(self) -> int:
         return len(self.labels.given)
@@ -200,6 +204,8 @@ class Encoded:
             self.votes and among(self.votes, "annotator", "label"),
             self.columns and replace(self.columns, values=self.columns.values[rows]),
             {name: said[rows] for name, said in self.opinions.items()},
+            twins=None if self.twins is None else self.twins[rows],
+            originals=self.originals and self.originals.subset(rows),
         )
 
     def adjacency(self) -> Sparse:

@@ -65,12 +65,43 @@ def _load(source: Any) -> Any:
             ) from None
 
 
+def named_probs(source: Any, items: Table, label: str | None) -> Any:
+    """An array of probabilities as a frame, with the classes in scikit-learn's order: sorted.
+
+    Labels that are codes, 0 to K - 1, name their own columns, even if some do not occur.
+    """
+    if not isinstance(source, np.ndarray | list):
+        return source
+    chances = np.asarray(source)
+    if chances.ndim != 2 or len(chances) != len(items):
+        raise InputError(
+            f"probs must have a row for each of the {len(items):,} items and a column for each "
+            f"class, not the shape {chances.shape}."
+        )
+    column, width = items.require(label or "label"), chances.shape[1]
+    written = items.text(column)
+    distinct = ((written != "") & ~written.duplicated()).to_numpy(bool)
+    names, codes = list(written[distinct]), list(map(str, range(width)))
+    if column in items.class_names and len(items.class_names[column]) == width:
+        names = items.class_names[column]
+    elif column in items.class_names:
+        names.sort(key=items.class_names[column].index)
+    elif len(names) < width and set(names) <= set(codes):
+        names = codes
+    else:
+        values = items.frame[column][distinct].tolist()
+        values = names if len({isinstance(value, str) for value in values}) > 1 else values
+        names = [name for _, name in sorted(zip(values, names, strict=True))]
+    if len(names) != width:
+        raise InputError(
+            f"probs has {count(width, 'column')}, but the labels have {len(names):,} classes. "
+            "Name the columns: pandas.DataFrame(probs, columns=model.classes_)."
+        )
+    return pd.DataFrame(chances, columns=names)
+
+
 def read_probs(source: Any, ids: pd.Series, id_column: str | None, notes: Notes) -> Table:
     """A table of `id` and a column per class, whose rows each sum to 1."""
-    if isinstance(source, np.ndarray):
-        raise InputError(
-            "probs needs class names: pass pandas.DataFrame(probs, columns=model.classes_)."
-        )
     table = read_table(source, "probs", [id_column or "id", "id"], notes)
     key = table.find(id_column or "id") or table.find("id")
     if key is None and (is_path(source) or len(table) != len(ids)):

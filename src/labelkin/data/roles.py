@@ -55,7 +55,7 @@ class Roles:
             id=one("id", self.id) or table.find("id"),
             label=one("label", self.label) or table.find("label"),
             text=each("text", self.text),
-            ignore=_expand(table, self.ignore, "ignore", set()),
+            ignore=expand(table, self.ignore, "ignore", set()),
             image=one("image", self.image),
             group=each("group", self.group),
             tags=each("tags", self.tags),
@@ -66,7 +66,7 @@ class Roles:
             trusted=one("trusted", self.trusted),
             annotator=one("annotator", self.annotator),
         )
-        roles = replace(roles, use=_expand(table, self.use, "use", {*roles.named(), *roles.text}))
+        roles = replace(roles, use=expand(table, self.use, "use", {*roles.named(), *roles.text}))
         if roles.label in {roles.id, *roles.text, *roles.use, *roles.group, *roles.tags} - {None}:
             raise InputError(
                 f"{table.name}: the label column {quote(roles.label)} cannot also be the id or "
@@ -91,7 +91,7 @@ class Roles:
                 raise InputError(f"--{option} must be zero or more, not {value}.")
 
 
-def _expand(table: Table, patterns: Sequence[str], option: str, taken: set[str]) -> list[str]:
+def expand(table: Table, patterns: Sequence[str], option: str, taken: set[str]) -> list[str]:
     """Columns by name or glob. A glob passes over the columns that are `taken`."""
     columns: list[str] = []
     for pattern in patterns:

@@ -24,6 +24,7 @@ class Sources:
     votes: Table | None = None
     reviews: list[Table] = field(default_factory=list)
     embeddings: Floats | None = None
+    pictures: pd.Series | None = None  # each item's picture file, where the table held it
 
     def labels(self) -> pd.Series:
         """Each item's label as trimmed text; all blank if there is no label column."""

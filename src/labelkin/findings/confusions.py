@@ -7,7 +7,8 @@ from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.detection import Detection
 from labelkin.findings.ranking import Findings
 
-INSEPARABLE = 0.6  # balanced accuracy, with a standard error to spare
+INSEPARABLE = 0.6  # balanced accuracy
+MOST_ERROR = 0.1  # of that accuracy: two classes of a dozen items are too small to judge
 
 
 def true_classes(data: Encoded, detection: Detection, findings: Findings) -> Sparse:
@@ -45,13 +46,18 @@ def flagged_pairs(given: Ints, findings: Findings, classes: int) -> tuple[Ints, 
     return pairs // classes, pairs % classes, sizes
 
 
-def inseparable(labels: Ints, detection: Detection, joint: Floats) -> Mask:
+def inseparable(data: Encoded, detection: Detection, joint: Floats) -> Mask:
     """Classes by classes: whether the evidence does hardly better than a coin between the two.
 
-    A label that is swamped by another class's items looks the same, but its confusion runs one way.
+    Either the accuracy is surely low, or it is low and a coin might have reached it. A label that
+    is swamped by another class's items has a low accuracy too, but its confusion runs one way.
+    That only counts where it beats the coin, or where the two make up most of the items, since
+    the evidence would then be `weak` if it could not tell them apart.
     """
-    if detection.belief is None or detection.weak:
+    # Votes and opinions may tell classes apart, and the belief does not hold them.
+    if detection.belief is None or detection.weak or data.has_ballots or data.opinions:
         return np.zeros(joint.shape, bool)
+    labels = data.labels.standing
     own = detection.candidates == labels[:, None]
     rows = np.flatnonzero(own.any(axis=1))
     sizes = np.maximum(np.bincount(labels[rows], minlength=len(joint)), 1)
@@ -66,5 +72,9 @@ def inseparable(labels: Ints, detection: Detection, joint: Floats) -> Mask:
     error = np.sqrt(1 / sizes + 1 / sizes[:, None]) / 4
     taken = joint / sizes
     swamped = taken > 2 * taken.T + 0.05
-    alike = np.maximum((wins + wins.T) / 2, 0.5) + error < INSEPARABLE
-    return np.asarray(alike & ~(swamped | swamped.T) & ~np.eye(len(joint), dtype=bool))
+    accuracy = np.maximum((wins + wins.T) / 2, 0.5)
+    low = accuracy + error < INSEPARABLE
+    as_a_coin = (accuracy < np.minimum(INSEPARABLE, 0.5 + 1.5 * error)) & (error < MOST_ERROR)
+    minor = 2 * (sizes + sizes[:, None]) < len(rows)
+    alike = np.where(swamped | swamped.T, as_a_coin & minor, as_a_coin | low)
+    return np.asarray(alike & ~np.eye(len(joint), dtype=bool))

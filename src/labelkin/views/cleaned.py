@@ -1,5 +1,7 @@
 """The user's own table, with the corrections."""
 
+from collections.abc import Container, Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -18,6 +20,7 @@ def cleaned(results: Results, apply_suggestions: bool) -> pd.DataFrame:
     if isinstance(before.dtype, pd.CategoricalDtype):
         before = before.astype(object)
     suggested = findings.flagged & labels.unverified & apply_suggestions
+    suggested &= findings.suggested != NONE
     codes = np.where(suggested, findings.suggested, labels.standing)
     blank = (cells.as_text(before).str.strip() == "").to_numpy(bool)
     respelt = (results.sources.labels().array != results.names(codes).array) & (codes != NONE)
@@ -38,6 +41,14 @@ def cleaned(results: Results, apply_suggestions: bool) -> pd.DataFrame:
     return frame.assign(**{column: after}, **added)
 
 
+def findings_with(results: Results, columns: Sequence[str]) -> pd.DataFrame:
+    """The findings, with these columns of the user's table after them."""
+    own = results.sources.items.frame[list(columns)].iloc[results.findings.order]
+    taken = {*results.table, *columns}
+    names = [_unused(name, taken) if name in results.table else name for name in columns]
+    return results.table.join(own.set_axis(names, axis="columns").reset_index(drop=True))
+
+
 def _in_kind(results: Results, written: pd.Series, codes: Ints) -> pd.Series:
     """Classes as the column holds them, so that a column of numbers stays one."""
     if written.dtype == cells.TEXT or pd.api.types.is_string_dtype(written):
@@ -51,7 +62,7 @@ def _in_kind(results: Results, written: pd.Series, codes: Ints) -> pd.Series:
     return pd.Series(values[codes], dtype=object)
 
 
-def _unused(name: str, frame: pd.DataFrame) -> str:
-    while name in frame:
+def _unused(name: str, taken: Container[object]) -> str:
+    while name in taken:
         name += "_"
     return name

@@ -1,6 +1,7 @@
 """An item's content as a person should see it."""
 
 import base64
+import io
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -100,8 +101,9 @@ def picture(sources: Sources, folder: Path, item: int, size: int) -> bytes | Non
     if sources.roles.image is None:
         return None
     path = folder / str(sources.items.frame[sources.roles.image].iloc[item]).strip()
+    held = None if sources.pictures is None else sources.pictures.iloc[item]
     try:
-        return as_jpeg(open_picture(path, size))
+        return as_jpeg(open_picture(io.BytesIO(held) if held else path, size))
     except UNREADABLE:
         return None
 

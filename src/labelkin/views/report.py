@@ -13,6 +13,7 @@ from labelkin.errors import log
 from labelkin.findings.kinds import account
 from labelkin.views.cases import cases
 from labelkin.views.content import as_address, picture
+from labelkin.views.health import examples
 from labelkin.views.kin import Kin
 from labelkin.views.pages import confusions, templates
 from labelkin.views.results import Results
@@ -51,6 +52,7 @@ def render(results: Results, room: int = MOST_BYTES) -> str:
             account=account(results.kinds, results.findings, wrong),
             are_chances=results.detection.least is not None,
             cases=listed,
+            health=examples(results),
             unlisted=[[*key, number] for key, number in unlisted.items()],
             unreadable=sum("no_image" in case for case in listed),
         )

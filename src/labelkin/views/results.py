@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from labelkin.arrays import Floats, Ints, Sparse
+from labelkin.arrays import Floats, Ints, Mask, Sparse
 from labelkin.data import cells
 from labelkin.data import copies as duplicates
 from labelkin.data.encode import Encoding
@@ -17,6 +17,8 @@ from labelkin.detect.detection import Detection
 from labelkin.findings import confusions, rates
 from labelkin.findings.annotators import rate_voters
 from labelkin.findings.cases import Phrases
+from labelkin.findings.health.issues import Issues
+from labelkin.findings.health.overlaps import Overlaps, overlaps
 from labelkin.findings.kinds import kinds
 from labelkin.findings.ranking import Findings
 from labelkin.findings.reasons import explain
@@ -36,6 +38,7 @@ class Results:
     detection: Detection
     findings: Findings
     notes: list[str]
+    issues: Issues | None = None
 
     @property
     def data(self) -> Encoded:
@@ -55,6 +58,10 @@ class Results:
         )
         return written.reset_index(drop=True)
 
+    def ids_of(self, items: Ints) -> pd.Series:
+        """Blank for NONE."""
+        return self.ids.take(items).reset_index(drop=True).where(items != NONE, "")
+
     @cached_property
     def labels(self) -> pd.Series:
         """Every item's label as it was written, or as the votes decided it."""
@@ -67,8 +74,11 @@ class Results:
     def reasons(self, items: Ints) -> Phrases:
         """Why each of `items` is flagged; blank for one that is not."""
         flagged = self.findings.flagged[items]
-        suspects = items[flagged]
         reasons = np.full(len(items), "", object)
+        if self.issues is not None:
+            strays = flagged & self.issues.outliers[items] & self.data.labels.unverified[items]
+            reasons[strays], flagged = "it is far from the items of every class", flagged & ~strays
+        suspects = items[flagged]
         suggested = self.findings.suggested[suspects]
         said = explain(self.data, self.detection, suspects, suggested, lambda: self.joint)
         rivals = self.rivals[suspects]
@@ -187,9 +197,30 @@ class Results:
     @cached_property
     def inseparable(self) -> pd.DataFrame:
         """Pairs of classes that the evidence tells apart hardly better than a coin would."""
-        alike = confusions.inseparable(self.data.labels.standing, self.detection, self.joint)
-        one, other = np.nonzero(np.triu(alike))
+        one, other = np.nonzero(np.triu(self._alike))
         return pd.DataFrame({"one": self.names(one), "other": self.names(other)})
+
+    @cached_property
+    def _alike(self) -> Mask:
+        return confusions.inseparable(self.data, self.detection, self.joint)
+
+    @cached_property
+    def overlapping(self) -> Overlaps:
+        return overlaps(self.data, self.detection, self._alike)
+
+    @cached_property
+    def overlaps(self) -> pd.DataFrame:
+        """Pairs of classes to merge or to define better, with an example of each."""
+        found = self.overlapping
+        columns = {
+            "one": self.names(found.one),
+            "other": self.names(found.other),
+            "overlap": found.overlap.round(6),
+            "inseparable": found.inseparable,
+            "one_example": self.ids_of(found.examples[0]),
+            "other_example": self.ids_of(found.examples[1]),
+        }
+        return pd.DataFrame(columns)
 
     @cached_property
     def evidence(self) -> pd.DataFrame:

@@ -18,6 +18,9 @@ def summarise(results: Results) -> dict[str, Any]:
     overall, labels = results.overall, results.data.labels
     open_ = labels.unverified[results.findings.order]
     suspects = results.table[results.table["flagged"] & open_]
+    issues = results.issues and {
+        "issues": {name: len(issue.item) for name, issue in results.issues.found.items()}
+    }
     return {
         "method": results.method,
         "items": len(results.data),
@@ -34,11 +37,12 @@ def summarise(results: Results) -> dict[str, Any]:
         "evidence": records(results.evidence),
         "confusions": records(results.confusions.head(CONFUSIONS)),
         "inseparable": records(results.inseparable.head(CONFUSIONS)),
+        "overlaps": records(results.overlaps.head(CONFUSIONS)),
         "classes": records(results.classes),
         "annotators": records(results.annotators),
         "suspects": records(suspects.head(SUSPECTS)),
         "notes": results.notes,
-    }
+    } | (issues or {})
 
 
 def interval(results: Results) -> tuple[float, float] | None:

@@ -31,7 +31,10 @@ Call = Callable[[], Seat]
 def hold_out(data: Encoded, seed: int) -> Holdout:
     """Items of equal content are copies, unless context tells them apart or it is that coarse."""
     group = np.arange(len(data))
-    if not data.relations and not data.attributes:
+    if data.twins is not None:
+        _, first, number = np.unique(data.twins, return_index=True, return_inverse=True)
+        group = first[number]
+    elif not data.relations and not data.attributes:
         _, first, number = np.unique(copies(data), return_index=True, return_inverse=True)
         group = first[number] if 2 * len(first) >= len(data) else group
     return Holdout(data.labels.standing != NONE, group, seed)
@@ -71,10 +74,14 @@ def _models(data: Encoded, holdout: Holdout, classifier: Any) -> Iterator[Call]:
     if data.probs is not None:
         given = partial(classifiers.Probabilities, data.probs)
         yield _call("probs", given, Source("model", "your model"), refits=False, broad=True)
-    if classifier is not None and (features := classifiers.inputs(data)) is not None:
+    if classifier is not None and classifiers.inputs(data) is not None:
         folds, classes = holdout.folds(classifiers.FOLDS), len(data.classes)
-        chances = classifiers.out_of_fold(
-            classifier, features, data.labels.standing, classes, holdout.seed, folds
+        chances = classifiers.on_inputs(
+            classifier,
+            data,
+            lambda features: classifiers.out_of_fold(
+                classifier, features, data.labels.standing, classes, holdout.seed, folds
+            ),
         )
         fitted = partial(classifiers.Probabilities, chances)
         yield _call("classifier", fitted, Source("model", "your classifier"), refits=False)

@@ -12,9 +12,9 @@ from labelkin.data import limits
 UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 
-def open_picture(path: Path, size: int) -> Image.Image:
+def open_picture(path: Path | io.BytesIO, size: int) -> Image.Image:
     """Upright RGB on white, at most `size` pixels a side. Raises one of `UNREADABLE`."""
-    if not path.is_file():
+    if isinstance(path, Path) and not path.is_file():
         raise ValueError("no such file")
     with warnings.catch_warnings(action="ignore"), Image.open(path) as stored:
         check_size(*stored.size)

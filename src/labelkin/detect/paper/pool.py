@@ -7,7 +7,7 @@ import numpy as np
 
 from labelkin.arrays import Floats, Ints, dense, one_hot
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.witnesses.content.classifier import Fitted, inputs, out_of_fold
+from labelkin.witnesses.content.classifier import Fitted, inputs, on_inputs, out_of_fold
 
 OUT_OF_FOLD = (
     "There is no pool of trusted labels (--trusted) in two classes or more, so this method learnt "
@@ -39,9 +39,13 @@ class Pool:
         data, classes = self.data, len(self.data.classes)
         if data.probs is not None and classifier is None:
             return np.maximum(data.probs, 1e-6)
-        if (features := inputs(data)) is None:
+        if inputs(data) is None:
             marks = 0.8 * dense(one_hot(data.labels.standing, classes))
             return np.asarray(marks + (1 - marks.sum(axis=1, keepdims=True)) / classes)
+        return on_inputs(classifier, data, lambda features: self._predict(classifier, features))
+
+    def _predict(self, classifier: Any, features: Any) -> Floats:
+        classes = len(self.data.classes)
         if self.trusted:
             return Fitted(classifier, features, self.labels, classes, self.seed).chances(features)
         return out_of_fold(classifier, features, self.labels, classes, self.seed)

@@ -1,17 +1,24 @@
 """A classifier on content: the user's own, or logistic regression as in the paper."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
+import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Ints, Matrix, dense, shares, side_by_side, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.errors import InputError
 from labelkin.witnesses.witness import Scorer, Targets, classifier_forms
+from labelkin.wording import some
 
 FOLDS = 5
 MOST_DENSE_CELLS = 200_000_000
+
+_Result = TypeVar("_Result")
 
 
 def default_classifier() -> Any:
@@ -28,6 +35,72 @@ def inputs(data: Encoded) -> Matrix | None:
         blocks = [data.probs]
     blocks = blocks or [attributes.weighted(len(data)) for attributes in data.attributes]
     return side_by_side(blocks) if blocks else None
+
+
+class UnfitError(InputError):
+    """The user's classifier failed on the input that it was given."""
+
+
+def on_inputs(classifier: Any, data: Encoded, work: Callable[[Any], _Result]) -> _Result:
+    """Do `work` on the first form of the content that the classifier can take.
+
+    A pipeline does not declare what it takes, so only a fit can tell.
+    """
+    failures = []
+    for form in _forms(classifier, data):
+        try:
+            return work(form)
+        except UnfitError as failure:
+            failures.append(failure)
+    raise failures[0]
+
+
+def _forms(classifier: Any, data: Encoded) -> Iterator[Any]:
+    """For a pipeline, the user's own text or columns, the likeliest first. Last, `inputs`."""
+    own = data.originals
+    nested = classifier.get_params().values() if hasattr(classifier, "get_params") else []
+    parts = [classifier, *nested]
+    if own is not None and any(hasattr(part, "steps") for part in parts):
+        picks_columns = any(hasattr(part, "transformers") for part in parts)
+        reads_text = any(hasattr(part, "build_analyzer") for part in parts)
+        if reads_text and not picks_columns:
+            if not own.text:
+                raise InputError(
+                    "The classifier reads text, and the data has none. Name a column with text=."
+                )
+            yield own.texts()
+        # Without a way to pick columns, a pipeline that took some would miss the features.
+        if own.used and (picks_columns or own.features is None):
+            yield own.frame(own.used)
+        if picks_columns and set(own.allowed) - set(own.used):
+            yield own.frame(own.allowed)
+        if own.features is not None and not own.used:
+            yield own.features
+        if own.text and not reads_text and not picks_columns:
+            yield own.texts()
+    yield inputs(data)
+
+
+def take(features: Any, rows: Ints) -> Any:
+    return features.iloc[rows] if isinstance(features, pd.Series | pd.DataFrame) else features[rows]
+
+
+@contextmanager
+def _blaming(model: Any, features: Any) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+        if isinstance(features, pd.DataFrame):
+            given = f"the columns {some(features.columns)}"
+        else:
+            given = "the text" if isinstance(features, pd.Series) else "the content as numbers"
+        cause = str(error).strip().partition("\n")[0]
+        raise UnfitError(
+            f"The classifier, a {type(model).__name__}, failed on {given}: "
+            f"{type(error).__name__}: {cause}"
+        ) from error
 
 
 class Fitted:
@@ -65,31 +138,33 @@ class Fitted:
             options["sample_weight"] = weights[rows]
         elif weights is not None:
             rows = rows[weights[rows] >= min(0.5, weights[rows].max())]
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _blaming(self.model, features):
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
-            self.model.fit(self._digestible(features[rows]), labels[rows], **options)
+            self.model.fit(self._digestible(take(features, rows)), labels[rows], **options)
 
     def chances(self, features: Any) -> Floats:
         """Items by classes. Margins or bare predictions stand in for missing probabilities."""
-        features = self._digestible(features)
-        if hasattr(self.model, "predict_proba"):
-            known = self.model.predict_proba(features)
-        elif hasattr(self.model, "decision_function"):
-            margins = self.model.decision_function(features)
-            known = softmax(
-                np.column_stack([-margins, margins]) if margins.ndim == 1 else 2 * margins
-            )
-        else:
-            known = self.model.predict(features)[:, None] == self.model.classes_
+        with _blaming(self.model, features):
+            known = self._predict(self._digestible(features))
         chances = np.full((features.shape[0], self.classes), 1e-6, np.float32)
         chances[:, self.model.classes_] += known
         return shares(chances)
 
+    def _predict(self, features: Any) -> Any:
+        if hasattr(self.model, "predict_proba"):
+            return self.model.predict_proba(features)
+        if hasattr(self.model, "decision_function"):
+            margins = self.model.decision_function(features)
+            return softmax(
+                np.column_stack([-margins, margins]) if margins.ndim == 1 else 2 * margins
+            )
+        return self.model.predict(features)[:, None] == self.model.classes_
+
     def _digestible(self, features: Matrix) -> Matrix:
         from sklearn.utils import get_tags
 
-        if isinstance(features, np.ndarray):
+        if not sp.issparse(features):
             return features
         if hasattr(self.model, "__sklearn_tags__") and get_tags(self.model).input_tags.sparse:
             features.indices = features.indices.astype(np.int32, copy=False)
@@ -119,7 +194,7 @@ def out_of_fold(
         held_out, seen = np.flatnonzero(folds == fold), np.where(folds == fold, NONE, labels)
         if len(held_out) and (seen != NONE).any():
             chances[held_out] = Fitted(classifier, features, seen, classes, seed).chances(
-                features[held_out]
+                take(features, held_out)
             )
     return chances
 

@@ -1,0 +1,30 @@
+"""Which items are for training, and which are held out."""
+
+from dataclasses import dataclass
+
+from labelkin.arrays import Mask
+from labelkin.data.table import Table
+from labelkin.errors import InputError
+from labelkin.wording import quote, some
+
+
+@dataclass(frozen=True)
+class Split:
+    """An item with a blank cell is on neither side."""
+
+    training: Mask
+    test: Mask
+
+
+def read_split(items: Table, name: str) -> Split:
+    """Values that begin with "train" are for training, and any other is held out."""
+    column = items.require(name)
+    values = items.text(column)
+    training = values.str.lower().str.startswith("train").to_numpy(bool)
+    test = (values != "").to_numpy(bool) & ~training
+    if not (training.any() and test.any()):
+        raise InputError(
+            f"{items.name}: the column {quote(column)} holds {some(values.unique())}. --split "
+            "needs 'train' for the training items, and another value, such as 'test', for the rest."
+        )
+    return Split(training, test)

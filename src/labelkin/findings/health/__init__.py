@@ -1,0 +1,1 @@
+"""What else ails a data set, besides wrong labels: copies, strays and classes that overlap."""

@@ -1,0 +1,82 @@
+"""What cleaning gains, as a table and in words."""
+
+from typing import Any
+
+import pandas as pd
+
+from labelkin.findings.health.gain import WAYS, Comparison
+from labelkin.views.summary import records
+
+
+class Gain:
+    """Whether cleaning improves a model. `Audit.gain` measures it."""
+
+    def __init__(self, found: Comparison, had_probs: bool) -> None:
+        self._found, self._had_probs = found, had_probs
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row per way to train: `training, accuracy, gain, low, high`.
+
+        `gain` is over the labels as given, and `low` to `high` is its 90% interval.
+        """
+        names = ("accuracy", "gain", "low", "high")
+        return pd.DataFrame({"training": WAYS} | {key: getattr(self._found, key) for key in names})
+
+    @property
+    def basis(self) -> str:
+        """What the models were judged on: "verified labels" or "given labels"."""
+        return self._found.basis
+
+    @property
+    def verdict(self) -> str:
+        """By the intervals: "helps" if either way does, "hurts" if both do, or neither."""
+        if (self._found.low[1:] > 0).any():
+            return "helps"
+        return "hurts" if (self._found.high[1:] < 0).all() else "no measurable gain"
+
+    def summary(self) -> dict[str, Any]:
+        """The same as values that JSON can hold. The command's `--json` prints it."""
+        return {
+            "verdict": self.verdict,
+            "basis": self.basis,
+            "test_labels": self._found.judges,
+            "headline": self._headline(),
+            "table": records(self.table),
+        }
+
+    def _headline(self) -> list[str]:
+        found = self._found
+        way = 1 + int((found.low if self.verdict == "helps" else found.gain)[1:].argmax())
+        gain, low, high = (points(values[way]) for values in (found.gain, found.low, found.high))
+        sentences = [
+            f"{'Cleaning ' * (self.verdict != 'no measurable gain')}{self.verdict}".capitalize()
+            + f": {'dropping' if way == 1 else 'repairing'} the flagged labels changes accuracy by "
+            f"{gain} points (90% interval {low} to {high})."
+        ]
+        if found.basis == "verified labels":
+            sentences.append(
+                f"Judged on {found.judges:,} reviewed or trusted labels, which the audits did not "
+                "see."
+            )
+        else:
+            sentences.append(
+                f"Judged on {found.judges:,} given labels, which the audits neither saw nor "
+                "changed. Their own mistakes hide part of any gain. The interval allows for those "
+                "that an audit can find; a spot check would show the consistent ones too."
+            )
+        if found.biased_reviews:
+            sentences.append(
+                "The reviews are of suspects, where cleaning is bound to win, so they correct "
+                "those test labels but do not judge alone."
+            )
+        if self._had_probs:
+            sentences.append("The probabilities were not used: their model saw the test labels.")
+        return sentences
+
+    def __repr__(self) -> str:
+        return f"<labelkin.Gain: {' '.join(self._headline())}>"
+
+
+def points(share: float) -> str:
+    return f"{100 * share:+.1f}"
