@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from labelkin.arrays import Ints, Mask
+from labelkin.arrays import Floats, Ints, Mask
 from labelkin.auditing import audit
 from labelkin.data.dataset import Dataset
 from labelkin.detect.jury import can_judge
@@ -112,7 +112,7 @@ class RobustClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         )
 
     def _repair(self, X: Any, given: Ints) -> tuple[Ints, Mask]:
-        self.label_scores_ = np.zeros(len(given))
+        self.label_scores_: Floats = np.zeros(len(given))
         with quietly():
             data = Dataset(_content(X), given)
             arrays = data._encoding.arrays

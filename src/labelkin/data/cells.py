@@ -1,6 +1,8 @@
 """A column's cells as text or as lists, whatever kind of table they came from."""
 
 import json
+from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -38,6 +40,11 @@ def _spell(value: Any) -> str:
         listed = sorted(value, key=str) if isinstance(value, set) else value
         return json.dumps(listed, ensure_ascii=False, default=_spell)
     return str(value)
+
+
+def joined(texts: Sequence[pd.Series]) -> pd.Series:
+    """Columns of text as one, with a line for each."""
+    return reduce(lambda above, below: above + "\n" + below, texts)
 
 
 def as_lists(text: pd.Series) -> pd.Series:

@@ -105,7 +105,7 @@ def _like(y: Any, table: pd.DataFrame, column: str) -> Any:
     """The cleaned labels in the container of `y`."""
     labels = table[column]
     if isinstance(y, pd.Series):
-        labels = labels.set_axis(y.index).rename(y.name)
+        labels = pd.Series(labels.array, y.index, name=y.name)
         kind = y.dtype
         if isinstance(kind, pd.CategoricalDtype) and labels.dropna().isin(kind.categories).all():
             return labels.astype(kind)

@@ -29,8 +29,8 @@ class Originals:
 
     def texts(self) -> pd.Series:
         """The text columns, joined."""
-        first, *rest = (cells.as_text(self.items.frame[name]) for name in self.text)
-        return (first.str.cat(rest, sep="\n") if rest else first).astype(object)
+        texts = [cells.as_text(self.items.frame[name]) for name in self.text]
+        return cells.joined(texts).astype(object)
 
     def frame(self, columns: Sequence[str]) -> pd.DataFrame:
         """These columns in the table's order. Numbers that a file held as text are numbers."""

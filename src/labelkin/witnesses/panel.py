@@ -32,8 +32,7 @@ def hold_out(data: Encoded, seed: int) -> Holdout:
     """Items of equal content are copies, unless context tells them apart or it is that coarse."""
     group = np.arange(len(data))
     if data.twins is not None:
-        _, first, number = np.unique(data.twins, return_index=True, return_inverse=True)
-        group = first[number]
+        group = np.unique(data.twins, return_inverse=True)[1]
     elif not data.relations and not data.attributes:
         _, first, number = np.unique(copies(data), return_index=True, return_inverse=True)
         group = first[number] if 2 * len(first) >= len(data) else group

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from labelkin.arrays import TINY, Floats, Ints, Mask, Matrix, side_by_side
+from labelkin.data import cells
 from labelkin.data import copies as exact
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.findings.health import shingles
@@ -18,6 +19,7 @@ from labelkin.findings.health.neighbours import nearest_others
 ALIKE = 0.8  # a slip of one letter leaves this share of the shingles of a 35-letter text
 PROSE = 12  # median characters from which two texts are not alike by chance, as names or codes are
 NEIGHBOURS = 10
+MOST_VARIANTS = 10
 MOST_RATIO = 1 / 3  # of a copy's distance to that of its other neighbours
 EDITED_RATIO = 1 / 2  # the same, for rows that are equal in nearly all their cells
 EDITED_CELLS = 0.1
@@ -42,11 +44,16 @@ class Copies:
 
     @cached_property
     def groups(self) -> Ints:
-        """A number for each item, shared by its copies and by theirs."""
+        """For each item, the first of its copies and of theirs.
+
+        Many variants of one text are a template, which may be all that a class has. Its items
+        count as evidence for each other, so only the equal ones among them form a group.
+        """
         size = len(self.first)
-        ends = np.hstack([self.pairs, [np.arange(size), self.first]])
-        graph = sp.csr_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(size, size))
-        return np.asarray(connected_components(graph, directed=False)[1])
+        graph = sp.csr_array((np.ones(self.pairs.shape[1], bool), tuple(self.pairs)), (size, size))
+        family = connected_components(graph, directed=False)[1]
+        is_template = np.bincount(family)[family] > MOST_VARIANTS
+        return np.where(is_template, np.arange(size), _firsts([family]))[self.first]
 
     def closest(self, asking: Mask, offered: Mask, kind: Ints) -> tuple[Ints, Ints, Floats]:
         """The `asking` items that have an `offered` copy of another `kind`; the nearest; how near.
@@ -93,7 +100,7 @@ def find_copies(data: Encoded, texts: Sequence[pd.Series], seed: int) -> Copies:
         return Copies.exact(first)
     points = side_by_side([block.matrix for block in blocks])[distinct]
     pairs, ratio, most = _near_points(points, rng)
-    pairs, named = distinct[pairs], _firsts([np.zeros(len(data)), *texts])
+    pairs, named = distinct[pairs], _firsts([np.zeros(len(data), int), *texts])
     near = ratio <= most
     if data.columns is not None and all(block.tabular for block in blocks):
         one, other = data.columns.values[pairs]
@@ -103,7 +110,7 @@ def find_copies(data: Encoded, texts: Sequence[pd.Series], seed: int) -> Copies:
     return Copies(first, pairs[:, near], 1 - ratio[near])
 
 
-def _firsts(columns: Sequence[pd.Series | Ints | Floats]) -> Ints:
+def _firsts(columns: Sequence[pd.Series | Ints]) -> Ints:
     """For each row, the first that equals it in all the columns."""
     key = np.zeros(len(columns[0]), np.int64)
     for column in columns:
@@ -125,8 +132,7 @@ def _of_prose(texts: list[pd.Series], written: Mask, rng: np.random.Generator) -
     """Every column must be alike: two questions about one passage are no copies."""
     first = _firsts([np.where(written, NONE, np.arange(len(written))), *texts])
     distinct = np.unique(first[written])
-    joined = texts[0].str.cat(texts[1:], sep=" ") if texts[1:] else texts[0]
-    pairs = distinct[shingles.candidates(joined.iloc[distinct], rng)]
+    pairs = distinct[shingles.candidates(cells.joined(texts).iloc[distinct], rng)]
     alike = np.min([shingles.similarity(text, pairs) for text in texts], axis=0)
     return Copies(first, pairs[:, alike >= ALIKE], alike[alike >= ALIKE])
 

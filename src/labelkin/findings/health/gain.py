@@ -16,6 +16,7 @@ from labelkin.errors import InputError, log, quietly
 from labelkin.findings import confusions, rates
 from labelkin.findings.ranking import Findings
 from labelkin.witnesses.content.classifier import Fitted, inputs, on_inputs, take
+from labelkin.witnesses.witness import Holdout
 
 FOLDS = 5
 FEWEST_JUDGES = 30  # below which a normal interval means little
@@ -91,7 +92,7 @@ def _folds(data: Encoded, split: Split | None, seed: int) -> Iterator[tuple[Ints
         leaked = np.isin(data.twins, data.twins[split.training])
         sides = [(split.training, split.test & ~leaked)]
     else:
-        fold = np.random.default_rng(seed).permutation(len(data))[data.twins] % FOLDS
+        fold = Holdout(labelled, data.twins, seed).folds(FOLDS)
         sides = [(fold != number, fold == number) for number in range(FOLDS)]
     for training, test in sides:
         if (test & labelled).any():

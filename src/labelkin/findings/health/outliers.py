@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Floats, Ints, Mask, Matrix, Sparse, side_by_side
+from labelkin.data import cells
 from labelkin.data.encoded import NONE, Block, Encoded
 from labelkin.data.text import words
 from labelkin.detect.detection import Detection
@@ -27,12 +28,11 @@ def find_outliers(
     """
     reference = _reference(data.labels.standing, groups, np.random.default_rng(seed))
     deviations = np.zeros(len(data))
-    if len(reference) > 2 * NEIGHBOURS:
-        for points, filled, is_terms in _views(data, texts):
-            among = reference[filled[reference]]
-            if len(among) > 2 * NEIGHBOURS:
-                far = _remoteness(points, among, groups, is_terms)
-                deviations[filled] = np.maximum(deviations[filled], _standardise(far[filled]))
+    for points, filled, is_terms in _views(data, texts):
+        among = reference[filled[reference]]
+        if len(among) > 2 * NEIGHBOURS:
+            far = _remoteness(points, among, groups, is_terms)
+            deviations[filled] = np.maximum(deviations[filled], _standardise(far[filled]))
     unclaimed = detection.clarity is not None and not detection.weak and detection.clarity < CLAIMED
     found = (deviations > FAR) | ((deviations > FARTHER_THAN_USUAL) & unclaimed)
     return found & (data.labels.verified == NONE), deviations / (deviations + FARTHER_THAN_USUAL)
@@ -77,7 +77,7 @@ def _all_words(texts: Sequence[pd.Series]) -> Sparse:
 
     weigher = TfidfVectorizer(analyzer=words, sublinear_tf=True, dtype=np.float32)
     try:
-        return Sparse(weigher.fit_transform(map(" ".join, zip(*texts, strict=True))))
+        return Sparse(weigher.fit_transform(cells.joined(texts)))
     except ValueError:  # no word at all
         return Sparse((len(texts[0]), 1))
 

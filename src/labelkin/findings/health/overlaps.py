@@ -86,7 +86,7 @@ def overlaps(data: Encoded, detection: Detection, alike: Mask) -> Overlaps:
     order = np.lexsort((-area[one, other], ~alike[one, other]))[:MOST_PAIRS]
     one, other = one[order], other[order]
 
-    def example(label: int, rival: int) -> int:
+    def example(label: np.integer, rival: np.integer) -> int:
         rows = np.flatnonzero(labels == label)
         mine, its = ((belief[rows] * (candidates[rows] == z)).sum(axis=1) for z in (label, rival))
         return int(rows[(mine * its).argmax()]) if len(rows) else NONE

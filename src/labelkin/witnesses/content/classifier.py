@@ -161,7 +161,7 @@ class Fitted:
             )
         return self.model.predict(features)[:, None] == self.model.classes_
 
-    def _digestible(self, features: Matrix) -> Matrix:
+    def _digestible(self, features: Any) -> Any:
         from sklearn.utils import get_tags
 
         if not sp.issparse(features):
