@@ -39,6 +39,10 @@ def test_retyped_texts_are_copies_in_any_script():
     assert joined(copies_of(items, text="text")) == {(0, 301), (1, 302), (2, 303), (300, 304)}
 
 
+def test_the_same_few_words_in_another_order_are_no_copy():
+    assert not joined(copies_of(world(200).items, text="text"))
+
+
 def test_two_questions_about_one_passage_are_no_copies():
     passages, questions = sentences(20, length=80) * 2, sentences(40, seed=1, length=3)
     items = pd.DataFrame({"passage": passages, "question": questions}).iloc[[*range(40), 3]]
@@ -119,7 +123,8 @@ def test_an_outlier_gets_no_suggestion_and_keeps_its_label():
     assert careful.findings.loc[0, ["id", "suggested"]].tolist() == ["0", ""]
     assert np.isnan(careful.findings.loc[0, "confidence"])
     assert careful.cleaned(apply_suggestions=True)[1][0] == "Vision"
-    assert plain.issues.loc[0, "id"] == careful.issues.loc[0, "id"] == "0"
+    for result in (plain, careful):
+        assert result.issues.query("issue == 'outlier'")["id"].iloc[0] == "0"
     assert "far from the items of every class" in careful._repr_html_()
 
 

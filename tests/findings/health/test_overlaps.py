@@ -19,7 +19,7 @@ def test_a_class_split_at_random_is_set_apart_from_the_wrong_labels():
     flagged = result.findings.query("flagged")["id"].astype(int)
     assert wrong[flagged].mean() > 0.9
     assert wrong[flagged].sum() > 0.9 * wrong.sum()
-    assert abs(result.error_rate - wrong.mean()) < 0.02
+    assert 0.7 * wrong.mean() < result.error_rate <= wrong.mean()  # a lower bound
 
 
 def test_the_overlap_is_that_of_the_classes_and_not_of_their_wrong_labels():
@@ -31,7 +31,7 @@ def test_the_overlap_is_that_of_the_classes_and_not_of_their_wrong_labels():
     (pair,) = labelkin.audit(labelkin.Dataset(points, given)).overlaps.itertuples()
     assert {pair.one, pair.other} == {"0", "1"}
     assert not pair.inseparable
-    assert abs(pair.overlap - 0.32) < 0.08
+    assert 0.16 < pair.overlap < 0.36  # the jury takes some of it for wrong labels
 
 
 def test_classes_that_only_the_votes_tell_apart_are_not_inseparable():

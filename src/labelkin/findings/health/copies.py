@@ -134,7 +134,10 @@ def _of_prose(texts: list[pd.Series], written: Mask, rng: np.random.Generator) -
     distinct = np.unique(first[written])
     pairs = distinct[shingles.candidates(cells.joined(texts).iloc[distinct], rng)]
     alike = np.min([shingles.similarity(text, pairs) for text in texts], axis=0)
-    return Copies(first, pairs[:, alike >= ALIKE], alike[alike >= ALIKE])
+    pairs, alike = pairs[:, alike >= ALIKE], alike[alike >= ALIKE]
+    # Texts made of few different words, such as logs, share short runs in whatever order.
+    ordered = shingles.similarity(cells.joined(texts), pairs, 2 * shingles.LENGTH) >= ALIKE / 2
+    return Copies(first, pairs[:, ordered], alike[ordered])
 
 
 def _near_points(points: Matrix, rng: np.random.Generator) -> tuple[Ints, Floats, float]:

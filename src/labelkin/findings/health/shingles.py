@@ -25,16 +25,16 @@ def normalise(texts: pd.Series) -> pd.Series:
     return pd.Series(pd.array(pc.utf8_trim_whitespace(spaced), cells.TEXT))
 
 
-def shingles(texts: pd.Series) -> Sparse:
+def shingles(texts: pd.Series, length: int = LENGTH) -> Sparse:
     """Texts by hashed runs of characters: 1 where the text holds the run. No row is empty."""
-    padded = (" " + texts + " ").str.pad(LENGTH, "right")
+    padded = (" " + texts + " ").str.pad(length, "right")
     letters = np.frombuffer("".join(padded).encode("utf-32-le"), np.uint32)
     owner = np.repeat(np.arange(len(texts)), padded.str.len().to_numpy(int))
-    runs = np.lib.stride_tricks.sliding_window_view(letters, LENGTH)
+    runs = np.lib.stride_tricks.sliding_window_view(letters, length)
     hashes = np.zeros(len(runs), np.uint64)
     for letter in runs.T:
         hashes = (hashes + letter) * _ODD
-    inside = owner[: len(runs)] == owner[LENGTH - 1 :]
+    inside = owner[: len(runs)] == owner[length - 1 :]
     places = owner[: len(runs)][inside], (hashes[inside] >> np.uint64(64 - BITS)).astype(np.int32)
     return sp.csr_array((np.ones(inside.sum(), bool), places), shape=(len(texts), 1 << BITS))
 
@@ -60,11 +60,11 @@ def candidates(texts: pd.Series, rng: np.random.Generator) -> Ints:
     return np.unique(np.sort(np.hstack(pairs), axis=0), axis=1)
 
 
-def similarity(texts: pd.Series, pairs: Ints) -> Floats:
+def similarity(texts: pd.Series, pairs: Ints, length: int = LENGTH) -> Floats:
     """Jaccard's index of the shingles of each pair."""
     alike = np.empty(pairs.shape[1])
     for part in _parts(texts, len(alike)):
-        one, other = (shingles(texts.iloc[side]) for side in pairs[:, part])
+        one, other = (shingles(texts.iloc[side], length) for side in pairs[:, part])
         shared = np.diff(one.multiply(other).tocsr().indptr)
         alike[part] = shared / (np.diff(one.indptr) + np.diff(other.indptr) - shared)
     return alike

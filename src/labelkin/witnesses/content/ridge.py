@@ -79,7 +79,7 @@ class Ridge:
 
         def error(penalty: np.float32) -> float:
             gain = 1 / (sizes + penalty * sizes.mean() + TINY)
-            kept = 1 - 1 / self.fitted.sum() - number * (squares @ gain)
+            kept = 1 - number * (1 / self.fitted.sum() + squares @ gain)
             if kept.min() < 1e-3:  # too near interpolation for float32
                 return np.inf
             misses = (turned @ (gain[:, None] * moments) - left_out) / kept[:, None]
