@@ -103,7 +103,9 @@ def main():
     job, size = (robust, 4_000) if asked.job == "robust" else (gain, 2_000)
     for folder in asked.folders:
         for row in job(folder, asked.items or size):
-            cells = (f"{k}: {v:.4f}" if isinstance(v, float) else f"{k}: {v}" for k, v in row.items())
+            cells = (
+                f"{k}: {v:.4f}" if isinstance(v, float) else f"{k}: {v}" for k, v in row.items()
+            )
             print(Path(folder).name, *cells, sep="; ", flush=True)
 
 

@@ -105,7 +105,9 @@ def test_a_pipeline_gets_the_text_or_the_columns_that_it_takes(first, method):
 
 
 def test_a_pipeline_cannot_read_the_label_and_is_told_what_it_got():
-    peeking = make_pipeline(make_column_transformer((TfidfVectorizer(), "label")), LogisticRegression())
+    peeking = make_pipeline(
+        make_column_transformer((TfidfVectorizer(), "label")), LogisticRegression()
+    )
     with pytest.raises(InputError, match="failed on the columns 'text'"):
         quick(Dataset(DATA.items), classifier=peeking)
 

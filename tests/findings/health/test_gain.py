@@ -13,7 +13,9 @@ NEAREST = KNeighborsClassifier(1)  # it is wrong as often as its labels are
 
 def measured(data, **options):
     items = data.items.drop(columns="text")
-    return Plan(labelkin.Dataset(items, features=data.features, **options), Settings()).gain(NEAREST)
+    return Plan(labelkin.Dataset(items, features=data.features, **options), Settings()).gain(
+        NEAREST
+    )
 
 
 def test_on_given_labels_the_interval_holds_the_true_gain_that_their_noise_hides():

@@ -89,7 +89,9 @@ def test_the_closest_copy_of_another_kind_is_as_by_brute_force(seed):
 
 def test_the_command_lists_each_issue_and_the_report_keeps_text_as_text(cli):
     data = world(150, noise=0)
-    items = data.items.assign(part="train", text=data.items["text"] + " " + sentences(150, length=1))
+    items = data.items.assign(
+        part="train", text=data.items["text"] + " " + sentences(150, length=1)
+    )
     items.loc[0, "text"] += HOSTILE[2]
     other = next(name for name in data.truth if name != data.truth[1])
     added = [
@@ -101,7 +103,10 @@ def test_the_command_lists_each_issue_and_the_report_keeps_text_as_text(cli):
     ran = cli("audit items.csv --split part --issues issues.csv --report report.html --json")
     issues = pd.read_csv("issues.csv").fillna("")
     assert list(issues) == ["id", "issue", "score", "other"]
-    found = {name: set(zip(rows["id"], rows["other"], strict=True)) for name, rows in issues.groupby("issue")}
+    found = {
+        name: set(zip(rows["id"], rows["other"], strict=True))
+        for name, rows in issues.groupby("issue")
+    }
     assert found["leak"] == {("leaked", "p0")}
     assert found["conflict"] == {("torn", "p1"), ("p1", "torn")}
     assert found["duplicate"] == found["conflict"] | {("leaked", "p0"), ("p0", "leaked")}
@@ -132,7 +137,9 @@ def test_near_copies_do_not_vouch_for_each_other():
     data = world(200, noise=0.1)
     items = data.items.assign(text=data.items["text"] + " " + sentences(200, length=2))
     wrong = items[items["id"].isin(data.wrong)]
-    echoes = [wrong.assign(id=wrong["id"] + word, text=wrong["text"] + word) for word in (" a", " b")]
+    echoes = [
+        wrong.assign(id=wrong["id"] + word, text=wrong["text"] + word) for word in (" a", " b")
+    ]
     dataset = labelkin.Dataset(pd.concat([items, *echoes]), text="text")
     plain, careful = (
         labelkin.audit(dataset, issues=asked).findings.set_index("id")["score"][wrong["id"]].mean()
