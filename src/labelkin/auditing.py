@@ -12,6 +12,7 @@ from labelkin.data.files.writing import check_outputs, replacing
 from labelkin.detect import DETECTORS
 from labelkin.detect.detection import BETA, FEWEST_LABELS, Settings
 from labelkin.errors import InputError, Notes
+from labelkin.findings import selection
 from labelkin.findings.ranking import conclude
 from labelkin.findings.rates import FEWEST_SPOT_CHECKS, is_fair_sample
 from labelkin.views import cleaned, report, review, sheet, summary
@@ -81,26 +82,38 @@ class Audit:
 
     def to_html(self, path: PathLike) -> None:
         """Write the report: one page that needs no other file and no network."""
+        self._write_report(path, None)
+
+    def _write_report(self, path: PathLike, command: str | None) -> None:
         check_outputs([(path, report.SUFFIXES)], self._inputs)
-        page = report.render(self._results)
+        page = report.render(self._results, command=command)
         with replacing(path) as draft:
             draft.write_text(page, encoding="utf-8")
 
     def to_sheet(
-        self, path: PathLike, *, suspects: int | None = None, spot_checks: int = review.SPOT_CHECKS
+        self,
+        path: PathLike,
+        *,
+        suspects: int | None = None,
+        spot_checks: int = selection.SPOT_CHECKS,
     ) -> None:
         """Write a review sheet, to fill in and pass back as `reviewed`.
 
         Args:
             path: An `.xlsx` or `.csv` file; or `.json` for Label Studio tasks, whose labelling
                 configuration goes beside it as `.xml`.
-            suspects: How many of the top suspects. By default the flagged ones, up to 200.
-            spot_checks: How many random items to mix in. They make the error rate trustworthy.
+            suspects: How many of the top suspects. By default those worth a review, up to 200.
+            spot_checks: Mix in random items until there are this many, with those already
+                reviewed. They make the error rate trustworthy.
         """
         if spot_checks < 0 or (suspects or 0) < 0:
             raise InputError("A sheet cannot hold fewer than 0 suspects or spot checks.")
         review.check_target(path, self._inputs)
-        sheet.write_sheet(review.review_sheet(self._results, suspects, spot_checks), path)
+        found = self._results
+        chosen = selection.next_round(
+            found.data.labels, found.detection, found.findings, found.seed, suspects, spot_checks
+        )
+        sheet.write_sheet(review.review_sheet(found, *chosen), path)
 
     def cleaned(self, *, apply_suggestions: bool = False) -> pd.DataFrame:
         """The user's table, with all its rows and columns, and the reviews applied.

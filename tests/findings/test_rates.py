@@ -45,3 +45,29 @@ def test_the_rates_of_the_classes_add_up():
     classes = audit.classes
     assert classes["error_rate"] @ classes["items"] / 600 == pytest.approx(audit.error_rate)
     assert classes["flagged"].sum() == audit.findings["flagged"].sum() == audit.summary()["flagged"]
+
+
+def test_every_count_of_wrong_labels_is_the_sum_of_the_scores():
+    data = world(600, signal=1.8)
+    items = data.items[["id", "label"]].assign(who=np.arange(600) % 3)
+    for reviewed in (None, data.reviews(range(0, 600, 10))):
+        dataset = labelkin.Dataset(
+            items, features=data.features, annotator="who", reviewed=reviewed
+        )
+        audit = labelkin.audit(dataset)
+        total, summary, people = audit.findings["score"].sum(), audit.summary(), audit.annotators
+        confused = audit._results.joint.sum() - audit._results.joint.trace()
+        counts = [600 * audit.error_rate, people["labels"] @ people["error_rate"], confused]
+        np.testing.assert_allclose(counts, total, atol=0.01)
+        assert summary["wrong"] == round(total)
+        assert f"About {round(total)} " in summary["headline"][1]
+
+
+def test_a_spot_check_does_not_speak_for_items_added_since():
+    data = world(1200, noise=0.13)
+    data.items.loc[:299, "label"] = data.truth[:300]
+    audit = labelkin.audit(data.dataset(reviewed=data.reviews(range(0, 300, 3))))
+    assert audit.error_basis == "lower bound"
+    assert audit.error_rate == pytest.approx(len(data.wrong) / 1200, abs=0.03)
+    assert "added after a check" in " ".join(audit.summary()["notes"])
+    assert audit.summary()["next_step"]["action"] == "spot check"

@@ -3,6 +3,7 @@
 import re
 
 import networkx
+import numpy as np
 import pandas as pd
 from made_up import audit, notes, world
 
@@ -62,3 +63,42 @@ def test_texts_that_differ_only_in_a_word_of_their_own_are_no_duplicates():
     items = world(60).items
     items.loc[:1, ["text", "label"]] = [["w0x0 order 17a", "Theory"], ["w0x0 order 29b", "Vision"]]
     assert "duplicate" not in notes(audit(items))
+
+
+def test_counts_of_the_other_texts_with_a_word():
+    items = world().items
+    result = audit(items, text="text")
+    words = items.set_index("id")["text"].str.split()
+    pattern = r"(\d+) of (\d+) other items that mention '(\w+)' are (\w+)"
+    for row, (some, of, word, name) in claims(result, pattern):
+        holds = words.map(lambda text, word=word: word in text)
+        assert holds[row.id]
+        others = items.set_index("id")["label"][holds].drop(row.id)
+        assert (int(some), int(of)) == ((others == name).sum(), len(others))
+
+
+def test_counts_of_the_other_rows_with_the_same_values():
+    rng = np.random.default_rng(0)
+    days = (np.datetime64("2021-03-01") + rng.integers(300, size=600)).astype(str)
+    items = pd.DataFrame(
+        {"plan": rng.choice(list("ab"), 600), "day": days, "fee": rng.lognormal(size=600)}
+    )
+    left = np.where(items["plan"] == "a", items["fee"] > 1.234, days > "2021-07")
+    items["label"] = np.where(left ^ (rng.random(600) < 0.1), "left", "stayed")
+    said = claims(audit(items), r"(\d+) of (\d+) other items with (.*) are (\w+)")
+    ends = {
+        " at least ": " >= ",
+        " under ": " < ",
+        " from ": " >= ",
+        " before ": " < ",
+        "plan ": "plan == ",
+    }
+    for row, (some, of, rule, name) in said:
+        query = re.sub(r"\d{4}-\d\d-\d\d", r"'\g<0>'", rule)
+        for words, sign in ends.items():
+            query = query.replace(words, sign)
+        others = items.query(query)["label"].drop(int(row.id))
+        assert (int(some), int(of)) == ((others == name).sum(), len(others))
+    assert all(
+        any(column in rule for _, (_, _, rule, _) in said) for column in ("plan", "day", "fee")
+    )

@@ -286,3 +286,28 @@ def test_every_page_fits_a_phone_either_way_up(server, enter):
         if name != "Overview":
             item, controls = ann.item.bounding_box(), ann.page.locator("#controls").bounding_box()
             assert item["x"] + item["width"] <= controls["x"]
+
+
+def test_a_family_is_settled_as_one_change_that_one_undo_takes_back(serve, enter):
+    data = world(300, CLASSES, noise=0)
+    family = (data.truth == "stats") & (data.items.index % 5 == 0)
+    data.items.loc[family, "label"] = "signal"
+    data.items["source"] = (data.items.index % 5).astype(str)
+    server = serve.of(data.items, text="text", links=data.links, group="source")
+    person = enter("review")
+    page = person.page
+    person.sees()
+    page.get_by_text("Patterns: settle many at once").click()
+    page.locator(".pattern summary").first.click()
+    members = page.locator(".pattern").first.locator("label")
+    _, *settled = members.all_inner_texts()
+    assert len(settled) >= 3
+    members.first.click()
+    person.click(f"Change {len(settled)} to stats")
+    expect(page.locator("#tally")).to_contain_text(f"{len(settled)} saved")
+    verdicts = server.project.history().query("trusted")
+    assert (sorted(verdicts["id"]), set(verdicts["label"])) == (sorted(settled), {"stats"})
+    assert verdicts["bulk"].all()
+    person.press("ArrowUp")
+    expect(page.locator("#tally")).to_contain_text("0 saved")
+    assert server.project.history().query("trusted")["undone"].all()

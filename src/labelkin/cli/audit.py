@@ -1,13 +1,14 @@
 """`labelkin audit`."""
 
+import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from labelkin.cli import terminal
 from labelkin.cli.options import AsJson, DataOptions, Seed, takes_data
-from labelkin.cli.summary import show_summary
+from labelkin.cli.summary import show_next_step, show_summary
 from labelkin.errors import InputError
 
 
@@ -25,7 +26,8 @@ def audit(
         ),
     ] = None,
     spot_checks: Annotated[
-        int, typer.Option(metavar="N", min=0, help="Random items to mix into the sheet.")
+        int,
+        typer.Option(metavar="N", min=0, help="Mix random items into the sheet, up to N in all."),
     ] = 100,
     cleaned: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write your table with the reviews applied.")
@@ -77,10 +79,11 @@ def audit(
         dataset, method=method, top=top, precision=precision, beta=beta, seed=seed
     )
     summary = result.summary()
+    command = _next_command(data, summary["next_step"], seed, sheet)
     if out is not None:
         write_table(result.findings, out)
     if report is not None:
-        result.to_html(report)
+        result._write_report(report, shlex.join(map(str, command)))
     if sheet is not None:
         result.to_sheet(sheet, suspects=top, spot_checks=spot_checks)
     if cleaned is not None:
@@ -97,29 +100,30 @@ def audit(
         terminal.say(f"Wrote {', '.join(map(str, written))}.")
     if cleaned is not None:
         terminal.say(f"Labels changed in {cleaned}: {summary['changed']:,}.")
-    _show_next(data, report, sheet, cleaned)
-
-
-def _show_next(
-    data: DataOptions, report: Path | None, sheet: Path | None, cleaned: Path | None
-) -> None:
-    again = ["labelkin", "audit", *data.words()]
     if sheet is not None and sheet.suffix.lower() == ".json":
         terminal.show_commands(
             f"Next, import {sheet} into Label Studio with {sheet.with_suffix('.xml')} as the "
             "labelling configuration, export the answers as JSON, and run:",
-            [*again, "--reviewed", "export.json", "--cleaned", "cleaned.csv"],
+            command,
         )
     elif sheet is not None:
-        terminal.show_commands(
-            f"Next, fill in the verdict column of {sheet}, from the top, and run:",
-            [*again, "--reviewed", sheet, "--cleaned", "cleaned.csv"],
-        )
-    elif cleaned is None:
-        rounds = len(data.given.get("reviewed", []))
-        name = f"review-{rounds + 1}.xlsx" if rounds else "review.xlsx"
-        to_read = [] if report else ["--report", "report.html"]
-        terminal.show_commands(
-            f"Next, get {'a report to read and ' if to_read else ''}a sheet to review:",
-            [*again, *to_read, "--sheet", name],
-        )
+        title = f"Next, fill in the verdict column of {sheet}, from the top, and run:"
+        terminal.show_commands(title, command)
+    elif cleaned is not None and summary["next_step"]["action"] == "stop":
+        terminal.say(summary["next_step"]["text"], "bold")
+    else:
+        show_next_step(summary["next_step"], command)
+
+
+def _next_command(
+    data: DataOptions, step: dict[str, Any], seed: int, sheet: Path | None
+) -> list[object]:
+    again = ["labelkin", "audit", *data.words(), *(["--seed", seed] if seed else [])]
+    if sheet is not None:
+        filled = "export.json" if sheet.suffix.lower() == ".json" else sheet
+        return [*again, "--reviewed", filled, "--cleaned", "cleaned.csv"]
+    if step["action"] == "stop":
+        return [*again, "--cleaned", "cleaned.csv"]
+    rounds = len(data.given.get("reviewed", []))
+    name = f"review-{rounds + 1}.xlsx" if rounds else "review.xlsx"
+    return [*again, "--report", "report.html", "--sheet", name]

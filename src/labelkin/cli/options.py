@@ -46,6 +46,7 @@ DATA_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "radius": (float | None, "R", "Also link items this near in space."),
     "trusted": (*_COLUMN, "True where the label is known to be right."),
     "annotator": (*_COLUMN, "Who gave the label."),
+    "opinion": (*_COLUMNS, "Another labeller's class; a blank abstains. Repeatable."),
     "annotations": (*_FILE, "Several votes an item: id,annotator,label."),
     "reviewed": (*_FILES, "Verified labels, id,label[,random], or a filled sheet. Repeatable."),
 }

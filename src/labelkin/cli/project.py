@@ -7,7 +7,7 @@ import typer
 
 from labelkin.cli.options import AsJson, DataOptions, Seed, takes_data, takes_more_data
 from labelkin.cli.receipt import show_receipt, summarise, tally
-from labelkin.cli.summary import show_annotators, show_confusions
+from labelkin.cli.summary import show_annotators, show_confusions, show_next_step, show_patterns
 from labelkin.cli.terminal import say, show_commands, show_json, show_table
 from labelkin.errors import InputError
 from labelkin.wording import count
@@ -107,6 +107,9 @@ def ask(
     strategy: Annotated[
         str | None, typer.Option(metavar="NAME", help=f"For this round: {STRATEGIES}")
     ] = None,
+    review: Annotated[
+        bool, typer.Option("--review", help="For an expert: spot checks, then suspects.")
+    ] = False,
     waiting: Annotated[
         bool, typer.Option("--waiting", help="Write again what awaits an answer.")
     ] = False,
@@ -114,7 +117,11 @@ def ask(
 ) -> None:
     """Choose what to label or re-check, and write it as a batch."""
     opened = _open(project)
-    batch = opened.waiting(out=out) if waiting else opened.ask(number, strategy=strategy, out=out)
+    batch = (
+        opened.waiting(out=out)
+        if waiting
+        else opened.ask(number, strategy=strategy, out=out, review=review)
+    )
     rechecks = int(batch["id"].isin(opened.history().query("not undone")["id"]).sum())
     if as_json:
         rounds = sorted(set(batch["round"].tolist()))
@@ -122,15 +129,17 @@ def ask(
         return
     again = f"; {rechecks:,} to re-check" if rechecks else ""
     say(f"Wrote {count(len(batch), 'item')} to {out}{again}.", "bold")
+    trusted, column = (["--trusted"], "verdict") if review and not waiting else ([], "label")
     if len(batch) and out.suffix.lower() == ".json":
         show_commands(
             f"Next, import it into Label Studio with {out.with_suffix('.xml')} as the labelling "
             "configuration, export the answers as JSON, and run:",
-            ["labelkin", "answer", project, "export.json"],
+            ["labelkin", "answer", project, "export.json", *trusted],
         )
     elif len(batch):
         show_commands(
-            "Next, fill in its label column, and run:", ["labelkin", "answer", project, out]
+            f"Next, fill in its {column} column, and run:",
+            ["labelkin", "answer", project, out, *trusted],
         )
 
 
@@ -182,6 +191,11 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
     )
     show_confusions(found)
     show_annotators("Annotators, the least reliable first", found["annotators"])
+    show_patterns(found)
+    if (step := found["next_step"]) is not None:
+        from labelkin.project.status import next_command
+
+        show_next_step(step, next_command(project, step))
 
 
 def undo(project: ProjectPath) -> None:

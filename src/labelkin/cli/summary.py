@@ -1,9 +1,10 @@
 """An audit's summary in the terminal."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from labelkin.cli.terminal import say, show_table
-from labelkin.wording import percent, shorten
+from labelkin.cli.terminal import say, show_commands, show_table
+from labelkin.wording import count, percent, shorten
 
 ROWS = 5
 NAME_WIDTH = 28
@@ -24,6 +25,7 @@ def show_summary(summary: dict[str, Any]) -> None:
         ["", "alone", "on top of the rest", ""],
     )
     show_confusions(summary)
+    show_patterns(summary)
     show_annotators("Least reliable annotators", summary["annotators"][:ROWS])
     show_table(
         "Top suspects",
@@ -42,6 +44,16 @@ def show_confusions(summary: dict[str, Any]) -> None:
         "Classes that nothing separates",
         ((row["one"], "and", row["other"]) for row in summary["inseparable"][:ROWS]),
     )
+
+
+def show_patterns(summary: dict[str, Any]) -> None:
+    rows = summary["patterns"][:ROWS]
+    show_table("Patterns", ((row["text"], f"such as {', '.join(row['examples'])}") for row in rows))
+
+
+def show_next_step(step: dict[str, Any], command: Sequence[object]) -> None:
+    so_far = f"{count(step['reviews'], 'review')} found {count(step['found'], 'error')}. "
+    show_commands(f"{so_far * (step['reviews'] > 0)}Next: {step['text']}", command)
 
 
 def show_annotators(title: str, rows: list[dict[str, Any]]) -> None:

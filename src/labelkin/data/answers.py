@@ -1,12 +1,13 @@
 """What people said about items, besides the label column: reviews, and annotators' votes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Ints, Mask, one_hot
-from labelkin.data.classes import NO_CLASS_FITS, Classes, label_text
+from labelkin.data.classes import NO_CLASS_FITS, Classes, label_text, unlisted
 from labelkin.data.encoded import NONE, UNNAMED, Labels, Votes
 from labelkin.data.files.escaping import unescape
 from labelkin.data.files.reading import TableLike, read_table
@@ -14,6 +15,7 @@ from labelkin.data.formats import labelstudio
 from labelkin.data.ids import id_text, locate, places_of
 from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
+from labelkin.wording import count, did_you_mean, quote, some
 
 
 def read_reviews(source: TableLike, id_column: str | None, notes: Notes) -> Table:
@@ -103,6 +105,29 @@ def authors_as_votes(authors: pd.Series, given: Ints) -> Votes | None:
 def _annotators(names: pd.Series) -> tuple[Ints, list[str]]:
     codes, distinct = pd.factorize(names.mask(names == "", UNNAMED), sort=True)
     return codes, list(distinct)
+
+
+def encode_opinions(
+    items: Table, columns: Sequence[str], classes: Classes, notes: Notes
+) -> dict[str, Ints]:
+    """Each column's class for each item. A blank abstains, and so does what is no known class."""
+    opinions = {}
+    for column in columns:
+        said = unlisted(items, column).text(column)
+        codes = classes.codes(said)
+        unknown = said[(codes == NONE) & (said != "").to_numpy(bool) & ~sets_aside(said)]
+        if len(unknown):
+            common = unknown.value_counts().index
+            notes.add(
+                f"The opinion {quote(column)} names no known class for "
+                f"{count(len(unknown), 'item')}, and abstains there: {some(common, 3)}."
+                + did_you_mean(common[0], classes.names)
+            )
+        if (codes != NONE).any():
+            opinions[column] = codes
+        elif not len(unknown):
+            notes.add(f"The opinion {quote(column)} is empty.")
+    return opinions
 
 
 def majority(votes: Votes, items: int, classes: int) -> Ints:

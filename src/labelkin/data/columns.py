@@ -18,6 +18,8 @@ from labelkin.wording import quote
 SAMPLE = 20_000
 NEARLY_ALL = 0.98
 STRAYS = 0.05  # a column with more words than this among its numbers is one of codes
+SECOND_LABEL = "looks like a second label"
+AS_OPINION = "If it is another labeller's, --opinion hears it."
 _SPREADSHEET_ERROR = r"#+|#\S*[!?]|Err:\d+"
 _LABEL_WORDS = re.compile(
     "label|class|target|truth|gold|pred|verdict|suggest|answer", re.IGNORECASE
@@ -56,9 +58,8 @@ def choose_columns(
                 or _repeats_label(column, cells, classes, given[rows])
             )
             if fault:
-                notes.add(
-                    f"The column {quote(column)} {fault}, so it was left out. --use brings it in."
-                )
+                way = AS_OPINION if fault == SECOND_LABEL else "--use brings it in."
+                notes.add(f"The column {quote(column)} {fault}, so it was left out. {way}")
                 continue
         if numeric:
             chosen.numbers.append(column)
@@ -66,6 +67,13 @@ def choose_columns(
             chosen.text.append(column)
         else:
             chosen.categories.append(column)
+    for column in [] if automatic else items.columns:
+        unused = column not in {*roles.named(), *roles.text, *roles.use}
+        if (
+            unused
+            and _repeats_label(column, sample.text(column), classes, given[rows]) == SECOND_LABEL
+        ):
+            notes.add(f"The column {quote(column)} {SECOND_LABEL}. {AS_OPINION}")
     return chosen
 
 
@@ -112,7 +120,7 @@ def _repeats_label(column: str, cells: pd.Series, classes: Classes, given: Ints)
     # 0 and 1, or yes and no, are as likely to be a feature as a label.
     plain = all(re.fullmatch(r"[-\d.]+|true|false|yes|no", name.lower()) for name in classes.names)
     if (classes.codes(cells) != NONE).mean() > 0.9 and (not plain or _LABEL_WORDS.search(column)):
-        return "looks like a second label"
+        return SECOND_LABEL
     if not plain:
         names = np.array(classes.names)[given[:500]]
         holds = [name in cell for name, cell in zip(names, cells, strict=False)]

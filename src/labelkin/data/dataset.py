@@ -61,6 +61,7 @@ class Dataset:
         radius: Also link items at most this far apart in space. With `within`, both must hold.
         trusted: A column that is true where the label is known to be right.
         annotator: The column that says who gave the label.
+        opinion: Columns with another labeller's class, such as a model's. A blank abstains.
         annotations: Several votes an item: a table of `id,annotator,label`.
         reviewed: Verified labels, `id,label[,random]`, a filled review sheet, or a list of these.
 
@@ -97,6 +98,7 @@ class Dataset:
         radius: float | None = None,
         trusted: str | None = None,
         annotator: str | None = None,
+        opinion: Names = None,
         annotations: TableLike | None = None,
         reviewed: TableLike | Sequence[TableLike] | None = None,
     ) -> None:
@@ -142,6 +144,7 @@ class Dataset:
             radius=radius,
             trusted=trusted,
             annotator=annotator,
+            opinion=names(opinion),
             directed=directed,
         ).resolved(table)
         table = table if roles.label is None else unlisted(table, roles.label)

@@ -50,6 +50,8 @@ def encode(sources: Sources, notes: Notes) -> Encoding:
                 "expose wrong labels if each comes from a model that never saw that item."
             )
     arrays = replace(evidence, classes=classes.names, labels=labels, probs=probs, votes=votes)
+    opinions = answers.encode_opinions(sources.items, sources.roles.opinion, classes, notes)
+    arrays = replace(arrays, opinions=opinions)
     return Encoding(arrays, classes, content)
 
 

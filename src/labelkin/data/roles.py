@@ -33,11 +33,12 @@ class Roles:
     trusted: str | None = None
     annotator: str | None = None
     directed: bool = False
+    opinion: Sequence[str] = ()
 
     def named(self) -> set[str]:
         """Every column that has a part other than content."""
         single = [self.id, self.label, self.image, self.sequence, self.start, self.end]
-        single += [self.trusted, self.annotator]
+        single += [self.trusted, self.annotator, *self.opinion]
         return {*filter(None, single), *self.group, *self.tags, *self.position, *self.ignore}
 
     def resolved(self, table: Table) -> "Roles":
@@ -65,9 +66,11 @@ class Roles:
             position=each("position", self.position),
             trusted=one("trusted", self.trusted),
             annotator=one("annotator", self.annotator),
+            opinion=each("opinion", self.opinion),
         )
         roles = replace(roles, use=_expand(table, self.use, "use", {*roles.named(), *roles.text}))
-        if roles.label in {roles.id, *roles.text, *roles.use, *roles.group, *roles.tags} - {None}:
+        evidence = {*roles.text, *roles.use, *roles.group, *roles.tags, *roles.opinion}
+        if roles.label in {roles.id, *evidence} - {None}:
             raise InputError(
                 f"{table.name}: the label column {quote(roles.label)} cannot also be the id or "
                 "evidence, since every label would vouch for itself."

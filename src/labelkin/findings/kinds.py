@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelkin.arrays import TINY
 from labelkin.data.encoded import Labels
 from labelkin.detect.detection import Detection
 from labelkin.findings.ranking import Findings
@@ -35,16 +34,12 @@ def kinds(labels: Labels, detection: Detection, findings: Findings) -> NDArray[n
     ).astype(object)
 
 
-def account(kind: NDArray[np.object_], findings: Findings, wrong: float) -> list[dict[str, Any]]:
-    """For each kind that occurs: its labels, and its part of the audit's estimate of `wrong` ones.
+def account(kind: NDArray[np.object_], findings: Findings) -> list[dict[str, Any]]:
+    """For each kind that occurs: its labels, and its part of the audit's estimate of wrong ones.
 
-    What reviews have not settled is shared out by score. The running total is what is rounded, so
-    that the parts add up to the rounded whole.
+    The running total is what is rounded, so that the parts add up to the rounded whole.
     """
-    kind, score = kind[findings.order], findings.score[findings.order].astype(float)
-    settled = kind == "overruled"
-    scale = (wrong - settled.sum()) / max(score[~settled].sum(), TINY)
-    part = np.where(settled, 1, scale * score)
+    kind, part = kind[findings.order], findings.score[findings.order]
     present = [name for name in MEANINGS if (kind == name).any()]
     totals = np.cumsum([part[kind == name].sum() for name in present]).round().astype(int)
     return [

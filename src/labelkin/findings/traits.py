@@ -19,7 +19,7 @@ DAY = 86_400
 class Traits:
     """`holders` is items by traits, of 0 and 1. `describe` completes "items ..." for one."""
 
-    holders: Sparse
+    holders: Sparse | Mask
     describe: Callable[[int], str]
 
 

@@ -41,6 +41,8 @@ class Batch:
             name: _plain(table, table.require(name, fix), numeric=name not in words)
             for name in filter(None, words + numbers)
         }
+        for name in roles.opinion:  # a later batch may come without
+            columns[name] = table.text(found) if (found := table.find(name)) else ""
         if roles.image:
             columns[roles.image] = table.text(sources.roles.image) if sources.roles.image else ""
         items = pd.DataFrame(columns, table.frame.index)

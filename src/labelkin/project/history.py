@@ -13,10 +13,11 @@ from labelkin.wording import count
 def all_answers(store: Store) -> pd.DataFrame:
     rows = store.table(
         "SELECT id, label, annotator, round, trusted, score, fate, time,"
-        " event NOT IN (SELECT event FROM live) AS undone"
+        " event NOT IN (SELECT event FROM live) AS undone,"
+        " kind = 'keystroke' AND json_extract(detail, '$.answers') > 1 AS bulk"
         " FROM answers JOIN events USING (event) ORDER BY answer"
     )
-    return typed(rows).astype({"undone": bool})
+    return typed(rows).astype({"undone": bool, "bulk": bool})
 
 
 def undo_last(store: Store) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -140,14 +141,24 @@ class Project:
         return self._change(plan)
 
     def ask(
-        self, n: int = 100, *, strategy: str | None = None, out: PathLike | None = None
+        self,
+        n: int = 100,
+        *,
+        strategy: str | None = None,
+        out: PathLike | None = None,
+        review: bool = False,
     ) -> pd.DataFrame:
         """Choose up to `n` items to label or re-check, as a new round.
 
         Gives `id`, `round`, an empty `label`, and the content. With `out`, the batch is also
         written as `.csv`, `.xlsx`, or `.json` for Label Studio. An item that was asked is not
         chosen again while its answer is awaited, nor is one that is on someone's screen.
+
+        With `review`, the batch is a review sheet for an expert: random checks until the error
+        rate is known, and suspects. Give its verdicts to `answer` as `trusted`.
         """
+        if review and strategy:
+            raise InputError("Give only one of --review and --strategy.")
         if n < 1:
             raise InputError("Ask for 1 item or more.")
         check_choice("strategy", strategy or "value", strategies.STRATEGIES)
@@ -157,12 +168,15 @@ class Project:
             log.info("Choosing")
             with store.transaction(self.path) as opened:
                 free = questions.free(opened, state)
-            planned = questions.choose(state, strategy, free, n)
+            choose = partial(questions.choose, state, strategy, number=n)
+            if review:
+                choose = partial(questions.choose_reviews, state, number=n)
+            planned = choose(free)
 
             def write(opened: store.Store) -> pd.DataFrame:
                 chosen = planned
                 if not (still_free := questions.free(opened, state))[chosen].all():
-                    chosen = questions.choose(state, strategy, still_free, n)
+                    chosen = choose(still_free)
                 if len(chosen) < n:
                     questions.say_few_are_left(state, len(chosen), still_free)
                 number = opened.last_round() + 1
@@ -170,7 +184,7 @@ class Project:
                 if len(asks):
                     event = opened.add_event("ask", {"items": len(asks), "round": number})
                     opened.insert_frame("asks", asks.assign(event=event))
-                return questions.send(state, asks, out)
+                return (questions.send_reviews if review else questions.send)(state, asks, out)
 
             return write
 

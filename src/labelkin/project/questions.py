@@ -8,14 +8,17 @@ import pandas as pd
 from labelkin.arrays import Ints, Mask
 from labelkin.data.files.reading import PathLike
 from labelkin.errors import InputError, Notes, log
+from labelkin.findings import selection
 from labelkin.loop import strategies
 from labelkin.project import holds, page_answers
 from labelkin.project.answers import read_answers
 from labelkin.project.spelling import spelt_as_known
 from labelkin.project.state import State
+from labelkin.project.status import why_unjudged
 from labelkin.project.store import Store
 from labelkin.views import sheet
 from labelkin.views.content import fields
+from labelkin.views.review import review_sheet
 from labelkin.wording import count
 
 
@@ -28,6 +31,15 @@ def free(opened: Store, state: State) -> Mask:
 def choose(state: State, strategy: str | None, among: Mask, number: int) -> Ints:
     rng = np.random.default_rng([state.setup.seed, len(state.asks)])
     return strategies.choose(state.campaign, strategy or state.setup.strategy, among, number, rng)
+
+
+def choose_reviews(state: State, among: Mask, number: int) -> Ints:
+    """The spot checks that are due come before any suspect is given room."""
+    if (audit := state.audit) is None:
+        raise InputError(why_unjudged(state))
+    judged = audit.data.labels, audit.detection, audit.findings
+    items, random = selection.next_round(*judged, audit.seed, number, free=among)
+    return np.append(items[random], items[~random])[:number]
 
 
 def say_few_are_left(state: State, left: int, among: Mask) -> None:
@@ -71,6 +83,18 @@ def send(state: State, asks: pd.DataFrame, out: PathLike | None) -> pd.DataFrame
     sources, items = state.items.sources, state.places(own["id"])
     content = fields(sources, state.setup.columns, items, sheet.FIELD_WIDTH, paths=True)
     batch = sheet.Sheet(own, content, "label", state.classes)
+    if out is not None:
+        sheet.write_sheet(batch, out)
+    return batch.frame()
+
+
+def send_reviews(state: State, asks: pd.DataFrame, out: PathLike | None) -> pd.DataFrame:
+    audit, items = state.audit, state.places(asks["id"])
+    assert audit is not None
+    labels = audit.data.labels
+    drawn = selection.spot_check_order(labels, audit.seed)[: selection.spot_checks_due(labels)]
+    batch = review_sheet(audit, items, np.isin(items, drawn))
+    batch.own.insert(1, "round", asks["round"].to_numpy())
     if out is not None:
         sheet.write_sheet(batch, out)
     return batch.frame()

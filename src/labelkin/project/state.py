@@ -11,6 +11,7 @@ import pandas as pd
 
 from labelkin.arrays import Ints, Mask
 from labelkin.data import cells
+from labelkin.data.answers import encode_opinions
 from labelkin.data.classes import Classes
 from labelkin.data.content import ContentEncoder
 from labelkin.data.encode import Encoding, encode_evidence
@@ -192,7 +193,12 @@ class State:
             if sources.probs is None or not self.classes
             else encode_probs(sources.probs, self.ids, classes)
         )
-        evidence = replace(self.items.encoded[0], classes=self.classes, probs=probs)
+        opinions = encode_opinions(
+            sources.items, sources.roles.opinion, classes, Notes(silent=True)
+        )
+        evidence = replace(
+            self.items.encoded[0], classes=self.classes, probs=probs, opinions=opinions
+        )
         settings = self.setup.settings(self.classifier)
         return Campaign(evidence, answers, self.setup.updating(), settings, list(people))
 

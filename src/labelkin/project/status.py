@@ -1,10 +1,12 @@
 """How a campaign stands."""
 
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from labelkin.data.encoded import NONE, UNNAMED
+from labelkin.detect import jury
 from labelkin.detect.detection import FEWEST_LABELS
 from labelkin.loop.progress import gain_from_doubling
 from labelkin.project.state import State
@@ -23,6 +25,8 @@ FROM_AUDIT = [
     "inseparable",
     "classes",
     "annotators",
+    "patterns",
+    "next_step",
 ]
 
 
@@ -38,11 +42,12 @@ def progress(state: State) -> dict[str, Any]:
         "overruled": int(labels.overruled.sum()),
         "headline": [why_unjudged(state)],
     }
-    found |= {name: [] for name in ("confusions", "inseparable", "classes", "annotators")}
+    found |= {
+        name: [] for name in ("confusions", "inseparable", "classes", "annotators", "patterns")
+    }
     if state.audit is not None:
         summary = summarise(state.audit)
         found = {name: summary[name] for name in FROM_AUDIT}
-    wrong = round((found["error_rate"] or 0) * int((labels.given != NONE).sum()))
     return {
         "items": len(state.ids),
         "labelled": int((labels.standing != NONE).sum()),
@@ -55,14 +60,22 @@ def progress(state: State) -> dict[str, Any]:
         "rounds": records(rounds(state)),
         "answers_by_annotator": records(answers_by_annotator(state)),
         **found,
-        "errors_left": None if state.audit is None else max(wrong - found["overruled"], 0),
+        "errors_left": None if state.audit is None else state.audit.wrong - found["overruled"],
     }
+
+
+def next_command(project: Path, step: dict[str, Any]) -> list[str]:
+    """The command line that takes the next `step`."""
+    if step["action"] == "stop":
+        return ["labelkin", "export", str(project), "--out", "labels.csv"]
+    batch = ["-n", str(step["batch"]), "--out", "review.xlsx"]
+    return ["labelkin", "ask", str(project), "--review", *batch]
 
 
 def why_unjudged(state: State) -> str:
     """What the jury lacks, when it cannot sit."""
     data = state.campaign.data
-    if data.content or data.relations or data.attributes or data.probs is not None:
+    if jury.has_evidence(data):
         return f"The labels cannot be judged yet: that takes {FEWEST_LABELS} in two classes."
     if state.setup.roles.image:
         return (

@@ -26,8 +26,11 @@ PICTURE = 512
 _AT_ONCE = 500
 
 
-def render(results: Results, room: int = MOST_BYTES) -> str:
-    """The flagged labels are listed until their `room` is used up, and the rest are counted."""
+def render(results: Results, room: int = MOST_BYTES, command: str | None = None) -> str:
+    """The flagged labels are listed until their `room` is used up, and the rest are counted.
+
+    `command` takes the next step; without one, the page gives the call in Python.
+    """
     log.info("Writing the report")
     order, labels = results.findings.order, results.data.labels
     flagged = order[results.findings.flagged[order]]
@@ -40,7 +43,9 @@ def render(results: Results, room: int = MOST_BYTES) -> str:
     rest = flagged[len(listed) :]
     unlisted = Counter(zip(results.kinds[rest], results.names(labels.given[rest]), strict=True))
     summary = summarise(results)
-    wrong = summary["error_rate"] * summary["labels"]
+    call = (
+        "audit.cleaned()" if results.next_step.action == "stop" else 'audit.to_sheet("review.xlsx")'
+    )
     return (
         templates()
         .get_template("report.html")
@@ -48,7 +53,8 @@ def render(results: Results, room: int = MOST_BYTES) -> str:
             title=Path(results.sources.items.name).name,
             summary=summary,
             confused=confusions(results),
-            account=account(results.kinds, results.findings, wrong),
+            account=account(results.kinds, results.findings),
+            command=command or call,
             are_chances=results.detection.least is not None,
             cases=listed,
             unlisted=[[*key, number] for key, number in unlisted.items()],

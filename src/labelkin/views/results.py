@@ -18,8 +18,11 @@ from labelkin.findings import confusions, rates
 from labelkin.findings.annotators import rate_voters
 from labelkin.findings.cases import Phrases
 from labelkin.findings.kinds import kinds
+from labelkin.findings.next_step import NextStep, next_step
+from labelkin.findings.patterns import Pattern, find_patterns
 from labelkin.findings.ranking import Findings
 from labelkin.findings.reasons import explain
+from labelkin.witnesses.content.relevance import most_telling
 
 MOST_CONFUSIONS = 200
 
@@ -86,21 +89,38 @@ class Results:
     @cached_property
     def rivals(self) -> Ints:
         """For each item, one with the same content and another label; else NONE."""
+        return duplicates.conflicts(self.copies, self.data.labels.standing)
+
+    @cached_property
+    def copies(self) -> Ints:
+        """A number that is shared by the items with the same content."""
         group = duplicates.copies(self.data)
         for column in self.encoding.content.columns.text:  # words that occur once are not encoded
             texts = pd.factorize(self.sources.items.text(column))[0]
             group = pd.factorize(group * len(group) + texts)[0]
-        return duplicates.conflicts(group, self.data.labels.standing)
+        return group
 
     @cached_property
     def kinds(self) -> Phrases:
         """What kind of finding each flagged item is; blank for the others."""
         return kinds(self.data.labels, self.detection, self.findings)
 
-    @property
+    @cached_property
     def telling_columns(self) -> list[str]:
-        """The columns of the items table, those that say most about the classes first."""
-        return self.sources.items.columns
+        """The columns of the items table: text, and then those that say most about the classes."""
+        table, columns = self.data.columns, self.sources.items.columns
+        if table is None:
+            return columns
+        telling = [table.names[place] for place in most_telling(table, self.data.labels.standing)]
+        return list(dict.fromkeys([*self.encoding.content.columns.text, *telling, *columns]))
+
+    @cached_property
+    def patterns(self) -> list[Pattern]:
+        return find_patterns(self.data, self.findings, self.copies)
+
+    @cached_property
+    def next_step(self) -> NextStep:
+        return next_step(self.data.labels, self.detection, self.findings, self.seed)
 
     @cached_property
     def table(self) -> pd.DataFrame:

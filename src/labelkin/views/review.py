@@ -1,22 +1,17 @@
-"""Choose what an expert should review: the top suspects, with a random spot check mixed in."""
+"""The review sheet: items for an expert to rule on."""
 
 from collections.abc import Iterable
 
-import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Ints, Mask
 from labelkin.data.classes import NO_CLASS_FITS
-from labelkin.data.encoded import NONE
 from labelkin.data.files.reading import PathLike
 from labelkin.errors import InputError
 from labelkin.views import sheet
 from labelkin.views.content import fields
 from labelkin.views.results import Results
 from labelkin.views.sheet import FIELD_WIDTH, Sheet
-
-SUSPECTS = 200
-SPOT_CHECKS = 100
 
 
 def check_target(target: PathLike, inputs: Iterable[PathLike]) -> None:
@@ -28,39 +23,8 @@ def check_target(target: PathLike, inputs: Iterable[PathLike]) -> None:
             raise InputError(f"{target} exists, and is no empty review sheet. Choose another name.")
 
 
-def spot_check_order(results: Results) -> Ints:
-    """The labels that no spot check has drawn yet, in a random order that depends on no label."""
-    labels = results.data.labels
-    shuffled: Ints = np.argsort(
-        np.random.default_rng([results.seed, 1729]).random(len(results.data))
-    )
-    undrawn: Mask = (labels.given != NONE) & ~labels.random
-    return shuffled[np.flatnonzero(undrawn[shuffled])]
-
-
-def to_review(results: Results, suspects: int | None, spot_checks: int) -> tuple[Ints, Mask]:
-    """Items in the order to review them, and which of them are spot checks.
-
-    Spot checks are drawn from all labels, suspects and reviewed ones too, or they would not be a
-    fair sample. They are spread evenly, so that a review that stops early still has one.
-    """
-    labels, findings = results.data.labels, results.findings
-    spot = spot_check_order(results)[:spot_checks]
-    if suspects is None:
-        suspects = min(int((findings.flagged & labels.unverified).sum()), SUSPECTS)
-    top = findings.order[labels.unverified[findings.order]][:suspects]
-    top = top[~np.isin(top, spot)]
-    places = [
-        np.arange(len(top)) / max(len(top), 1),
-        (np.arange(len(spot)) + 1) / max(len(spot), 1),
-    ]
-    order = np.argsort(np.concatenate(places), kind="stable")
-    return np.concatenate([top, spot])[order], order >= len(top)
-
-
-def review_sheet(results: Results, suspects: int | None, spot_checks: int) -> Sheet:
+def review_sheet(results: Results, items: Ints, random: Mask) -> Sheet:
     """A spot check that already has a ruling comes with its verdict filled in."""
-    items, random = to_review(results, suspects, spot_checks)
     labels = results.data.labels
     columns = {
         "id": results.ids.take(items).array,

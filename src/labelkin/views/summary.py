@@ -1,6 +1,7 @@
 """An audit in brief, as plain values: for the terminal, the report and `--json`."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from labelkin.wording import count, percent
 
 SUSPECTS = 10
 CONFUSIONS = 10
+EXAMPLES = 3
 
 
 def summarise(results: Results) -> dict[str, Any]:
@@ -37,8 +39,26 @@ def summarise(results: Results) -> dict[str, Any]:
         "classes": records(results.classes),
         "annotators": records(results.annotators),
         "suspects": records(suspects.head(SUSPECTS)),
+        "patterns": patterns(results),
+        "next_step": asdict(results.next_step)
+        | {"forecast": list(map(list, results.next_step.forecast))},
         "notes": results.notes,
     }
+
+
+def patterns(results: Results) -> list[dict[str, Any]]:
+    names = results.data.classes
+    return [
+        {
+            "text": f"{len(one.members):,} of {one.among:,} items labelled {names[one.label]} "
+            f"{one.trait} look like {names[one.suggested]}",
+            "label": names[one.label],
+            "suggested": names[one.suggested],
+            "size": len(one.members),
+            "examples": results.ids.take(one.members[:EXAMPLES]).tolist(),
+        }
+        for one in results.patterns
+    ]
 
 
 def interval(results: Results) -> tuple[float, float] | None:

@@ -41,6 +41,8 @@ def _labels(sources: Sources, encoding: Encoding) -> list[str]:
         parts.append(
             f"by {people}" if votes.sole else f"{count(len(votes.item), 'vote')} by {people}"
         )
+    if data.opinions:
+        parts.append(f"beside the opinions in {some(data.opinions)}")
     return parts
 
 

@@ -144,8 +144,8 @@ class Queue:
         if who.mode == "label":
             ranked = [one for one in snapshot.to_label if who.annotator not in one["answered_by"]]
         else:
-            ranked = snapshot.spot_checks * ((person.dealt + 1) % SPOT_CHECK_EVERY == 0)
-            ranked = ranked + snapshot.suspects + snapshot.spot_checks
+            due = (person.dealt + 1) % SPOT_CHECK_EVERY == 0 and not snapshot.rate_is_known
+            ranked = snapshot.spot_checks * due + snapshot.suspects + snapshot.spot_checks
         skipped = [entry for _, entry in person.skipped.values()]
         entries = [*filter(None, [shown]), *reversed(person.returned.values()), *ranked]
         oldest = min((one["seen"] for one in entries + skipped), default=snapshot.state.event)

@@ -1,6 +1,7 @@
 """The routes. They serve labelkin's own pages, and those of earlier releases keep working."""
 
 import io
+import shlex
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
@@ -14,6 +15,7 @@ from labelkin.errors import InputError
 from labelkin.project import store
 from labelkin.project.page_answers import Change, PageAnswer
 from labelkin.project.project import Project
+from labelkin.project.status import next_command
 from labelkin.views.pages import templates
 from labelkin.web.checks import Refusal
 from labelkin.web.guard import Guard
@@ -23,7 +25,16 @@ from labelkin.wording import quote
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
 Event = Annotated[int, Field(ge=0, lt=2**63)]
-Asset = Literal["look.css", "work.css", "case.js", "work.js", "link.js", "picker.js", "overview.js"]
+Asset = Literal[
+    "look.css",
+    "work.css",
+    "case.js",
+    "work.js",
+    "link.js",
+    "picker.js",
+    "overview.js",
+    "patterns.js",
+]
 
 
 class Visit(BaseModel):
@@ -97,6 +108,9 @@ def _add_pages(app: FastAPI, queue: Queue) -> None:
         template = pages.get_template(name)
         return HTMLResponse(template.render(title=path.name, project=follower.identity, **values))
 
+    def command(step: dict[str, Any]) -> str:
+        return shlex.join(next_command(path, step))
+
     @app.get("/")
     def home() -> Response:
         return RedirectResponse("/review" if follower.snapshot.suspects else "/label", 303)
@@ -112,7 +126,13 @@ def _add_pages(app: FastAPI, queue: Queue) -> None:
     @app.get("/overview")
     def overview() -> Response:
         behind = not follower.fault and follower.is_behind()
-        return page("overview.html", mode="overview", behind=behind, **follower.snapshot.overview)
+        return page(
+            "overview.html",
+            mode="overview",
+            behind=behind,
+            command=command,
+            **follower.snapshot.overview,
+        )
 
     @app.get("/assets/{name}")
     def asset(name: Asset) -> Response:
@@ -153,10 +173,16 @@ def _add_api(app: FastAPI, queue: Queue) -> None:
     def leave(visit: Visit) -> None:
         queue.leave(visitor(visit))
 
+    @app.post("/api/patterns")
+    def patterns(visit: Visit) -> Turn:
+        visitor(visit)
+        return {"patterns": queue.follower.caught_up().patterns()}
+
     @app.post("/api/answers")
     def answers(given: Answers) -> Turn:
         trusted = given.mode == "review"
-        rows = [replace(one, random=one.random and trusted) for one in given.answers]
+        fair = trusted and len(given.answers) == 1  # verdicts given in bulk are no spot check
+        rows = [replace(one, random=one.random and fair) for one in given.answers]
         change = Change(given.key, given.annotator, trusted, rows, given.seen)
         return queue.answer(visitor(given), change, given.confirmed)
 

@@ -1,12 +1,14 @@
 """What to show next, worked out in advance so that no answer waits for a model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from labelkin.arrays import Ints
 from labelkin.data.encoded import NONE
+from labelkin.findings import selection
 from labelkin.project import questions
 from labelkin.project.state import State
 from labelkin.project.status import progress, why_unjudged
@@ -14,10 +16,11 @@ from labelkin.views.cases import cases
 from labelkin.views.content import whole_items
 from labelkin.views.kin import Kin
 from labelkin.views.pages import confusions
-from labelkin.views.review import spot_check_order
+from labelkin.views.summary import patterns
 
 Mode = Literal["review", "label"]
 Entry = dict[str, Any]  # an item as a page shows it; `seen` is the last event that it knows of
+MEMBERS_SHOWN = 50
 # The routes have their own words for the kinds of finding.
 _KINDS = {
     "overruled": "overruled",
@@ -45,15 +48,33 @@ class Snapshot:
         suspects, spot_checks = [], []
         overview: dict[str, Any] = {"status": progress(state), "confused": None}
         if (audit := state.audit) is not None:
-            kin, open_, order = Kin(audit), audit.data.labels.unverified, audit.findings.order
-            suspects = _to_review(
-                state, kin, order[(audit.findings.flagged & open_)[order]][:ahead]
-            )
+            kin, judged = Kin(audit), (audit.data.labels, audit.detection, audit.findings)
+            number = min(selection.number_worth_reviewing(*judged), ahead)
+            suspects = _to_review(state, kin, selection.suspects(*judged)[:number])
             spot_checks = _spot_checks(state, kin, ahead)
             overview["confused"] = confusions(audit)
         to_label = _to_label(state, questions.choose(state, None, state.free, ahead))
         classes = sorted(state.classes, key=str.casefold)
         return cls(state, ahead, classes, to_label, suspects, spot_checks, overview)
+
+    @cached_property
+    def rate_is_known(self) -> bool:
+        return not selection.spot_checks_due(self.state.campaign.data.labels)
+
+    def patterns(self) -> list[Entry]:
+        """The families of suspects, each with as many members as a person will read."""
+        state, audit = self.state, self.state.audit
+        if audit is None:
+            return []
+        found = []
+        for pattern, described in zip(audit.patterns, patterns(audit), strict=True):
+            items = pattern.members[:MEMBERS_SHOWN]
+            shown = whole_items(audit.sources, state.setup.columns, items, audit.telling_columns)
+            members = [
+                {"id": name} | one for name, one in zip(state.ids.take(items), shown, strict=True)
+            ]
+            found.append(described | {"members": members, "seen": state.event})
+        return found
 
     def is_cut_short(self, mode: Mode) -> bool:
         lists = [self.to_label] if mode == "label" else [self.suspects, self.spot_checks]
@@ -85,7 +106,7 @@ def _to_review(state: State, kin: Kin, items: Ints) -> list[Entry]:
 def _spot_checks(state: State, kin: Kin, ahead: int) -> list[Entry]:
     """Each comes with the items drawn just before it that need no second ruling."""
     audit = kin.results
-    drawn = spot_check_order(audit)
+    drawn = selection.spot_check_order(audit.data.labels, audit.seed)
     places = np.flatnonzero(audit.data.labels.unverified[drawn])[:ahead]
     entries = _to_review(state, kin, drawn[places])
     for entry, first, place in zip(entries, [0, *places + 1], places, strict=False):

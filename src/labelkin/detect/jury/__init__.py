@@ -47,12 +47,14 @@ def can_judge(data: Encoded) -> bool:
 def _conclude(data: Encoded, evidence: Evidence, fit: Fit) -> Detection:
     labels, candidates, observed = data.labels, evidence.candidates, evidence.observed
     own = candidates.classes == labels.given[:, None]
-    said = dawid_skene.log_likelihood(observed, fit.log_belief, fit.noise, candidates)
-    posterior = softmax(fit.log_belief + said)
+    posterior = dawid_skene.posterior(observed, fit.log_belief, fit.noise, candidates)
     least = fit.proven * _chance_wrong(posterior, own)
 
     broad = instance_noise.broad_belief(evidence, fit)
-    posterior = instance_noise.with_instance_noise(posterior, broad, own, evidence, fit)
+    if not (fit.weak or data.has_ballots):  # several votes an item show such mistakes themselves
+        posterior = instance_noise.with_instance_noise(
+            posterior, broad, labels.given, evidence, fit
+        )
     if data.opinions:
         posterior = with_opinions(posterior, data, evidence)
     posterior = with_reviews(posterior, data, evidence, fit.log_belief, broad)

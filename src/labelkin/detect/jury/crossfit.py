@@ -6,7 +6,7 @@ so each fold is scored by witnesses whose posterior was made without that fold's
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -81,16 +81,19 @@ def hear(data: Encoded, settings: Settings) -> Evidence:
         stack, noise, _ = fit_with_noise(quick.forms, sample)
         said = observed.log_likelihood(noise, candidates) + observed.clamp(candidates)
         second = _second_pass(quick, stack, said, candidates, targets, holdout)
-    return Evidence(first, second, candidates, observed, sample)
+    evidence = Evidence(first, second, candidates, observed, sample)
+    if 0 < (observed.verified != NONE).sum() < holdout.fitted.sum():
+        return replace(evidence, first=first + _hear_verified(evidence))
+    return evidence
 
 
-def hear_verified(evidence: Evidence) -> Testimony:
+def _hear_verified(evidence: Evidence) -> Testimony:
     """The linear witnesses again, taught by the verified labels alone, which have no bad habits."""
     verified = evidence.observed.verified
     holdout = Holdout(verified != NONE, np.arange(len(verified)), 0)
     targets = Targets.of_labels(verified, evidence.sample.prior)
     linear = {
-        seat: seat.witness
+        replace(seat, broad=False): seat.witness
         for seat in evidence.first.seats
         if isinstance(seat.witness, Ridge) and "kernel" not in seat.name
     }

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelkin.arrays import Floats, Ints, one_hot, softmax
+from labelkin.arrays import Floats, Ints, one_hot, shares, softmax
 from labelkin.detect.jury.candidates import Candidates
 from labelkin.detect.jury.observed import Observed
 from labelkin.detect.jury.stacking import update
@@ -20,13 +20,13 @@ STEPS = 10  # of EM; the posterior hardly moves after them
 SHRINKAGES = (1e6, 100.0, 10.0, 3.0)  # imaginary votes, from which m and r are chosen
 
 
-def log_likelihood(
+def posterior(
     observed: Observed, log_belief: Floats, noise: Floats, candidates: Candidates
 ) -> Floats:
-    """Items by candidates: the log chance of the votes, given who cast them."""
+    """Items by candidates, given the votes and who cast them, but not the verdicts."""
     said = observed.log_likelihood(noise, candidates)
     if len(np.unique(observed.voter)) < 2:
-        return said
+        return softmax(log_belief + said)
     belief, clamp = softmax(log_belief), observed.clamp(candidates)
     voters = _Voters(observed, noise, candidates)
 
@@ -34,13 +34,22 @@ def log_likelihood(
         return update(belief, voters.said(counts, by_rate, by_pair) + clamp)[1]
 
     by_rate = by_pair = SHRINKAGES[0]
+    # Where an item has several votes, start from their shares: the pooled fit is misled by habits.
+    several = np.bincount(observed.item, minlength=len(belief))[:, None] > 1
+    chances = np.where(
+        several, shares(observed.owners @ voters.agrees + 1e-9), update(belief, said + clamp)[0]
+    )
     for step in range(STEPS):
-        counts = voters.count(update(belief, said + clamp)[0])
+        counts = voters.count(chances)
         if step in (0, STEPS // 2):
             by_rate = min(SHRINKAGES, key=lambda votes: misfit(counts, votes, by_pair))
             by_pair = min(SHRINKAGES, key=lambda votes: misfit(counts, by_rate, votes))
         said = voters.said(counts, by_rate, by_pair)
-    return said
+        # One voter's habit can pass for a class being rare, so the shares are refitted too.
+        found, expected = (candidates.totals(one[voters.voted]) + 1 for one in (chances, belief))
+        belief = shares(belief * candidates.spread(found / expected).astype(np.float32))
+        chances = update(belief, said + clamp)[0]
+    return update(belief, said)[0]
 
 
 class _Counts(NamedTuple):
@@ -55,6 +64,7 @@ class _Counts(NamedTuple):
 class _Voters:
     def __init__(self, observed: Observed, noise: Floats, candidates: Candidates) -> None:
         self.observed, self.candidates = observed, candidates
+        self.voted = np.unique(observed.item)
         self.classes = candidates.classes[observed.item]
         self.agrees = self.classes == observed.label[:, None]
         self.common = noise[self.classes, observed.label[:, None]].astype(np.float32)

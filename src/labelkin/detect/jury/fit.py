@@ -9,7 +9,7 @@ from labelkin.arrays import Floats, in_threads, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.jury.crossfit import Evidence
 from labelkin.detect.jury.noise_model import PRIOR_RATE, at_rate
-from labelkin.detect.jury.stacking import fit_stack, fit_with_noise
+from labelkin.detect.jury.stacking import fit_stack, fit_with_noise, indecision
 
 NO_NOISE = 1e-4  # a rate that stands for none, and still ranks the labels
 # Of the uncertainty about the labels. At 40% noise, a perfect witness of two classes removes 3%.
@@ -48,9 +48,12 @@ def fit_jury(data: Encoded, evidence: Evidence) -> Fit:
         partial(fit_stack, every.forms, sample, known),
     ]
     faultless, blind, full = in_threads(lambda job: job(), jobs)
-    # Where the profile likelihood, taken for a parabola, has fallen by BIC's price of a parameter.
+    # Where the profile of the posterior, taken for a parabola, has fallen by BIC's price.
     lead = faultless.misfit - stack.misfit
-    proven = 1 - np.sqrt(price / 2 / lead) if lead > price / 2 else 0.0
+    fall = (
+        lead + indecision(faultless, plain.forms, sample) - indecision(stack, plain.forms, sample)
+    )
+    proven = 1 - np.sqrt(price / 2 / fall) if fall > price / 2 else 0.0
     gain, doubt = blind.misfit - full.misfit, blind.misfit - known.least_misfit + 1e-6
     by_chance = price + len(every.forms) / 2  # each weight gains half a nat on anything
     weak = gain < max(by_chance, WEAK_SHARE * doubt) and not (data.has_ballots or data.opinions)

@@ -7,7 +7,8 @@ simple to learn all of it. So where they clearly contradict a label, it keeps so
 
 import numpy as np
 
-from labelkin.arrays import Floats, Mask, row_sums, softmax
+from labelkin.arrays import TINY, Floats, Ints, dense, one_hot, row_sums, shares, softmax
+from labelkin.data.encoded import NONE
 from labelkin.detect.jury.crossfit import Evidence
 from labelkin.detect.jury.fit import Fit
 from labelkin.detect.jury.noise_model import at_rate
@@ -17,6 +18,7 @@ from labelkin.detect.jury.stacking import fit_stack
 # doubted as far as the evidence has proved itself, but never as a certainty.
 RATE = 0.3
 MOST_DOUBT = 0.9
+IMAGINARY_CONFUSIONS = 15  # for each class, in the fitted pattern, beside the witnesses' own
 
 
 def broad_belief(evidence: Evidence, fit: Fit) -> Floats:
@@ -28,22 +30,49 @@ def broad_belief(evidence: Evidence, fit: Fit) -> Floats:
 
 
 def with_instance_noise(
-    posterior: Floats, broad: Floats, own: Mask, evidence: Evidence, fit: Fit
+    posterior: Floats, broad: Floats, given: Ints, evidence: Evidence, fit: Fit
 ) -> Floats:
-    """Move some of the chance of each item's `own` label to the classes that it looks like.
+    """Move some of the chance of each `given` label to the classes that its item looks like.
 
-    Mistakes that the likelihood found count against the prior's, so with enough of those nothing is
-    moved. Where the classes are beyond simple witnesses, their many contradictions count for no
-    more, in all, than those of the whole panel.
+    Mistakes that the likelihood found count against the prior's, in all and in each pair of
+    classes, so with enough of those nothing is moved.
     """
     candidates, prior = evidence.candidates, evidence.sample.prior
+    own = candidates.classes == given[:, None]
+    others = ~own & (given != NONE)[:, None]
+    pair = candidates.classes * len(prior) + np.maximum(given, 0)[:, None]
+
+    def by_pair(chances: Floats) -> Floats:
+        return np.bincount(pair.ravel(), (chances * others).ravel()).astype(float)
+
     # What an item looks like does not depend on how common the class is.
-    careless = evidence.observed.log_likelihood(at_rate(fit.pattern, prior, RATE), candidates)
-    careless -= candidates.spread(np.log(prior))
-    others = ~own & own.any(axis=1, keepdims=True)
-    doubt = softmax(broad + careless) * others
-    contradicted = min(doubt.sum(), (softmax(fit.log_belief + careless) * others).sum())
-    due = 0 if fit.weak else MOST_DOUBT * fit.strength * contradicted
-    missing = max(due - (posterior * others).sum(), 0)
-    moved = np.float32(missing / (doubt.sum() + 1e-9)) * row_sums(posterior * own) * doubt
+    careless, sizes = _careless(given, evidence, fit), candidates.spread(np.log(prior))
+    doubt = softmax(broad + careless - sizes)
+    doubted, found, trust = by_pair(doubt) + TINY, by_pair(posterior), MOST_DOUBT * fit.strength
+    # Where the classes are beyond simple witnesses, their many contradictions count for no more
+    # than those of the whole panel.
+    share = min(by_pair(softmax(fit.log_belief + careless - sizes)).sum() / doubted.sum(), 1)
+    due = trust * np.minimum(share * doubted, by_pair(softmax(fit.log_belief + careless)))
+    overall = max(trust * share - found.sum() / doubted.sum(), 0)
+    missing = np.maximum((due - found) / doubted, overall).astype(np.float32)
+    moved = missing[pair] * row_sums(posterior * own) * doubt * others
+    # However many items look like a rare class, no more than `RATE` of it can have been mislabelled.
+    room = candidates.totals(posterior) * RATE / (1 - RATE)
+    moved *= candidates.spread(np.minimum(room / (candidates.totals(moved) + TINY), 1))
     return np.asarray(posterior + moved - own * row_sums(moved))
+
+
+def _careless(given: Ints, evidence: Evidence, fit: Fit) -> Floats:
+    """The log chance of each label from labellers who err at `RATE`, where the witnesses do."""
+    candidates, prior = evidence.candidates, evidence.sample.prior
+    guess = candidates.best(fit.log_belief)
+    guess = np.where((given == NONE) | (guess == given), NONE, guess)
+    confused = dense(one_hot(guess, len(prior)).T @ one_hot(given, len(prior)))
+    noise = at_rate(fit.pattern, prior, RATE)
+    right = np.diag(noise)
+    counts = confused + IMAGINARY_CONFUSIONS * shares(noise - np.diag(right))
+    cells = candidates.classes, np.maximum(given, 0)[:, None]
+    others = counts[cells] - (candidates.classes == guess[:, None])  # an item is no precedent
+    wrong = ((1 - right) / counts.sum(axis=1))[candidates.classes] * others
+    chances = np.where(candidates.classes == given[:, None], right[candidates.classes], wrong)
+    return np.log(np.maximum(chances, TINY), dtype=np.float32)

@@ -102,9 +102,16 @@ class NoiseModel:
             len(seen)
         )
 
-        by_class = prior if self.free else prior[:0]
+        # The search starts where the guesses point, since heavy tails make 0 a local optimum.
+        by_class = uneven = prior[:0]
+        if guess is not None:
+            guessed = guess[observed.item]
+            missed = np.bincount(guessed, guessed != observed.label, classes) + 1
+            odds = logit(missed / (np.bincount(guessed, minlength=classes) + 2 + classes))
+            by_class, uneven = prior, odds - np.median(odds)
+            rate = min(rate, expit(np.median(odds)))
         boosts = np.log(np.maximum((seen + 1) / (expected + 1), 1))
-        self.start = np.concatenate([[logit(rate), 0.5], 0 * by_class, boosts])
+        self.start = np.concatenate([[logit(rate), 0.5], uneven, boosts])
         overall = [votes / 20 + 1, votes / 20 * self.sizes.var() + 4]
         self.scale = np.concatenate([overall, votes / 20 * by_class + 8, seen / 5 + 2]) ** -0.5
 

@@ -16,33 +16,43 @@ from labelkin.arrays import Floats, Ints, row_sums, shares, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.jury.candidates import Candidates
 from labelkin.detect.jury.crossfit import Evidence
+from labelkin.detect.jury.stacking import update
 
 STEPS = 60  # of EM
 IMAGINARY_VOTES = 10  # for each row of T, at the opinion's overall accuracy
+IMAGINARY_ITEMS = 5  # for each pair of class and label, as the earlier posterior would have them
 # Two good labellers agree as much as a copy and its source, so the likelihood hardly settles c.
 # Answers of its own count this much more, which takes c to 0 unless the copying is plain.
 INDEPENDENCE = 1.12
 
 
 def with_opinions(posterior: Floats, data: Encoded, evidence: Evidence) -> Floats:
-    """The posterior after the opinions too. Like the one before, it is not told the verdicts."""
-    candidates, given = evidence.candidates, data.labels.given
-    own, clamp = candidates.classes == given[:, None], evidence.observed.clamp(candidates)
-    said = np.array(list(data.opinions.values()))
+    """The posterior after the opinions too. Like the one before, it is not told the verdicts.
+
+    EM starts from trusting that posterior. From further off, it finds optima in which bad opinions
+    that agree outvote a good label.
+    """
+    candidates, given, before = evidence.candidates, data.labels.given, np.log(posterior + 1e-9)
+    said, clamp = np.array(list(data.opinions.values())), evidence.observed.clamp(candidates)
     said = said[np.argsort(-(said == given).sum(axis=1), kind="stable")]
     voters = [
         _Voter(one, np.vstack([given, *said[:at]]), candidates) for at, one in enumerate(said)
     ]
-    before = np.log(posterior + 1e-9)
-    features, terms = np.array([own, before - candidates.offset]), np.zeros(2, np.float32)
+    features = np.array([candidates.classes == given[:, None], before - candidates.offset])
+    terms = np.zeros(2, np.float32)
+    keys = candidates.classes * candidates.number + np.maximum(given, 0)[:, None]
+    pair = np.unique(keys, return_inverse=True)[1].reshape(keys.shape)
+    factors = np.ones(pair.max() + 1)  # for each pair of true class and label
     for _ in range(STEPS):
-        prior = before + np.tensordot(terms, features, 1)
-        scores = prior + sum(voter.log_likelihood() for voter in voters)
-        posterior = softmax(scores + clamp)
+        prior = softmax(before + np.tensordot(terms, features, 1) + np.log(factors)[pair])
+        heard = sum((voter.log_likelihood() for voter in voters), np.zeros(prior.shape))
+        posterior = update(prior, heard + clamp)[0]
         for voter in voters:
             voter.learn(posterior)
-        terms += _newton_step(features, softmax(prior), posterior, terms)
-    return softmax(scores.astype(np.float32))
+        found, expected = (np.bincount(pair.ravel(), one.ravel()) for one in (posterior, prior))
+        factors = (found + IMAGINARY_ITEMS) / (expected / factors + IMAGINARY_ITEMS)
+        terms += _newton_step(features, prior, posterior, terms) / 2  # the factors move too
+    return update(prior, heard)[0].astype(np.float32)
 
 
 def _newton_step(features: Floats, chances: Floats, target: Floats, terms: Floats) -> Floats:
@@ -61,7 +71,9 @@ class _Voter:
         self.could = (earlier != NONE) & self.spoke
         self.agrees = self.could & (earlier == said)
         self.cells = candidates.classes.astype(int) * classes + np.maximum(said, 0)[:, None]
-        self.copying = np.full(len(earlier), 0.5 / len(earlier))
+        # It starts as a copy, above all of the voter with whom it disagrees least.
+        differs = 1 - (self.agrees.sum(axis=1) + 0.5) / (self.could.sum(axis=1) + 1)
+        self.copying = (1 - differs.min()) ** 4 * shares(differs**-2)
         self.usual = shares(np.bincount(said[self.spoke], minlength=classes) + 1e-3)
         self.noise: Floats = (np.eye(classes) + self.usual) / 2
         self.speaking: Floats = np.full(classes, 0.5)

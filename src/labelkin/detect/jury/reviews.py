@@ -19,7 +19,7 @@ from scipy.optimize import minimize
 from labelkin.arrays import Floats, Ints, chunks, row_sums, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.jury.candidates import Candidates
-from labelkin.detect.jury.crossfit import Evidence, hear_verified
+from labelkin.detect.jury.crossfit import Evidence
 
 # Standard deviations of the priors, in nats, before cross-validation scales them.
 LABEL_SPREAD = 2.0  # never scaled: it sets the rate, which reviews are there to measure
@@ -53,7 +53,7 @@ def with_reviews(
     reviewed = np.flatnonzero(labels.reviewed & (verified != NONE) & (labels.given != NONE))
     if not len(reviewed):
         return posterior
-    scores = [broad - candidates.offset, *evidence.first.forms, *hear_verified(evidence).forms]
+    scores = [broad - candidates.offset, *evidence.first.forms]
     scores += [candidates.classes == said[:, None] for said in data.opinions.values()]
     truth = verified[reviewed]
     model = _Regression(posterior, log_belief, scores, labels.given, reviewed, truth, candidates)

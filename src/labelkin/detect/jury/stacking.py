@@ -22,11 +22,11 @@ from labelkin.detect.jury.observed import Observed
 # Precisions of Gaussian priors.
 WEIGHT_PRECISION = 0.5  # a form of unit spread is seldom worth more than 3 nats
 BIAS_PRECISION = 4.0  # a class's bias, beyond that due to its size, stays within a nat
-SLOPE_PRECISION = 0.01  # how the bias follows size is free, since noise evens sizes out
+SLOPE_PRECISION = 0.05  # the bias may follow size steeply, since noise evens sizes out
 
-# In nats. An outcome that is partly chance, such as a sale, looks like a class that is often
-# mislabelled, and gains about a tenth of a nat for each such "mistake". Real ones gain more.
-UNEVEN_PRICE = 0.25
+# An outcome that is partly chance, such as a sale, looks like a class that is often mislabelled, and
+# leaves the belief undecided. With a wholly undecided one, each such mistake must gain this.
+UNEVEN_PRICE = 1.5  # nats
 # An undecided belief without noise fits the labels as well as a decided one with it. Classes are
 # meant to be told apart, so the prior gives the second this many nats over a wholly undecided one.
 DECIDED_NATS = 10.0
@@ -158,6 +158,16 @@ def fit_with_noise(forms: Sequence[Floats], sample: Sample) -> tuple[Stack, Floa
     uneven = model.matrix(free.noise_point)
     moved = sample.prior @ np.abs(np.diag(uneven) - sample.prior @ np.diag(uneven))
     gain = min(even.loss - free.loss, even.misfit - free.misfit) - np.log(len(sample.rows))
-    if gain > UNEVEN_PRICE * moved * len(sample.rows):
+    belief = softmax(free.log_belief([form[sample.rows] for form in forms], candidates))
+    sizes = candidates.totals(belief) / len(belief)
+    undecided = (1 - belief.max(axis=1).mean()) / (1 - sizes.max() + 1e-9)
+    if gain > UNEVEN_PRICE * undecided * moved * len(sample.rows):
         return free, uneven, uneven
     return even, noise, uneven if gain > 0 else noise
+
+
+def indecision(stack: Stack, forms: Sequence[Floats], sample: Sample) -> float:
+    """What the prior charges for how undecided this fit's belief is, in nats."""
+    belief = softmax(stack.log_belief([form[sample.rows] for form in forms], sample.candidates))
+    entropy = row_sums(belief * (sample.candidates.offset - np.log(belief))).mean()
+    return float(DECIDED_NATS * entropy / np.log(len(sample.prior)))

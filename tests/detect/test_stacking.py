@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+
+from labelkin.arrays import softmax
+from labelkin.detect.jury.candidates import Candidates
+from labelkin.detect.jury.noise_model import NoiseModel
+from labelkin.detect.jury.observed import Observed
+from labelkin.detect.jury.stacking import Sample, fit_stack, fit_with_noise, update
+
+PRIOR = np.array([0.5, 0.3, 0.2], np.float32)
+
+
+def drawn(noise, items=4000):
+    """Scores whose softmax is the true chance of each class, and labels drawn through `noise`."""
+    rng = np.random.default_rng(0)
+    scores = 4 * rng.standard_normal((items, 3), np.float32)
+    truth = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    labels = (np.log(noise[truth]) + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    rows = np.arange(items)
+    observed = Observed(rows, 0 * rows, labels, np.full(items, -1))
+    candidates = Candidates(np.tile(np.arange(3), (items, 1)), np.zeros(3, np.float32), 3)
+    return scores, Sample(rows, candidates, observed, PRIOR)
+
+
+@pytest.mark.parametrize("first_row", [[0.8, 0.1, 0.1], [0.55, 0.4, 0.05]])
+def test_the_fit_recovers_the_weights_and_the_noise_that_made_the_labels(first_row):
+    noise = np.array([first_row, [0.1, 0.8, 0.1], [0.1, 0.1, 0.8]])
+    scores, sample = drawn(noise)
+    useless = np.random.default_rng(1).standard_normal(scores.shape, np.float32)
+    stack, found, _ = fit_with_noise([scores / 2, useless], sample)
+    np.testing.assert_allclose(stack.weights, [2, 0], atol=0.4)
+    np.testing.assert_allclose(found, noise, atol=0.04)
+
+
+def test_a_witness_that_gives_the_label_away_with_a_minus_sign_gets_no_weight():
+    scores, sample = drawn(np.full((3, 3), 0.1) + 0.7 * np.eye(3))
+    leak = -np.eye(3, dtype=np.float32)[sample.observed.label]
+    assert fit_stack([scores, leak], sample, sample.known(np.eye(3) + 0.1)).weights[1] == 0
+
+
+def test_the_noise_models_gradient_and_matrix_agree_with_its_likelihood():
+    scores, sample = drawn(np.full((3, 3), 0.1) + 0.7 * np.eye(3), 200)
+    model = NoiseModel(sample.observed, sample.candidates, PRIOR, scores.argmax(axis=1))
+    point = model.start + np.random.default_rng(0).normal(0, 0.3, len(model.start))
+    belief = softmax(scores.astype(float))
+
+    def loss(point):
+        chances = (belief @ model.matrix(point))[sample.rows, sample.observed.label]
+        return model.gradient(point, belief)[0] - np.log(chances).sum()
+
+    posterior = update(belief, model.log_likelihood(point))[0]
+    np.testing.assert_allclose(
+        model.gradient(point, posterior)[1], approx_fprime(point, loss), atol=1e-3
+    )
+    np.testing.assert_allclose(model.matrix(point).sum(axis=1), 1)

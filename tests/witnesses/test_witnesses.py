@@ -1,0 +1,86 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from made_up import encoded, world
+from sklearn.naive_bayes import GaussianNB
+
+from labelkin.witnesses import panel
+from labelkin.witnesses.content.compress import compress
+from labelkin.witnesses.content.ridge import Ridge
+from labelkin.witnesses.witness import Holdout, Query, Targets
+
+EVEN = np.full(3, 1 / 3, np.float32)
+EVERY_ROW = Query(slice(None))
+
+
+def linked():
+    data = world(200)
+    numbers = pd.DataFrame(data.features).add_prefix("x")
+    items = data.items.join(numbers).assign(colour=data.truth + "ish")
+    items["colour"] = items["colour"].mask(items.index % 4 == 0, "grey")
+    context = {"links": data.links, "attributes": data.attributes, "directed": True}
+    return encoded(items, text="text", use=[*numbers, "colour"], **context)
+
+
+def with_copies():
+    data = world(150)
+    items = (
+        pd.DataFrame(data.features)
+        .add_prefix("x")
+        .assign(label=data.items["label"], text=data.items["text"])
+    )
+    return encoded(pd.concat([items, items[:30]], ignore_index=True))
+
+
+@pytest.mark.parametrize("data", [linked, with_copies])
+def test_no_witness_is_moved_by_its_items_label_or_a_copys_but_all_are_by_the_others(data):
+    arrays = data()
+    labels, holdout = arrays.labels.given, panel.hold_out(arrays, 0)
+    assert (holdout.size[0] == 2) == (data is with_copies)
+    targets = Targets.of_labels(labels, EVEN)
+    for seat in panel.assemble(arrays, targets, holdout, None):
+        for refined in {False, seat.refits}:
+            before = np.array(seat.witness.learn(replace(targets, refined=refined))(EVERY_ROW))
+            assert (before[0].argmax(axis=1) == labels).mean() > 0.5, seat.name
+            for item in (0, 101):
+                changed = (labels + (holdout.group == holdout.group[item])) % 3
+                scorer = seat.witness.learn(
+                    replace(Targets.of_labels(changed, EVEN), refined=refined)
+                )
+                after = np.array(scorer(Query(np.array([item]))))[:, 0]
+                np.testing.assert_allclose(after, before[:, item], atol=2e-3, err_msg=seat.name)
+
+
+def test_the_users_classifier_never_sees_the_items_label_or_a_copys():
+    arrays = with_copies()
+    changed = (arrays.labels.given + np.isin(np.arange(180), [0, 150])) % 3
+    scores = []
+    for data in (arrays, arrays.relabelled(replace(arrays.labels, given=changed))):
+        targets = Targets.of_labels(data.labels.given, EVEN)
+        seats = panel.assemble(data, targets, panel.hold_out(data, 0), GaussianNB())
+        (seat,) = (seat for seat in seats if seat.name == "classifier")
+        scores.append(seat.witness.learn(targets)(EVERY_ROW)[0])
+    np.testing.assert_array_equal(scores[0][0], scores[1][0])
+    assert not np.allclose(*scores)
+
+
+def test_ridge_equals_refitting_without_the_item_and_its_copies():
+    rng, group = np.random.default_rng(0), np.arange(30) % 24
+    features, labels = rng.normal(size=(24, 4)).astype(np.float32)[group], rng.integers(3, size=30)
+    ridge = Ridge(features, Holdout(labels >= 0, group, 0), 0.1)
+    centred = features - features.mean(axis=0)
+    penalty = 0.1 * (centred**2).sum() / 4 * np.eye(4)
+    for item, lift in enumerate(ridge.learn(Targets.of_labels(labels, EVEN))(EVERY_ROW)[0]):
+        kept = group != group[item]
+        rest, targets = centred[kept], np.eye(3)[labels[kept]] - EVEN
+        fit = np.linalg.solve(rest.T @ rest + penalty, rest.T @ targets)
+        np.testing.assert_allclose(lift, centred[item] @ fit, atol=1e-4)
+
+
+def test_compression_keeps_a_matrix_of_low_rank_whole():
+    rng = np.random.default_rng(0)
+    wide = (rng.normal(size=(50, 5)) @ rng.normal(size=(5, 200))).astype(np.float32)
+    narrow = compress(wide, 8, seed=0)
+    np.testing.assert_allclose(narrow @ narrow.T, wide @ wide.T, atol=0.05)
