@@ -52,7 +52,8 @@ def python():
     yield from (f"labelkin.{name}" for name in labelkin.__all__)
     yield from parameters("Dataset", labelkin.Dataset)
     yield from parameters("audit", labelkin.audit)
-    for name in ("Dataset", "Audit", "Project"):
+    yield from parameters("RobustClassifier", labelkin.RobustClassifier)
+    for name in ("Dataset", "Audit", "Gain", "Project"):
         yield from members(name, getattr(labelkin, name))
     for module in ("noise", "measures"):
         for name in getattr(labelkin, module).__all__:
@@ -89,7 +90,9 @@ def results():
     data.items["who"] = ["a", "b"] * 60
     data.save()
     options = "items.csv --text text --links links.csv --annotator who"
-    yield from printed(f"audit {options} --sheet sheet.csv --cleaned cleaned.csv")
+    health = "--issues issues.csv --fail-above 0.5"
+    yield from printed(f"audit {options} --sheet sheet.csv --cleaned cleaned.csv {health}")
+    yield from printed("gain items.csv --text text")
     yield from printed(f"init p.labelkin {options}")
     yield from printed("add p.labelkin --links links.csv")
     yield from printed("ask p.labelkin -n 5")
@@ -105,7 +108,8 @@ def results():
     tables = {
         name: getattr(audit, name) for name in ("findings", "classes", "annotators", "evidence")
     }
-    tables |= {name: pd.read_csv(f"{name}.csv") for name in ("sheet", "cleaned", "batch")}
+    tables |= {name: pd.read_csv(f"{name}.csv") for name in ("sheet", "cleaned", "batch", "issues")}
+    tables["overlaps"] = audit.overlaps
     tables |= {"export": project.export(), "history": project.history(), "receipt": receipt.answers}
     for name, table in tables.items():
         yield from (f"{name} column {column}" for column in table if column not in ("text", "who"))
