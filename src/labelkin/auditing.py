@@ -16,7 +16,7 @@ from labelkin.detect import DETECTORS
 from labelkin.detect.detection import BETA, FEWEST_LABELS, Detection, Settings
 from labelkin.errors import InputError, Notes, log
 from labelkin.findings import selection
-from labelkin.findings.health.copies import Copies, find_copies
+from labelkin.findings.health.copies import Copies, as_equals, find_copies
 from labelkin.findings.health.gain import compare
 from labelkin.findings.health.issues import Issues, find_issues, without_suggestions
 from labelkin.findings.health.overlaps import set_apart
@@ -56,7 +56,7 @@ class Plan:
         return replace(self.data._encoding.arrays, twins=groups, originals=self.data._originals)
 
     def examine(self, arrays: Encoded) -> tuple[Detection, Findings]:
-        detection = set_apart(arrays, DETECTORS[self.method](arrays, self.settings))
+        detection = set_apart(arrays, DETECTORS[self.method](as_equals(arrays), self.settings))
         top = self.top and round(self.top * len(arrays) / len(self.data))
         return detection, conclude(arrays, detection, self.settings.seed, top, self.precision)
 

@@ -31,6 +31,7 @@ def find_patterns(data: Encoded, findings: Findings, copies: Ints) -> list[Patte
     """The largest and purest families of flagged labels. No item is in two."""
     labels, classes, open_ = data.labels, len(data.classes), data.labels.unverified
     suspects = findings.order[(findings.flagged & open_)[findings.order]]
+    suspects = suspects[findings.suggested[suspects] != NONE]  # an outlier has no suggestion
     if len(suspects) < FEWEST_MEMBERS:
         return []
     pairs, pair = np.unique(

@@ -110,6 +110,15 @@ def find_copies(data: Encoded, texts: Sequence[pd.Series], seed: int) -> Copies:
     return Copies(first, pairs[:, near], 1 - ratio[near])
 
 
+def as_equals(data: Encoded) -> Encoded:
+    """With one content for all the `twins`: the linear witnesses leave out only equals exactly."""
+    if data.twins is None:
+        return data
+    first = _firsts([data.twins])
+    blocks = (replace(block, matrix=block.matrix[first]) for block in data.content)
+    return replace(data, content=tuple(blocks))
+
+
 def _firsts(columns: Sequence[pd.Series | Ints]) -> Ints:
     """For each row, the first that equals it in all the columns."""
     key = np.zeros(len(columns[0]), np.int64)
