@@ -135,7 +135,7 @@ def test_an_outlier_gets_no_suggestion_and_keeps_its_label():
 
 def test_near_copies_do_not_vouch_for_each_other():
     data = world(200, noise=0.1)
-    items = data.items.assign(text=data.items["text"] + " " + sentences(200, length=2))
+    items = data.items
     wrong = items[items["id"].isin(data.wrong)]
     echoes = [
         wrong.assign(id=wrong["id"] + word, text=wrong["text"] + word) for word in (" a", " b")

@@ -23,6 +23,7 @@ MOST_VARIANTS = 10
 MOST_RATIO = 1 / 3  # of a copy's distance to that of its other neighbours
 EDITED_RATIO = 1 / 2  # the same, for rows that are equal in nearly all their cells
 EDITED_CELLS = 0.1
+ROUNDED_RATIO = 0.05  # for other rows: strangers who share every category come far nearer than 1/3
 BY_CHANCE = 0.002  # the share of unrelated points that may lie as near to each other as copies
 
 
@@ -105,7 +106,7 @@ def find_copies(data: Encoded, texts: Sequence[pd.Series], seed: int) -> Copies:
     if data.columns is not None and all(block.tabular for block in blocks):
         one, other = data.columns.values[pairs]
         differ = (one != other) & ~(np.isnan(one) & np.isnan(other))
-        near |= differ.mean(axis=1) <= EDITED_CELLS
+        near = (near & (ratio <= ROUNDED_RATIO)) | (differ.mean(axis=1) <= EDITED_CELLS)
     near &= named[pairs[0]] == named[pairs[1]]
     return Copies(first, pairs[:, near], 1 - ratio[near])
 

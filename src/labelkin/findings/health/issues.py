@@ -15,9 +15,9 @@ from labelkin.findings.health.outliers import find_outliers
 from labelkin.findings.ranking import Findings
 
 MEANINGS = {
-    "leak": "a test item with a copy in training",
-    "conflict": "has a copy with another label",
-    "duplicate": "has a copy, exact or near",
+    "leak": "held out, with a copy in training",
+    "conflict": "with a copy that has another label",
+    "duplicate": "with a copy, exact or near",
     "outlier": "far from the items of every class",
 }
 

@@ -40,6 +40,8 @@ class Ridge:
         for rows in chunks(len(features), len(gram), cells=1 << 21):
             white = whiten(features[rows] - self.centre, self.whitening)
             self.leverage[rows, 0] = np.einsum("ij,ij->i", white, white)
+        # Through the intercept, one item moves its own score little, but a group can vouch.
+        self.leverage[holdout.size > 1] += 1 / self.fitted.sum()
         self.kept = np.maximum(1 - self.leverage * holdout.size[:, None], 1e-3)
 
     def learn(self, targets: Targets) -> Scorer:
