@@ -26,13 +26,14 @@ class Candidates:
 
     @classmethod
     def choose(cls, scorers: list[Scorer], named: Sparse, rng: np.random.Generator) -> "Candidates":
+        """`named` is items by classes: whole numbers that put a class before any lower one."""
         items, number = named.shape
         if number <= NARROW:
             every = np.broadcast_to(np.arange(number), named.shape)
             return cls(every, np.zeros(number, np.float32), number)
         classes, best = np.empty((items, NARROW), np.int32), NARROW - SAMPLED
         for rows in chunks(items, number):
-            favour = 1e6 * dense(named[rows]).clip(0, 1)
+            favour = 1e6 * dense(named[rows])
             for score in scorers:
                 form = score(Query(rows))[0]
                 favour += form / (form.std() + 1e-9)

@@ -68,8 +68,8 @@ def hear(data: Encoded, settings: Settings) -> Evidence:
     holdout = panel.hold_out(data, settings.seed)
     seats = panel.assemble(data, targets, holdout, settings.classifier)
     scorers = in_threads(lambda seat: seat.witness.learn(targets), seats)
-    others = [labels.given, labels.verified, *data.opinions.values()]
-    named = sum((one_hot(codes, classes) for codes in others), observed.named(classes))
+    voiced = sum((one_hot(one, classes) for one in data.opinions.values()), observed.named(classes))
+    named = voiced.sign() + 2 * (one_hot(labels.given, classes) + one_hot(labels.verified, classes))
     candidates = Candidates.choose(scorers, named, np.random.default_rng(settings.seed))
     first = _ask(seats, scorers, candidates)
 

@@ -56,7 +56,7 @@ def with_instance_noise(
     overall = max(trust * share - found.sum() / doubted.sum(), 0)
     missing = np.maximum((due - found) / doubted, overall).astype(np.float32)
     moved = missing[pair] * row_sums(posterior * own) * doubt * others
-    # However many items look like a rare class, no more than `RATE` of it can have been mislabelled.
+    # However many items look like a rare class, at most `RATE` of it can have been mislabelled.
     room = candidates.totals(posterior) * RATE / (1 - RATE)
     moved *= candidates.spread(np.minimum(room / (candidates.totals(moved) + TINY), 1))
     return np.asarray(posterior + moved - own * row_sums(moved))

@@ -24,7 +24,7 @@ WEIGHT_PRECISION = 0.5  # a form of unit spread is seldom worth more than 3 nats
 BIAS_PRECISION = 4.0  # a class's bias, beyond that due to its size, stays within a nat
 SLOPE_PRECISION = 0.05  # the bias may follow size steeply, since noise evens sizes out
 
-# An outcome that is partly chance, such as a sale, looks like a class that is often mislabelled, and
+# An outcome that is partly chance, such as a sale, looks like a class that is often mislabelled. It
 # leaves the belief undecided. With a wholly undecided one, each such mistake must gain this.
 UNEVEN_PRICE = 1.5  # nats
 # An undecided belief without noise fits the labels as well as a decided one with it. Classes are
