@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import labelkin
-from labelkin.cli import audit, convert, demo, extract, project, serve, simulate
+from labelkin.cli import audit, connect, convert, demo, extract, project, serve, simulate
 from labelkin.cli.terminal import fail, progress
 from labelkin.errors import InputError
 
@@ -32,6 +32,7 @@ for _command in (
     project.undo,
     project.export,
     serve.serve,
+    connect.connect,
 ):
     app.command()(_command)
 app.add_typer(simulate.app, name="simulate")

@@ -16,6 +16,7 @@ EXTRAS = {
     "media": ("torch", "transformers", "av"),
     "embed": ("torch", "sentence_transformers"),
     "dask": ("distributed",),
+    "label-studio": ("label_studio_sdk",),
 }
 TEXTS_AT_ONCE = 512
 

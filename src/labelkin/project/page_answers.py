@@ -52,13 +52,12 @@ def stored_as(opened: Store, change: Change) -> int | None:
     return int(found[0][0]) if found else None
 
 
-def record(opened: Store, change: Change) -> int:
-    """Store a change, and give its event."""
+def record(opened: Store, change: Change, source: dict[str, Any] | None = None) -> int:
+    """Store a change, and give its event. `source` says where it came from, if not from a page."""
     number, trusted = _round(opened), change.trusted
     drawn = [name for answer in change.answers for name in answer.drawn]
-    event = opened.add_event(
-        "keystroke", {"answers": len(change.answers), "key": change.key, "drawn": drawn}
-    )
+    detail = {"answers": len(change.answers), "key": change.key, "drawn": drawn}
+    event = opened.add_event("keystroke", detail | (source or {}))
     shared = {"event": event, "round": number, "annotator": change.annotator, "trusted": trusted}
     columns = ["event", *COLUMNS, *screening.RULING]
     for answer in change.answers:

@@ -1,0 +1,165 @@
+"""Keep a project and Label Studio in step.
+
+Webhooks call `annotated` and `deleted`, which only store. All that is slow is in `sync` and
+`refit`, which one thread calls.
+"""
+
+import threading
+from collections.abc import Collection, Iterable
+from datetime import datetime
+
+from labelkin.errors import Notes
+from labelkin.project import page_answers, store
+from labelkin.project.project import Project
+from labelkin.web.studio import items, ledger
+from labelkin.web.studio.client import Studio
+from labelkin.web.studio.control import Control
+from labelkin.web.studio.forecast import Forecast
+from labelkin.web.studio.publisher import Publisher
+from labelkin.web.studio.records import Annotation, ListedTask
+
+
+class Backend:
+    """The `project` need not exist: its file is made when there is a task to put in it."""
+
+    def __init__(self, project: Project, studio: Studio, control_name: str | None) -> None:
+        self.project, self.studio, self.control_name = project, studio, control_name
+        self.remote = studio.project()
+        self.control = Control.read(self.remote.label_config, control_name)
+        self.forecast = Forecast()
+        self.sync_due = threading.Event()
+        self.items: dict[int, str] = {}  # by task
+        self._publisher, self._notes = Publisher(studio, []), Notes()
+        self._refit_due = self._marks_due = False
+
+        self._lock = threading.Lock()  # over all below, and over storing what was read from them
+        self._tasks: set[int] = set()  # with those that were left out
+        self._users: dict[int, str] = {}
+        self._classes: dict[str, str] = {}  # by choice
+        self._annotations: dict[int, Annotation] = {}
+        self._deleted: set[int] = set()
+
+    def annotated(self, annotations: list[Annotation]) -> None:
+        """Store these now. One with a task, user or choice that is new to us waits for a sync."""
+        with self._lock:
+            known = [one for one in annotations if self._is_known(one)]
+            if len(known) < len(annotations):
+                self.sync_due.set()
+            if known:
+                self._store(known)
+
+    def deleted(self, annotations: Collection[int]) -> None:
+        with self._lock:
+            self._deleted.update(annotations)
+            if self.project.path.exists():
+                self._withdraw(annotations)
+
+    def sync(self) -> int:
+        """Read the whole of Label Studio's project. Gives how many annotations that changed here."""
+        self.sync_due.clear()
+        try:
+            return self._sync()
+        except BaseException:
+            self.sync_due.set()
+            raise
+
+    def _sync(self) -> int:
+        self.remote = self.studio.project()
+        self.control = Control.read(self.remote.label_config, self.control_name)
+        earlier = self._held()  # before the listing, which cannot have what arrives during it
+        tasks = self.studio.tasks()
+        users = self.studio.users()
+        self._publisher, self._refit_due = Publisher(self.studio, tasks), True
+        if not self.project.path.exists():
+            if not tasks:
+                return 0
+            items.start(self.project, self.control, tasks)
+        items.declare(self.project, self.control)
+        matched = items.match(self.project, tasks, {one.task for one in earlier}, self._notes)
+        classes = self.control.classes(self.project._state().classes)
+        with self._lock:
+            self.items, self._users, self._classes = matched, users, classes
+            self._tasks = {task.id for task in tasks}
+            return self._catch_up(tasks, earlier)
+
+    def _catch_up(self, tasks: list[ListedTask], earlier: list[ledger.Held]) -> int:
+        """The answers about a deleted task stay: teams clear away finished tasks."""
+        listed = {one.id: one for task in tasks for one in task.annotations}
+        gone = {one.annotation for one in earlier if one.task in self._tasks} - listed.keys()
+        self._withdraw(gone)
+        return len(gone) + self._store(listed.values())
+
+    def is_behind(self) -> bool:
+        if not self.project.path.exists():
+            return False
+        with store.transaction(self.project.path) as opened:
+            changed = opened.last_event() != self.forecast.event
+        return changed or self._refit_due or self._marks_due
+
+    def refit(self, queue: bool = True) -> None:
+        """Screen the new answers, and tell Label Studio what follows."""
+        with store.transaction(self.project.path) as opened:
+            state, answers = self.project._state(opened), ledger.held(opened, self.remote.uid)
+        if self._refit_due or state.event != self.forecast.event:
+            page_answers.screen_waiting(self.project.path, state)
+            with self._lock:
+                done = {one.task for one in self._annotations.values() if not one.was_cancelled}
+            self.forecast = Forecast.of(state, self.control, self.items, answers, done)
+        self._refit_due, self._marks_due = False, True
+        if queue:
+            self._publisher.queue(self.forecast, self.control, self.remote.model_version)
+        self._marks_due = not self._publisher.mark(self.forecast.doubts)
+
+    def _held(self) -> list[ledger.Held]:
+        if not self.project.path.exists():
+            return []
+        with store.transaction(self.project.path) as opened:
+            return ledger.held(opened, self.remote.uid)
+
+    def _is_known(self, annotation: Annotation) -> bool:
+        choice = self.control.choice(annotation)
+        return (
+            annotation.task in self._tasks
+            and {annotation.completed_by, annotation.updated_by} <= {None, *self._users}
+            and (choice is None or choice in self._classes)
+        )
+
+    def _store(self, annotations: Iterable[Annotation]) -> int:
+        """Webhooks and listings overtake each other, so an older state never replaces a newer."""
+        said = []
+        for one in sorted(annotations, key=_when):
+            one = self._annotations[one.id] = max(
+                one, self._annotations.get(one.id, one), key=_when
+            )
+            if one.id in self._deleted:
+                del self._annotations[one.id]
+            elif one.task in self.items:
+                said.append(self._said(one))
+        with store.transaction(self.project.path, write=True) as opened:
+            return ledger.record(opened, self.remote.uid, said)
+
+    def _withdraw(self, annotations: Collection[int]) -> None:
+        for number in annotations:
+            self._annotations.pop(number, None)
+        with store.transaction(self.project.path, write=True) as opened:
+            ledger.withdraw(opened, ledger.held(opened, self.remote.uid, annotations))
+
+    def _said(self, annotation: Annotation) -> ledger.Said:
+        choice, number = self.control.choice(annotation), annotation.completed_by
+        author = self._name(number)
+        return ledger.Said(
+            annotation.id,
+            annotation.task,
+            self.items[annotation.task],
+            None if choice is None else self._classes.get(choice, choice),
+            author,
+            self._name(annotation.updated_by) or author,
+            (author, str(number)) if author else (),
+        )
+
+    def _name(self, user: int | None) -> str:
+        return "" if user is None else self._users.get(user) or str(user)
+
+
+def _when(annotation: Annotation) -> tuple[datetime, int]:
+    return annotation.updated_at, annotation.id
