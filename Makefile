@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch
 BIN = .venv/bin
 
-.PHONY: demo test test-media test-wheel test-oldest lint
+.PHONY: demo test test-media test-label-studio test-wheel test-oldest lint
 
 demo: .venv/core
 	$(BIN)/labelkin demo
@@ -14,6 +14,10 @@ test: .venv/test
 # The real models, on a few small files. It downloads PyTorch and about 1.1 GB of weights.
 test-media: .venv/media
 	$(BIN)/pytest tests/media
+
+# The backend against a real Label Studio, in Chromium. It pins much, so it has its own environment.
+test-label-studio: .venv/test .venv-label-studio/ready
+	LABEL_STUDIO=$(CURDIR)/.venv-label-studio/bin/label-studio $(BIN)/pytest -s tests/live
 
 # The built wheel, with no extras, in a clean environment and outside the checkout.
 test-wheel: .venv/core
@@ -47,4 +51,9 @@ lint: .venv/lint
 
 .venv/media: .venv/test
 	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[media,embed,dask]"
+	touch $@
+
+.venv-label-studio/ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet "label-studio==1.23.*"
 	touch $@

@@ -65,7 +65,7 @@ def connect(
         if once:
             _sync(backend)
             while backend.is_behind():
-                backend.refit(queue=False)
+                backend.refit(reorder=False)
             say(f"Marked {count(len(backend.forecast.doubts), 'task')} as doubted.")
             return
         with listening(backend, guard, host, port) as own:

@@ -15,7 +15,8 @@ from labelkin.web.studio import items, ledger
 from labelkin.web.studio.client import Studio
 from labelkin.web.studio.control import Control
 from labelkin.web.studio.forecast import Forecast
-from labelkin.web.studio.publisher import Publisher
+from labelkin.web.studio.marks import Marks
+from labelkin.web.studio.order import Order
 from labelkin.web.studio.records import Annotation, ListedTask
 
 
@@ -29,7 +30,8 @@ class Backend:
         self.forecast = Forecast()
         self.sync_due = threading.Event()
         self.items: dict[int, str] = {}  # by task
-        self._publisher, self._notes = Publisher(studio, []), Notes()
+        self._order, self._marks = Order(studio, self.remote, []), Marks(studio, [])
+        self._notes = Notes()
         self._refit_due = self._marks_due = False
 
         self._lock = threading.Lock()  # over all below, and over storing what was read from them
@@ -55,7 +57,7 @@ class Backend:
                 self._withdraw(annotations)
 
     def sync(self) -> int:
-        """Read the whole of Label Studio's project. Gives how many annotations that changed here."""
+        """Read all of Label Studio's project. Gives the number of annotations that were news."""
         self.sync_due.clear()
         try:
             return self._sync()
@@ -69,7 +71,8 @@ class Backend:
         earlier = self._held()  # before the listing, which cannot have what arrives during it
         tasks = self.studio.tasks()
         users = self.studio.users()
-        self._publisher, self._refit_due = Publisher(self.studio, tasks), True
+        self._order, self._marks = Order(self.studio, self.remote, tasks), Marks(self.studio, tasks)
+        self._refit_due = True
         if not self.project.path.exists():
             if not tasks:
                 return 0
@@ -96,19 +99,19 @@ class Backend:
             changed = opened.last_event() != self.forecast.event
         return changed or self._refit_due or self._marks_due
 
-    def refit(self, queue: bool = True) -> None:
+    def refit(self, reorder: bool = True) -> None:
         """Screen the new answers, and tell Label Studio what follows."""
         with store.transaction(self.project.path) as opened:
             state, answers = self.project._state(opened), ledger.held(opened, self.remote.uid)
+        with self._lock:
+            done = {one.task for one in self._annotations.values() if not one.was_cancelled}
         if self._refit_due or state.event != self.forecast.event:
             page_answers.screen_waiting(self.project.path, state)
-            with self._lock:
-                done = {one.task for one in self._annotations.values() if not one.was_cancelled}
             self.forecast = Forecast.of(state, self.control, self.items, answers, done)
         self._refit_due, self._marks_due = False, True
-        if queue:
-            self._publisher.queue(self.forecast, self.control, self.remote.model_version)
-        self._marks_due = not self._publisher.mark(self.forecast.doubts)
+        if reorder:
+            self._order.set(self.forecast, self._tasks - done)
+        self._marks_due = not self._marks.set(self.forecast.doubts)
 
     def _held(self) -> list[ledger.Held]:
         if not self.project.path.exists():

@@ -4,6 +4,7 @@ import re
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from typing import Any
 
 import httpx
@@ -12,13 +13,15 @@ from label_studio_sdk.core.api_error import ApiError
 
 from labelkin.errors import InputError, log
 from labelkin.web.studio.guard import USER, Guard
-from labelkin.web.studio.records import ListedTask, StudioProject, Task
+from labelkin.web.studio.records import Annotation, ListedTask, Prediction, StudioProject, Task
 from labelkin.wording import quote, shorten
 
 TITLE = "labelkin"  # of the backend, which Label Studio makes the project's model version
 UNCERTAINTY = "Uncertainty sampling"
 PAGE_SIZE = 500
 TIMEOUT_SECONDS = 120
+# All of a task is slow to list. The filter reaches into annotations, so theirs are named too.
+_LISTED = dict.fromkeys([*ListedTask.model_fields, *Annotation.model_fields])
 _PAGE = re.compile(r"(https?://[^/@?#\s]+(?:/[^?#\s]*?)?)/projects/(\d+)(?:[/?#].*)?")
 
 
@@ -50,7 +53,7 @@ class Studio:
         )
         with self._trying("use the token"):
             # A call that is sent again might make its prediction twice. The next round mends all.
-            self._sdk: Any = LabelStudio(
+            self._sdk: Any = LabelStudio(  # type: ignore[no-untyped-call]
                 base_url=self.address, api_key=token, httpx_client=self._http, max_retries=0
             )
 
@@ -66,31 +69,37 @@ class Studio:
             return {user.id: user.email for user in self._sdk.users.list()}
 
     def tasks(self) -> list[ListedTask]:
+        """Page by page, since the SDK's own loop takes any 404 for the end of the list."""
+        tasks: list[ListedTask] = []
+        wanted = {"project": self.id, "include": ",".join(_LISTED), "resolve_uri": False}
         with self._trying("list the tasks"):
-            pages = self._sdk.tasks.list(
-                project=self.id,
-                page_size=PAGE_SIZE,
-                include="id,data,annotations,predictions",
-                resolve_uri=False,
-            )
-            return [ListedTask.model_validate(task) for task in pages]
+            for number in count(1):
+                page = self._sdk.tasks.list(page=number, page_size=PAGE_SIZE, **wanted)
+                tasks += map(ListedTask.model_validate, page.items)
+                log.info("Reading tasks: %d of %d", len(tasks), page.response.total)
+                if not page.items or len(tasks) >= page.response.total:
+                    break
+        return tasks
 
     def set_fields(self, task: int, fields: dict[str, Any]) -> None:
-        """An update replaces all of a task's data, so that is read first, with its links as given."""
+        """An update replaces all of a task's data, so that is read first, with links as given."""
         as_given: Any = {"additional_query_parameters": {"resolve_uri": "false"}}
         with self._unless_gone(), self._trying(f"mark task {task}"):
             data = Task.model_validate(self._sdk.tasks.get(task, request_options=as_given)).data
             self._sdk.tasks.update(task, data=data | fields)
 
-    def predict(self, task: int, prediction: dict[str, Any]) -> int | None:
-        """The id of the new prediction; None if the task is gone."""
-        with self._unless_gone(400), self._trying(f"rank task {task}"):
-            return int(self._sdk.predictions.create(task=task, **prediction).id)
-        return None
+    def predictions(self, task: int) -> list[Prediction]:
+        with self._unless_gone(), self._trying(f"rank task {task}"):
+            return list(map(Prediction.model_validate, self._sdk.predictions.list(task=task)))
+        return []
 
-    def unpredict(self, prediction: int) -> None:
-        with self._unless_gone(), self._trying("delete one of our predictions"):
-            self._sdk.predictions.delete(prediction)
+    def add_predictions(self, predictions: list[dict[str, Any]]) -> None:
+        with self._trying("rank the tasks"):
+            self._sdk.projects.import_predictions(self.id, request=predictions)
+
+    def set_score(self, prediction: int, score: float) -> None:
+        with self._unless_gone(), self._trying("rank a task"):
+            self._sdk.predictions.update(prediction, score=score)
 
     def add_tab(self, tab: dict[str, Any]) -> None:
         """To the Data Manager, unless it has one of that title."""
@@ -137,7 +146,7 @@ class Studio:
                 "model for predictions: to get labelkin's, delete the other under Settings, Model."
             )
         urls = [f"{one.rstrip('/')}/webhook" for one in (address, getattr(earlier, "url", address))]
-        hook = {"url": urls[0], "headers": {"Authorization": guard.authorization}}
+        hook: dict[str, Any] = {"url": urls[0], "headers": {"Authorization": guard.authorization}}
         hook |= dict.fromkeys(["is_active", "send_payload", "send_for_all_actions"], True)
         if ours := [one for one in webhooks.list(project=self.id) if one.url in urls]:
             webhooks.update(ours[0].id, **hook)
@@ -164,11 +173,11 @@ class Studio:
             ) from None
 
     @contextmanager
-    def _unless_gone(self, status: int = 404) -> Iterator[None]:
+    def _unless_gone(self) -> Iterator[None]:
         try:
             yield
         except Refused as refusal:
-            if refusal.status != status or "not exist" not in str(refusal) and status != 404:
+            if refusal.status != 404:
                 raise
 
 

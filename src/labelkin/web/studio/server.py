@@ -25,7 +25,7 @@ def listening(backend: Backend, guard: Guard, host: str, port: int) -> Iterator[
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise InputError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. Give another --port or --host."
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Try another --port."
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     app = create_app(backend, guard)
