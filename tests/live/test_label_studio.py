@@ -29,6 +29,10 @@ def answers():
     return sorted(zip(rows["id"], rows["annotator"], rows["label"], strict=True))
 
 
+def predictions():
+    return Project.open("p.labelkin").export().set_index("id")["predicted"]
+
+
 def queue(owner, project, version="labelkin"):
     """The tasks that are stored as the next ones, in their order."""
     stored = owner.call("GET", f"predictions/?project={project}")
@@ -82,6 +86,8 @@ def test_two_annotators_label_a_hundred_tasks(address, connect, browser, cli):
     )
     rows = []
     for turn in range(100):
+        if turn == 20:
+            first_guesses = predictions()
         if turn == 50:
             backend.kill()
         if turn == 70:
@@ -91,8 +97,12 @@ def test_two_annotators_label_a_hundred_tasks(address, connect, browser, cli):
     done = pd.DataFrame(rows, columns=["id", "annotator", "said", "true", "guess"])
     assert answers() == sorted(row[:3] for row in rows)
 
-    right = (done["guess"] == done["true"])[done["guess"].notna()]
-    early, late = right.head(25).mean(), right.tail(25).mean()
+    never = [task for task in owner.tasks(project) if not task["is_labeled"]]
+    early, late = (
+        np.mean([guesses[str(task["id"])] == truth[task["data"]["text"]] for task in never])
+        for guesses in (first_guesses, predictions())
+    )
+    shown = done["guess"].notna()
     ratings = {row["annotator"]: row for row in cli("status p.labelkin --json").json["annotators"]}
 
     def marked():
@@ -101,15 +111,19 @@ def test_two_annotators_label_a_hundred_tasks(address, connect, browser, cli):
     doubted = set(Project.open("p.labelkin").export().query("status == 'doubted'")["id"])
     eventually(lambda: marked() == doubted)
     wrong = set(done["id"][done["said"] != done["true"]])
-    print(f"\n{len(right)} predictions shown. Right: {early} of the first 25, {late} of the last")
+    print(
+        f"\n{shown.sum()} predictions shown. Right: {early:.2f} after 20 answers, then {late:.2f}"
+    )
     print(f"{len(wrong)} wrong, {len(doubted)} doubted, {len(wrong & doubted)} both\n{ratings}")
     page = good.page
     page.goto(f"{address}/projects/{project}/data")
     page.get_by_text("Doubted", exact=True).click()
-    expect(page.get_by_text(re.compile(f"Tasks: {len(doubted)} / 400"))).to_be_visible()
+    expect(page.locator("body")).to_contain_text(f"Tasks: {len(doubted)} / 400")
     expect(page.get_by_text(f"{bad.email} chose").first).to_be_visible()
     page.screenshot(path="doubted.png")
 
+    assert shown[20:50].all()
+    assert shown[75:].all()
     assert late > early
     assert ratings[good.email]["error_rate"] < 0.15 < 0.3 < ratings[bad.email]["error_rate"]
     assert len(doubted & wrong) > max(len(doubted), len(wrong)) / 2

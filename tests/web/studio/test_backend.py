@@ -86,7 +86,15 @@ def test_answers_from_an_export_are_not_counted_again(replay):
     before = replay.answers()
     assert replay.connect().sync() == 0
     assert replay.answers() == before
-    assert len(replay.backend.items) == 30
+    replay.backend.refit()
+    assert replay.backend.forecast.doubts[replay.numbers[0]].suggested == TRUTH[0]
+
+
+def test_our_doubts_in_an_export_are_not_read_as_content(replay):
+    for task, name in zip(replay.tasks, TRUTH, strict=False):
+        task["data"] |= {"labelkin_suggested": name, "labelkin_reason": "why", "labelkin_doubt": 1}
+    columns = Dataset(saved("export.json", replay.tasks))._sources.items.columns
+    assert [name for name in columns if name.startswith(("text", "labelkin"))] == ["text"]
 
 
 def test_tasks_find_their_items_by_item_id_and_classes_keep_their_spelling(replay):
@@ -120,7 +128,7 @@ def test_tasks_that_lack_the_projects_content_are_left_out(replay, caplog):
 def test_pictures_alone_start_no_project(replay):
     replay.remote["label_config"] = replay.remote["label_config"].replace("<Text", "<Image")
     with pytest.raises(InputError, match="'topic' labels 'body', which is no text"):
-        replay.connect().sync()
+        replay.connect()
 
 
 def test_the_background_outlives_a_fault(replay, monkeypatch, caplog):

@@ -15,7 +15,8 @@ from labelkin.errors import InputError, Notes
 from labelkin.wording import quote
 
 MARKS = ["annotator", "annotation_id"]
-BOOKKEEPING = ["annotation_id", "created_at", "updated_at", "lead_time"]
+DOUBT_FIELDS = ("labelkin_suggested", "labelkin_reason", "labelkin_doubt")  # written by `connect`
+BOOKKEEPING = ["annotation_id", "created_at", "updated_at", "lead_time", *DOUBT_FIELDS]
 ANSWERS = ("verdict", "label")  # our own names for what an annotator said
 
 

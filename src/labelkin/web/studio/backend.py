@@ -6,13 +6,14 @@ Webhooks call `annotated` and `deleted`, which only store. All that is slow is i
 
 import threading
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from datetime import datetime
 
 from labelkin.errors import Notes
 from labelkin.project import page_answers, store
 from labelkin.project.project import Project
 from labelkin.web.studio import items, ledger
-from labelkin.web.studio.client import Studio
+from labelkin.web.studio.client import TITLE, Studio
 from labelkin.web.studio.control import Control
 from labelkin.web.studio.forecast import Forecast
 from labelkin.web.studio.marks import Marks
@@ -27,6 +28,8 @@ class Backend:
         self.project, self.studio, self.control_name = project, studio, control_name
         self.remote = studio.project()
         self.control = Control.read(self.remote.label_config, control_name)
+        if not project.path.exists():
+            items.check_start(self.control)  # before anything is changed in Label Studio
         self.forecast = Forecast()
         self.sync_due = threading.Event()
         self.items: dict[int, str] = {}  # by task
@@ -68,11 +71,17 @@ class Backend:
     def _sync(self) -> int:
         self.remote = self.studio.project()
         self.control = Control.read(self.remote.label_config, self.control_name)
-        earlier = self._held()  # before the listing, which cannot have what arrives during it
+        with self._lock:  # before the listing, which may lack what arrives during it
+            earlier, seen = self._held(), set(self._annotations)
         tasks = self.studio.tasks()
         users = self.studio.users()
         self._order, self._marks = Order(self.studio, self.remote, tasks), Marks(self.studio, tasks)
         self._refit_due = True
+        if self.remote.model_version not in (TITLE, ""):
+            self._notes.add(
+                "Label Studio shows, and orders tasks by, other predictions than labelkin's. "
+                f"Choose {TITLE!r} under Settings, Annotation."
+            )
         if not self.project.path.exists():
             if not tasks:
                 return 0
@@ -83,35 +92,47 @@ class Backend:
         with self._lock:
             self.items, self._users, self._classes = matched, users, classes
             self._tasks = {task.id for task in tasks}
-            return self._catch_up(tasks, earlier)
+            return self._catch_up(tasks, earlier, seen)
 
-    def _catch_up(self, tasks: list[ListedTask], earlier: list[ledger.Held]) -> int:
+    def _catch_up(self, tasks: list[ListedTask], earlier: list[ledger.Held], seen: set[int]) -> int:
         """The answers about a deleted task stay: teams clear away finished tasks."""
         listed = {one.id: one for task in tasks for one in task.annotations}
         gone = {one.annotation for one in earlier if one.task in self._tasks} - listed.keys()
         self._withdraw(gone)
+        for number in seen - listed.keys():
+            self._annotations.pop(number, None)
         return len(gone) + self._store(listed.values())
 
     def is_behind(self) -> bool:
         if not self.project.path.exists():
             return False
-        with store.transaction(self.project.path) as opened:
-            changed = opened.last_event() != self.forecast.event
-        return changed or self._refit_due or self._marks_due
+        return self._refit_due or self._marks_due or self._last_event() != self.forecast.event
 
     def refit(self, reorder: bool = True) -> None:
         """Screen the new answers, and tell Label Studio what follows."""
-        with store.transaction(self.project.path) as opened:
-            state, answers = self.project._state(opened), ledger.held(opened, self.remote.uid)
         with self._lock:
-            done = {one.task for one in self._annotations.values() if not one.was_cancelled}
-        if self._refit_due or state.event != self.forecast.event:
+            annotations, event = list(self._annotations.values()), self._last_event()
+        done = {one.task for one in annotations if not one.was_cancelled}
+        if self._refit_due or event != self.forecast.event:
+            state = self.project._state()
             page_answers.screen_waiting(self.project.path, state)
-            self.forecast = Forecast.of(state, self.control, self.items, answers, done)
+            # Any annotation that came in between is in `state` alone, so another refit follows.
+            forecast = Forecast.of(state, self.control, self.items, self._shown(annotations), done)
+            self.forecast = replace(forecast, event=event)
         self._refit_due, self._marks_due = False, True
         if reorder:
             self._order.set(self.forecast, self._tasks - done)
         self._marks_due = not self._marks.set(self.forecast.doubts)
+
+    def _last_event(self) -> int:
+        with store.transaction(self.project.path) as opened:
+            return opened.last_event()
+
+    def _shown(self, annotations: list[Annotation]) -> list[ledger.Said]:
+        """Each under the name of whoever gave it the class that it has now."""
+        who = {one.annotation: one.annotator for one in self._held()}
+        said = [self._said(one) for one in annotations if one.task in self.items]
+        return [replace(one, author=who.get(one.annotation, one.author)) for one in said]
 
     def _held(self) -> list[ledger.Held]:
         if not self.project.path.exists():

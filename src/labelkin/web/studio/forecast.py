@@ -11,7 +11,7 @@ from labelkin.data.encoded import NONE
 from labelkin.project import questions
 from labelkin.project.state import State
 from labelkin.web.studio.control import Control
-from labelkin.web.studio.ledger import Held
+from labelkin.web.studio.ledger import Said
 
 RANKED = 100  # as many as `ask` chooses by default
 
@@ -43,7 +43,7 @@ class Forecast:
         state: State,
         control: Control,
         items: dict[int, str],
-        answers: list[Held],
+        answers: list[Said],
         done: Collection[int],
     ) -> "Forecast":
         """`items` has each task's item. Label Studio no longer serves the tasks that are `done`."""
@@ -73,14 +73,16 @@ class Forecast:
         return cls(state.event, guesses, wants, _doubts(state, places, answers))
 
 
-def _doubts(state: State, places: dict[int, int], answers: list[Held]) -> dict[int, Doubt]:
+def _doubts(state: State, places: dict[int, int], answers: list[Said]) -> dict[int, Doubt]:
     """The tasks with an annotation that the project does not believe, the most doubted first."""
     audit = state.audit
     assert audit is not None
     labels, findings = audit.data.labels, audit.findings
     names = np.array([*state.classes, ""], object)
-    believed = names[np.where(findings.flagged, findings.suggested, labels.standing)]
-    shown = {answer.annotation: answer for answer in answers if answer.task in places}.values()
+    # As in `export`, a flagged label that is still the likeliest class is in no doubt.
+    likeliest = audit.detection.candidates[:, 0]
+    believed = names[np.where(findings.flagged & labels.unverified, likeliest, labels.standing)]
+    shown = [one for one in answers if one.label is not None and one.task in places]
     doubted = {one.task: one for one in shown if one.label != believed[places[one.task]]}
     items = np.array([places[task] for task in doubted], int)
     doubts = {}
@@ -90,7 +92,7 @@ def _doubts(state: State, places: dict[int, int], answers: list[Held]) -> dict[i
             reason, score = "another answer about this item differs", findings.confidence[item]
         doubts[answer.task] = Doubt(
             believed[item] or NO_CLASS_FITS,
-            f"{answer.annotator} chose {answer.label or NO_CLASS_FITS}; {reason}",
+            f"{answer.author or 'Someone'} chose {answer.label or NO_CLASS_FITS}; {reason}",
             round(float(np.nan_to_num(score, nan=1)), 2),
         )
     return dict(sorted(doubts.items(), key=lambda pair: -pair[1].score))

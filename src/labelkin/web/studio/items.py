@@ -18,14 +18,18 @@ from labelkin.wording import count, quote
 ITEM_ID = "item_id"  # as in the tasks that `ask` and `audit` write
 
 
-def start(project: Project, control: Control, tasks: Sequence[Task]) -> None:
-    """Make the project's file, from the text that annotators are shown."""
+def check_start(control: Control) -> None:
     if not control.texts:
         raise InputError(
             f"The control {quote(control.name)} labels {quote(control.target)}, which is no text "
             "held in the tasks, so there is nothing to learn from. Start the project with "
             f"labelkin init, and give each task its item's id as {ITEM_ID}."
         )
+
+
+def start(project: Project, control: Control, tasks: Sequence[Task]) -> None:
+    """Make the project's file, from the text that annotators are shown."""
+    check_start(control)
     named = {_own_id(task, ITEM_ID) or str(task.id): task for task in reversed(tasks)}
     frame = _frame(dict(reversed(named.items())), control.texts)
     classes = [name for name in control.classes([]).values() if name]

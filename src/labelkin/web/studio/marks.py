@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
+from labelkin.data.formats.labelstudio import DOUBT_FIELDS
 from labelkin.web.studio.client import Studio
 from labelkin.web.studio.forecast import Doubt
 from labelkin.web.studio.records import Task
 
 MARKED_AT_ONCE = 50  # so that a long list of doubts does not hold up the next refit
 DRIFT = 0.1  # a doubt whose score has moved less is not written again
-FIELDS = SUGGESTED, REASON, SCORE = "labelkin_suggested", "labelkin_reason", "labelkin_doubt"
+FIELDS = SUGGESTED, REASON, SCORE = DOUBT_FIELDS
 _HIDDEN = """
     inner_id completed_at total_annotations cancelled_annotations total_predictions annotators
     annotations_results annotations_ids predictions_score predictions_model_versions
