@@ -45,7 +45,7 @@ class Order:
                 self._move(task, score)
 
     def _issue(self, scores: dict[int, float]) -> None:
-        blank = {"result": [], "model_version": self._version}
+        blank: dict[str, object] = {"result": [], "model_version": self._version}
         tickets = [{"task": task, "score": score, **blank} for task, score in scores.items()]
         self._studio.add_predictions(tickets)
         self._scores |= scores
