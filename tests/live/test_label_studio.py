@@ -20,7 +20,8 @@ def truths():
     if path := os.environ.get("LABELKIN_ITEMS"):
         items = pd.read_csv(path).drop_duplicates("text").sample(400, random_state=0)
         return dict(zip(items["text"], items["true_label"], strict=True))
-    made = world(400, classes=(*CLASSES, "Robotics"))
+    # Four classes are learnt from 20 answers, which leaves predictions no room to improve.
+    made = world(400, classes=(*CLASSES, "Robotics", "Networks", "Security", "Graphics", "Speech"))
     return dict(zip(made.items["text"], made.truth, strict=True))
 
 
