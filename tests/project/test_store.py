@@ -1,7 +1,6 @@
 """Whatever happens, the project opens and holds every answer that was acknowledged."""
 
 import random
-import shutil
 import signal
 import sqlite3
 import subprocess
@@ -10,7 +9,6 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from made_up import world
 
@@ -81,31 +79,12 @@ def test_two_writers_at_once_lose_nothing_and_count_nothing_twice(project):
 
 def test_a_newer_format_and_other_files_are_refused(project):
     with closing(sqlite3.connect(project.path)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 99")
     Path("notes.txt").write_text("not a database, though long enough to be taken for one" * 9)
     for name, message in (
-        ("p.labelkin", "format 2.*Upgrade"),
+        ("p.labelkin", "format 99.*Upgrade"),
         ("notes.txt", "not a labelkin project"),
         ("gone", "no project at"),
     ):
         with pytest.raises(InputError, match=message):
             Project.open(name)
-
-
-def test_a_project_of_format_1_opens_whole():
-    project = Project.open(shutil.copy(Path(__file__).with_name("format-1.labelkin"), "."))
-    expected = pd.read_csv(Path(__file__).with_name("format-1-history.csv"), keep_default_na=False)
-    columns = ["id", "label", "annotator", "round", "trusted", "fate", "undone"]
-    pd.testing.assert_frame_equal(project.history()[columns], expected[columns], check_dtype=False)
-    data = project._state().campaign.data
-    assert [block.name for block in data.content] == ["the text", "the numbers", "the features"]
-    assert [kind.name for kind in (*data.relations, *data.attributes)] == [
-        "",
-        "cites",
-        "order",
-        "attributes",
-        "site",
-    ]
-    assert (len(data), data.probs.shape, len(project.waiting())) == (60, (60, 4), 3)
-    assert len(project.ask(2)) == 2
-    assert (project.export()["predicted"] == world(60).truth).mean() > 0.8

@@ -96,7 +96,8 @@ class Project:
         project = cls(path, classifier)
         with store.transaction(project.path) as opened:
             ((detail,),) = opened.rows("SELECT detail FROM events WHERE kind = 'init'")
-        if (own := json.loads(detail)["setup"]["classifier"]) and classifier is None:
+        own = Setup.from_json(json.loads(detail)["setup"]).classifier
+        if own and classifier is None:
             log.warning(
                 f"The project was made with a {own}, which is not stored, so it uses logistic "
                 "regression now. Pass classifier= to Project.open to use yours."

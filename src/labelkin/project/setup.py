@@ -1,21 +1,28 @@
 """What is decided when a project starts, and holds for all its life."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, fields
+from typing import Any, TypeVar
 
 from labelkin.data.columns import ContentColumns
 from labelkin.data.roles import Roles
 from labelkin.detect.detection import Settings
+from labelkin.errors import InputError
 from labelkin.loop.campaign import Policy
 from labelkin.loop.policies import POLICIES
 from labelkin.loop.pseudo import FILTERS, with_pseudo_labels
 from labelkin.loop.strategies import STRATEGIES
-from labelkin.wording import check_choice
+from labelkin.wording import check_choice, quote
+
+_Part = TypeVar("_Part")
 
 
 @dataclass(frozen=True)
 class Setup:
-    """`classifier` only names a user's own, since no object is ever stored."""
+    """`classifier` only names a user's own, since no object is ever stored.
+
+    The fields, with those of `Roles` and `ContentColumns`, are stored by name. A new one needs a
+    default; to rename or drop one, see `migrations.py`.
+    """
 
     roles: Roles
     columns: ContentColumns
@@ -45,7 +52,19 @@ class Setup:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Setup":
         parts: dict[str, Any] = {
-            "roles": Roles(**stored["roles"]),
-            "columns": ContentColumns(**stored["columns"]),
+            "roles": _restored(Roles, stored["roles"]),
+            "columns": _restored(ContentColumns, stored["columns"]),
         }
-        return cls(**stored | parts)
+        return _restored(cls, stored | parts)
+
+
+def _restored(kind: type[_Part], stored: dict[str, Any]) -> _Part:
+    """A setting from a later release is passed over if it is blank, and refused if it is in use."""
+    known = {one.name for one in fields(kind)}  # type: ignore[arg-type]
+    for name, value in stored.items():
+        if name not in known and value not in (None, []) and value is not False:
+            raise InputError(
+                f"The project uses the setting {quote(name)}, which this labelkin does not know. "
+                "Upgrade labelkin."
+            )
+    return kind(**{name: stored[name] for name in known & set(stored)})

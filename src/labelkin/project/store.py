@@ -9,15 +9,17 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
 import pandas as pd
 
+from labelkin.data.files.writing import copy_access, draft_beside
 from labelkin.errors import InputError, log
+from labelkin.project import migrations
 
-FORMAT = 1
 APPLICATION = 0x4C4B494E  # "LKIN"
 WAIT_SECONDS = 600
 TRY_SECONDS = 0.25
@@ -25,7 +27,6 @@ PIECE_BYTES = 1 << 26
 
 _SCHEMA = f"""
 PRAGMA application_id = {APPLICATION};
-PRAGMA user_version = {FORMAT};
 CREATE TABLE events (
     event INTEGER PRIMARY KEY,
     kind TEXT NOT NULL,  -- init, add, ask, answer, keystroke or undo
@@ -128,26 +129,72 @@ class Store:
 def create(path: Path) -> None:
     """Lay out an empty project in an empty file."""
     with _connected(path) as connection:
-        connection.executescript(_SCHEMA)
+        connection.executescript(f"{_SCHEMA}PRAGMA user_version = {migrations.latest_format()};")
 
 
 @contextmanager
 def transaction(path: Path, write: bool = False) -> Iterator[Store]:
-    """All or nothing. A writer waits for another, and is on disk when the block ends."""
+    """All or nothing. A writer waits for another, and is on disk when the block ends.
+
+    A project of an earlier format is upgraded first.
+    """
     if not path.is_file():
         raise InputError(f"There is no project at {path}. Start one with: labelkin init")
     with _connected(path) as connection:
-        _when_free(connection, "BEGIN IMMEDIATE" if write else "BEGIN")
-        store = Store(connection)
-        if _when_free(connection, "PRAGMA application_id")[0][0] != APPLICATION:
-            raise InputError(f"{path} is not a labelkin project.")
-        if (version := store.rows("PRAGMA user_version")[0][0]) > FORMAT:
-            raise InputError(
-                f"{path} is in format {version}, and this labelkin reads up to format {FORMAT}. "
-                "Upgrade labelkin."
-            )
-        yield store
+        while _begin(connection, path, write) < migrations.latest_format():
+            connection.execute("ROLLBACK")
+            _upgrade(connection, path)
+        yield Store(connection)
         _when_free(connection, "COMMIT")
+
+
+def _begin(connection: sqlite3.Connection, path: Path, write: bool) -> int:
+    """Start a transaction, and give the project's format."""
+    _when_free(connection, "BEGIN IMMEDIATE" if write else "BEGIN")
+    application = _when_free(connection, "PRAGMA application_id")[0][0]
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if application != APPLICATION or version < 1:
+        raise InputError(f"{path} is not a labelkin project.")
+    if version > (latest := migrations.latest_format()):
+        raise InputError(
+            f"{path} is in format {version}, and this labelkin reads up to format {latest}. "
+            "Upgrade labelkin."
+        )
+    return version
+
+
+def _upgrade(connection: sqlite3.Connection, path: Path) -> None:
+    """Back up and migrate under one lock, so that the backup lacks nobody's answer."""
+    version, latest = _begin(connection, path, write=True), migrations.latest_format()
+    if version == latest:  # another program got the lock first
+        connection.execute("ROLLBACK")
+        return
+    log.info("Upgrading the project")
+    backup = _back_up(path, version)
+    try:
+        migrations.migrate(connection, version)
+    except BaseException:
+        backup.unlink()  # the project is rolled back, and each new try would leave another
+        raise
+    _when_free(connection, "COMMIT")
+    log.warning(
+        f"{path} was upgraded from format {version} to {latest}, which earlier releases cannot "
+        f"open. {backup.name} is a copy from before."
+    )
+
+
+def _back_up(path: Path, version: int) -> Path:
+    """Through SQLite: closing a plain handle on the file would drop this process's lock on it."""
+    marks = (f".format-{version}" + f"-{number}" * (number > 1) for number in count(1))
+    names = (path.with_stem(path.stem + mark) for mark in marks)
+    backup = next(name for name in names if not name.exists())
+    with draft_beside(backup) as draft:
+        draft.touch(0o600)
+        with _connected(path) as source, closing(sqlite3.connect(draft)) as copy:
+            source.backup(copy)
+        copy_access(path, draft)
+        draft.replace(backup)
+    return backup
 
 
 def _when_free(connection: sqlite3.Connection, statement: str) -> list[Any]:

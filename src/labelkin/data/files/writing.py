@@ -93,11 +93,11 @@ def replacing(target: PathLike) -> Iterator[Path]:
             draft.touch(0o600)
         yield draft
         if existed:
-            _copy_access(path, draft)
+            copy_access(path, draft)
         draft.replace(path)
 
 
-def _copy_access(old: Path, new: Path) -> None:
+def copy_access(old: Path, new: Path) -> None:
     """Let nobody read `new` who could not read `old`. Some file systems keep no such rights."""
     with suppress(OSError):
         was = old.stat()
