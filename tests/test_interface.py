@@ -9,6 +9,7 @@ import json
 import tempfile
 from contextlib import chdir, redirect_stdout, suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import typer.main
@@ -20,6 +21,8 @@ from labelkin.detect import DETECTORS
 from labelkin.loop.policies import POLICIES
 from labelkin.loop.pseudo import FILTERS
 from labelkin.loop.strategies import STRATEGIES
+from labelkin.web.guard import Guard
+from labelkin.web.routes import create_app
 
 RECORD = Path(__file__).resolve().with_name("interface.txt")
 CHOICES = {
@@ -70,6 +73,25 @@ def commands(name, command):
         yield from commands(f"{name} {below}", subcommand)
 
 
+def routes():
+    """What each takes. What a release's routes answered is in `release/`."""
+    described = create_app(Mock(), Guard(0)).openapi()
+
+    def fields(name, schema):
+        if reference := schema.get("items", schema).get("$ref"):
+            model = described["components"]["schemas"][reference.rpartition("/")[2]]
+            for field, part in model["properties"].items():
+                yield f"{name}.{field}" + " required" * (field in model.get("required", []))
+                yield from fields(f"{name}.{field}", part)
+
+    for path, methods in described["paths"].items():
+        for method, route in methods.items():
+            yield (name := f"{method.upper()} {path}")
+            yield from (f"{name} {one['in']} {one['name']}" for one in route.get("parameters", []))
+            for body in route.get("requestBody", {}).get("content", {}).values():
+                yield from fields(f"{name} ", body["schema"])
+
+
 def keys(name, value):
     """Of a summary, down into its lists of rows."""
     for key, part in value.items():
@@ -113,7 +135,8 @@ def results():
 
 def interface():
     choices = (f"--{option} {name}" for (_, option), names in CHOICES.items() for name in names)
-    return {*python(), *commands("labelkin", typer.main.get_command(app)), *choices, *results()}
+    options = commands("labelkin", typer.main.get_command(app))
+    return {*python(), *options, *choices, *routes(), *results()}
 
 
 def test_the_interface_is_as_recorded():

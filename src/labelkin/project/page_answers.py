@@ -81,8 +81,8 @@ def _round(opened: Store) -> int:
     )
 
 
-def take_back(opened: Store, event: int, annotator: str) -> list[str]:
-    """Undo one of this person's changes, unless that is done already, and give its ids."""
+def take_back(opened: Store, event: int, annotator: str | None) -> list[str]:
+    """Undo a change of this person's (with None, anyone's), unless that is done; give its ids."""
     rows = opened.rows(
         "SELECT id, annotator FROM answers JOIN events USING (event)"
         " WHERE event = ? AND kind = 'keystroke' ORDER BY answer",
@@ -90,7 +90,7 @@ def take_back(opened: Store, event: int, annotator: str) -> list[str]:
     )
     if not rows:
         raise InputError("There is no such answer to take back.")
-    if rows[0][1] != annotator:
+    if annotator not in (None, rows[0][1]):
         raise InputError("That answer is someone else's, and only they can take it back.")
     if opened.rows("SELECT 1 FROM live WHERE event = ?", event):
         opened.add_event("undo", {}, undoes=event)

@@ -81,15 +81,18 @@ class Queue:
                     del answered[next(iter(answered))]
             return self._deal(opened, who) | {"event": event}
 
-    def undo(self, who: Visitor, event: int | None, skipped: str) -> Turn:
-        """Take back a change, or with no `event` a skip. Its items come next."""
+    def undo(self, who: Visitor, event: int | None, skipped: str, anyones: bool = False) -> Turn:
+        """Take back a change, or with no `event` a skip. Its items come next.
+
+        With `anyones`, the change need not be the visitor's own.
+        """
         with self._transaction() as opened:
             person = self._person(who)
             if event is None:
                 if skipped in person.skipped:
                     self._put_back(who, [person.skipped[skipped][1]])
                 return self._deal(opened, who)
-            names = page_answers.take_back(opened, event, who.annotator)
+            names = page_answers.take_back(opened, event, None if anyones else who.annotator)
             kept = [person.answered[name] for name in names if name in person.answered]
             touched = page_answers.touched_since(opened, event)
             entries = [one for one in kept if one["id"] not in touched]

@@ -1,4 +1,4 @@
-"""The routes. They serve labelkin's own pages, and those of earlier releases keep working."""
+"""The routes. They serve labelkin's own pages, and are part of its public interface."""
 
 import io
 from dataclasses import replace
@@ -63,13 +63,18 @@ class Answer(Visit):
     new: bool = False
     random: bool = False
     drawn: list[str] = []
+    skip: str | None = None
 
 
 class Undo(Visit):
-    """Without an `event`, the skipping of the `item` with that id."""
+    """Without an `event`, the skipping of the `item` with that id.
+
+    One who is named as the `annotator` can take back only their own change.
+    """
 
     event: Event | None
     item: dict[str, Any] = {}
+    skip: str | None = None
 
 
 def create_app(queue: Queue, guard: Guard) -> FastAPI:
@@ -141,6 +146,9 @@ def _add_api(app: FastAPI, queue: Queue) -> None:
             raise InputError("This address now serves another project. Reload the page to open it.")
         return Visitor(visit.tab, visit.mode, visit.annotator)
 
+    def skipping(visit: Answer | Undo, turn: Turn) -> Turn:
+        return turn if visit.skip is None else turn | queue.next(visitor(visit), visit.skip)
+
     @app.post("/api/next")
     def next_item(visit: Next) -> Turn:
         return queue.next(visitor(visit), visit.skip, visit.unskip)
@@ -169,10 +177,12 @@ def _add_api(app: FastAPI, queue: Queue) -> None:
             raise InputError(f"There is no class {quote(label)}.")
         one = PageAnswer(given.id, label, given.random, given.drawn)
         try:
-            return answers(Answers(**given.model_dump(), answers=[one], confirmed=True))
+            turn = answers(Answers(**given.model_dump(), answers=[one], confirmed=True))
         except Refusal as refusal:
             raise InputError(str(refusal)) from None
+        return skipping(given, turn)
 
     @app.post("/api/undo")
     def undo(undone: Undo) -> Turn:
-        return queue.undo(visitor(undone), undone.event, str(undone.item.get("id")))
+        name, anyones = str(undone.item.get("id")), "annotator" not in undone.model_fields_set
+        return skipping(undone, queue.undo(visitor(undone), undone.event, name, anyones))
