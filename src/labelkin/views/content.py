@@ -3,7 +3,7 @@
 import base64
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,9 @@ from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
 
 LONGEST_SERIES = 30  # numbered columns: a questionnaire has fewer, and a vector more
+# Programs read these by name, since the first release showed twelve columns and folded none.
+ALWAYS_SINGLE = 12
+MOST_NUMBERS = 16_000  # a workbook has 16,384 columns, and text and context need some
 
 
 def fields(
@@ -30,15 +33,17 @@ def fields(
     """All that was used as evidence, as text of at most `width` characters a field.
 
     Columns come in the order of `first`, and then the others. After them come the attributes, and
-    last each long series of numbered columns, as one field.
+    last each long series of numbered columns, as one field. A column of a series also stands by
+    itself if it is among the first numbers, or is text or context.
 
     Other columns stay out: one may hold a second label, which would sway a reviewer. So may
     an image's path, which is given only with `paths`, where the picture cannot be shown.
     """
     roles, series = sources.roles, _series(used)
-    context = [*roles.group, *roles.tags, roles.sequence, roles.start, roles.end, *roles.position]
-    names = [roles.image if paths else None, *used.text, *context, *used.categories, *used.numbers]
-    single = set(filter(None, names)).difference(*series.values())
+    context = [*roles.group, *roles.tags, roles.sequence, roles.start, roles.end]
+    named = [roles.image if paths else None, *used.text, *context]
+    names = [*named, *roles.position, *used.categories, *used.numbers]
+    single = set(names).difference(*series.values()).union(named, used.numbers[:ALWAYS_SINGLE])
     rows = sources.items.frame.iloc[items].reset_index(drop=True)
     shown = {
         name: cells.as_text(rows[name])
@@ -47,10 +52,10 @@ def fields(
     }
     if sources.attributes:
         name = "attributes found" if "attributes" in shown else "attributes"
-        shown[name] = _attributes(sources, items)
+        shown[_unused(name, shown)] = _attributes(sources, items)
     for name, columns in series.items():
         numbers = rows[columns].astype(cells.TEXT).fillna("").to_numpy(object)
-        shown[name] = pd.Series(list(map(", ".join, numbers)), dtype=cells.TEXT)
+        shown[_unused(name, shown)] = pd.Series(list(map(", ".join, numbers)), dtype=cells.TEXT)
     cut = {
         name: text.where(text.str.len() <= width, text.str[: width - 1] + "…")
         for name, text in shown.items()
@@ -61,12 +66,21 @@ def fields(
 def whole_items(
     sources: Sources, used: ContentColumns, items: Ints, first: Sequence[str]
 ) -> list[dict[str, Any]]:
-    """For a page: each item's filled fields by name, with those that nobody reads `folded`."""
+    """For a page: each item's filled fields by name, with those that nobody reads `folded`.
+
+    `repeated` names the fields of `content` that a folded one holds too.
+    """
     table = fields(sources, used, items, limits.CELL_CHARACTERS, first=first)
-    plain = len(table.columns) - len(_series(used))
+    series = _series(used).values()
+    plain = len(table.columns) - len(series)
+    repeated = [name for name in used.numbers[:ALWAYS_SINGLE] if any(name in run for run in series)]
     rows = (list(zip(table.columns, texts, strict=True)) for texts in table.to_numpy(object))
     return [
-        {"content": [pair for pair in row[:plain] if pair[1]], "folded": row[plain:]}
+        {
+            "content": [pair for pair in row[:plain] if pair[1]],
+            "folded": row[plain:],
+            "repeated": repeated,
+        }
         for row in rows
     ]
 
@@ -76,7 +90,18 @@ def _series(used: ContentColumns) -> dict[str, list[str]]:
     runs = defaultdict(list)
     for name in used.numbers:
         runs[re.sub(r"\d+", "0", name)].append(name)
-    return {f"{run[0]} to {run[-1]}": run for run in runs.values() if len(run) > LONGEST_SERIES}
+    long = [run for run in runs.values() if len(run) > LONGEST_SERIES]
+    others = [name for run in runs.values() if len(run) <= LONGEST_SERIES for name in run]
+    if len(others) > MOST_NUMBERS:
+        long.append(others)
+    return {f"{run[0]} to {run[-1]}": run for run in long}
+
+
+def _unused(name: str, taken: Container[str]) -> str:
+    """A name for a field of ours that hides none of the user's columns."""
+    while name in taken:
+        name += "_"
+    return name
 
 
 def _attributes(sources: Sources, items: Ints) -> pd.Series:
