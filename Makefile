@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch
 BIN = .venv/bin
 
-.PHONY: demo test test-media test-wheel test-oldest lint
+.PHONY: demo test test-media test-torch test-wheel test-oldest lint
 
 demo: .venv/core
 	$(BIN)/labelkin demo
@@ -14,6 +14,11 @@ test: .venv/test
 # The real models, on a few small files. It downloads PyTorch and about 1.1 GB of weights.
 test-media: .venv/media
 	$(BIN)/pytest tests/media
+
+# Embeddings beside those of sentence-transformers, which is slow to import.
+test-torch: .venv/media
+	$(BIN)/pip install --quiet --editable ".[embed-torch]"
+	$(BIN)/pytest tests/media/against_sentence_transformers.py
 
 # The built wheel, with no extras, in a clean environment and outside the checkout.
 test-wheel: .venv/core

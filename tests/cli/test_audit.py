@@ -112,5 +112,6 @@ def test_a_script_without_a_main_guard_works_under_spawn():
 )
 def test_a_missing_extra_is_named(cli, monkeypatch, line, extra):
     world(30).save()
-    monkeypatch.setitem(sys.modules, "torch", None)
+    for module in ("torch", "onnxruntime"):
+        monkeypatch.setitem(sys.modules, module, None)
     assert f'pip install ".[{extra}]"' in cli(line, code=2).err

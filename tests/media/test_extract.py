@@ -16,7 +16,6 @@ from distributed import Client, LocalCluster
 from drawn import drawing, folders, video
 from PIL import Image, ImageDraw
 
-import labelkin
 from labelkin.data import limits
 from labelkin.media import images, models, videos
 from labelkin.media.jobs import Job
@@ -242,24 +241,3 @@ def test_a_model_that_cannot_be_loaded_is_named(cli):
         "Cannot load the model 'photos'"
         in cli("extract images photos --out data --model photos", code=2).err
     )
-
-
-def test_embeddings_know_words_that_no_two_items_share():
-    animals = (
-        "dog cat horse sheep goat rabbit tiger wolf zebra camel donkey otter badger lion bear deer"
-    )
-    cities = "Paris London Berlin Madrid Rome Vienna Oslo Lisbon Tokyo Cairo Lima Delhi Seoul"
-    cities += " Prague Dublin Athens"
-    items = pd.DataFrame(
-        {
-            "text": [*animals.split(), *cities.split(), "monkey"],
-            "label": ["animal"] * 16 + ["city"] * 17,
-        }
-    )
-    data = labelkin.Dataset(items, text="text", embed="sentence-transformers/all-MiniLM-L6-v2")
-    assert labelkin.audit(data).findings["id"][0] == "32"
-
-    project = labelkin.Project.create("p.labelkin", data)
-    project.add(labelkin.Dataset(pd.DataFrame({"text": ["Warsaw", "leopard"]})))
-    assert list(project.export()["predicted"][-2:]) == ["city", "animal"]
-    assert list(project.classifier().predict(pd.DataFrame({"text": ["giraffe"]}))) == ["animal"]

@@ -27,6 +27,7 @@ DATA_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "label": (*_COLUMN, "Labels; a blank one means unlabelled. Default: 'label'."),
     "text": (*_COLUMNS, "Free text. Repeatable."),
     "embed": (str | None, "MODEL", "Also use sentence embeddings of --text, by this model."),
+    "scheduler": (str | None, "ADDRESS", "Make the embeddings on this Dask cluster."),
     "use": (*_COLUMNS, "Numbers or categories to use, by name or glob. Repeatable."),
     "ignore": (*_COLUMNS, "Columns to leave alone, by name or glob. Repeatable."),
     "image": (*_COLUMN, "Paths of pictures, to show to people."),

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from labelkin.errors import log
 
 if TYPE_CHECKING:
-    from rich.console import Console
+    from rich.console import Console, RenderableType
     from rich.status import Status
 
 QUIET_SECONDS = 5.0  # without a terminal, progress is a line at most this often
@@ -76,6 +76,19 @@ def show_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
 
+def _with_bar(message: str) -> "RenderableType":
+    """A step that ends in a count, as in "Copying: 3 of 10", gets a bar."""
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    if not (counted := re.search(r": (\d+) of (\d+)$", message)):
+        return Text(message)
+    line = Table.grid(padding=(0, 1))
+    line.add_row(Text(message), ProgressBar(int(counted[2]), int(counted[1]), width=30))
+    return line
+
+
 class _Progress(logging.Handler):
     """The library's log: warnings as lines, and steps as a spinner or an occasional line."""
 
@@ -89,12 +102,11 @@ class _Progress(logging.Handler):
         if record.levelno >= logging.WARNING:
             _console(stderr=True).print(f"Note: {message}", style="yellow", soft_wrap=True)
         elif sys.stderr.isatty():
-            from rich.text import Text
-
+            step = _with_bar(message)
             if self.spinner is None:
-                self.spinner = _console(stderr=True).status(Text(message))
+                self.spinner = _console(stderr=True).status(step)
                 self.spinner.start()
-            self.spinner.update(Text(message))
+            self.spinner.update(step)
         elif time.monotonic() - self.last > QUIET_SECONDS:
             self.last = time.monotonic()
             print(f"{message}...", file=sys.stderr)

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from labelkin.data import embedding
 from labelkin.data.answers import read_reviews, read_votes
 from labelkin.data.attributes import read_attributes
 from labelkin.data.classes import unlisted
@@ -17,7 +18,6 @@ from labelkin.data.files.reading import PathLike, TableLike, is_path, read_table
 from labelkin.data.formats import labelstudio
 from labelkin.data.ids import UsualName, item_ids
 from labelkin.data.links import read_links
-from labelkin.data.pretrained import embeddings
 from labelkin.data.roles import Roles, names, span
 from labelkin.data.sources import Sources
 from labelkin.data.totals import without_totals
@@ -41,6 +41,8 @@ class Dataset:
         label: The column of labels, by default `label`. An empty cell means unlabelled.
         text: Columns of free text.
         embed: A sentence-embedding model, by Hugging Face name or folder, to read `text` too.
+            A name may end in `@REVISION`.
+        scheduler: The address of a Dask cluster on which to make the embeddings.
         use: Columns of numbers or categories, by name or glob.
         ignore: Columns to leave alone, by name or glob.
         image: A column of picture paths, to show to people.
@@ -78,6 +80,7 @@ class Dataset:
         label: str | None = None,
         text: Names = None,
         embed: str | None = None,
+        scheduler: str | None = None,
         use: Names = None,
         ignore: Names = None,
         image: str | None = None,
@@ -155,7 +158,7 @@ class Dataset:
         sources = replace(
             sources,
             features=None if features is None else read_features(features, table),
-            embeddings=embeddings(table, roles),
+            scheduler=scheduler,
             probs=None if probs is None else read_probs(probs, ids, id, notes),
             links=[read_links(source, ids, notes) for source in each(links)],
             attributes=[
@@ -164,6 +167,8 @@ class Dataset:
             ],
             reviews=[read_reviews(source, id, notes) for source in each(reviewed)],
         )
+        if embedded := embedding.embed(table, roles, scheduler=scheduler):
+            sources = replace(sources, embeddings=embedded.vectors, revision=embedded.revision)
         self._sources = sources.with_codes_named()
 
     def __len__(self) -> int:

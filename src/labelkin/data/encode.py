@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from labelkin.data import answers, cells
+from labelkin.data import answers, cells, embedding
 from labelkin.data.attributes import encode_attributes
 from labelkin.data.classes import Classes, find_classes, note_lone_classes
 from labelkin.data.columns import ContentColumns, choose_columns
@@ -57,7 +57,12 @@ def content_columns(
     sources: Sources, classes: Classes, labels: Labels, notes: Notes
 ) -> ContentColumns:
     has_other = sources.features is not None or sources.probs is not None
-    return choose_columns(sources.items, sources.roles, has_other, classes, labels.given, notes)
+    columns = choose_columns(sources.items, sources.roles, has_other, classes, labels.given, notes)
+    if sources.embeddings is None and sources.scheduler:
+        notes.add("--scheduler was not used, since it serves only --embed.")
+    if sources.embeddings is None and not has_other:
+        embedding.suggest(sources.items, columns.text, notes)
+    return columns
 
 
 def encode_evidence(

@@ -4,37 +4,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
-import numpy as np
-
-from labelkin.arrays import Floats, chunks
-from labelkin.data.roles import Roles
-from labelkin.data.table import Table
-from labelkin.errors import InputError, log
+from labelkin.errors import InputError
 from labelkin.wording import quote
 
 EXTRAS = {
     "media": ("torch", "transformers", "av"),
-    "embed": ("torch", "sentence_transformers"),
+    "embed": ("onnxruntime", "onnx", "tokenizers", "safetensors", "huggingface_hub"),
+    "embed-torch": ("torch", "sentence_transformers"),
     "dask": ("distributed",),
 }
-TEXTS_AT_ONCE = 512
+
+
+def missing(extra: str) -> list[str]:
+    return [name for name in EXTRAS[extra] if find_spec(name) is None]
 
 
 def require(extra: str) -> None:
-    if missing := [name for name in EXTRAS[extra] if find_spec(name) is None]:
+    if absent := missing(extra):
         raise InputError(
-            f"This needs labelkin's {extra!r} extra, and {missing[0]} is not installed. In "
+            f"This needs labelkin's {extra!r} extra, and {absent[0]} is not installed. In "
             f'labelkin\'s folder, run: pip install ".[{extra}]"'
         )
 
 
 @contextmanager
-def loading(model: str) -> Iterator[None]:
-    """Load quietly, and report a model that cannot be had as the user's to mend."""
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+def reporting(model: str) -> Iterator[None]:
+    """Report a model that cannot be had as the user's to mend."""
     try:
         yield
     except InputError:
@@ -46,23 +41,12 @@ def loading(model: str) -> Iterator[None]:
         ) from None
 
 
-def embeddings(items: Table, roles: Roles) -> Floats | None:
-    """A sentence embedding of each item's text, with the columns joined, if one is asked for."""
-    if (model := roles.embed) is None:
-        return None
-    require("embed")
-    from sentence_transformers import SentenceTransformer
+@contextmanager
+def loading(model: str) -> Iterator[None]:
+    """The same for a model of transformers, which is loaded quietly."""
+    import transformers
 
-    with loading(model):
-        encoder = SentenceTransformer(model)
-    texts = [
-        "\n".join(row)
-        for row in zip(*(items.text(items.require(name)) for name in roles.text), strict=True)
-    ]
-    parts = []
-    for rows in chunks(len(texts), 1, TEXTS_AT_ONCE):
-        log.info("Embedding the text: %d of %d", rows.start, len(texts))
-        parts.append(
-            encoder.encode(texts[rows], normalize_embeddings=True, show_progress_bar=False)
-        )
-    return np.vstack(parts, dtype=np.float32)
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    with reporting(model):
+        yield

@@ -24,6 +24,8 @@ class Sources:
     votes: Table | None = None
     reviews: list[Table] = field(default_factory=list)
     embeddings: Floats | None = None
+    revision: str | None = None  # of the model that made the embeddings
+    scheduler: str | None = None  # where to make them
 
     def labels(self) -> pd.Series:
         """Each item's label as trimmed text; all blank if there is no label column."""

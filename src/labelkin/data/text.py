@@ -41,6 +41,10 @@ def words(text: str) -> list[str]:
     return terms
 
 
+def is_short(text: pd.Series) -> bool:
+    return bool(text[text != ""].str.len().astype(float).mean() < SHORT_TEXT)
+
+
 class TextEncoder:
     """TF-IDF of words and, for short texts, of runs of two to four characters."""
 
@@ -54,7 +58,7 @@ class TextEncoder:
         from sklearn.feature_extraction.text import CountVectorizer
 
         styles: list[dict[str, Any]] = [{"analyzer": words}]
-        if text[text != ""].str.len().astype(float).mean() < SHORT_TEXT:
+        if is_short(text):
             styles.append({"analyzer": "char_wb", "ngram_range": (2, 4), "lowercase": False})
         places, distinct = pd.factorize(text.str.normalize("NFKC"))
         parts = []

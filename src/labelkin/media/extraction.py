@@ -1,10 +1,12 @@
 """Run the models over a listing of files, here or on a cluster, and remember what is done."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from labelkin.arrays import chunks
+from labelkin.data.cluster import as_finished
 from labelkin.data.files.writing import prepare_folder
 from labelkin.data.pretrained import require
 from labelkin.errors import InputError, Notes, log
@@ -13,7 +15,7 @@ from labelkin.media.jobs import Extracted, Job, Listing, from_folders, from_tabl
 from labelkin.media.models import Models
 
 Work = Callable[[Models, list[Job]], list[Extracted]]
-CONNECT_SECONDS = 20
+LOST = Extracted(fault="its batch killed several workers")
 
 
 def extract_all(
@@ -57,35 +59,11 @@ class Extraction:
             names, todo = list(left), list(left.values())
             parts = list(chunks(len(todo), 1, self.batch))
             batches = [todo[part] for part in parts]
-            finished = self._on_cluster(batches) if self.scheduler else self._here(batches)
-            for place, found_in_batch in finished:
+            work = partial(self.work, self.models)
+            for place, finished in as_finished(work, batches, self.scheduler):
+                found_in_batch = finished or [LOST] * len(batches[place])
                 fresh = dict(zip(names[parts[place]], found_in_batch, strict=True))
                 done.put(fresh)
                 results |= fresh
                 log.info("Extracting: %d of %d", len(results), len(set(keys)))
         return [results[key] for key in keys]
-
-    def _here(self, batches: list[list[Job]]) -> Iterator[tuple[int, list[Extracted]]]:
-        return enumerate(self.work(self.models, batch) for batch in batches)
-
-    def _on_cluster(self, batches: list[list[Job]]) -> Iterator[tuple[int, list[Extracted]]]:
-        """Dask hands the batches of a worker that dies to the others."""
-        require("dask")
-        from distributed import Client, KilledWorker, as_completed
-
-        try:
-            client = Client(self.scheduler, timeout=CONNECT_SECONDS)
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot reach the Dask scheduler: {error}") from None
-        with client:
-            places = {
-                client.submit(self.work, self.models, batch, pure=False): at
-                for at, batch in enumerate(batches)
-            }
-            for future in as_completed(places):
-                place = places.pop(future)
-                try:
-                    yield place, future.result()
-                except KilledWorker:
-                    lost = Extracted(fault="its batch killed several workers")
-                    yield place, [lost] * len(batches[place])

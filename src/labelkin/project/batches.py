@@ -13,7 +13,7 @@ from pyarrow import parquet
 
 from labelkin.arrays import Floats, Matrix
 from labelkin.data import cells
-from labelkin.data.pretrained import embeddings
+from labelkin.data.embedding import embed
 from labelkin.data.sources import Sources
 from labelkin.data.table import Table
 from labelkin.project.setup import Setup
@@ -46,8 +46,9 @@ class Batch:
         items = pd.DataFrame(columns, table.frame.index)
         probs = None if sources.probs is None else sources.probs.frame
         embedded = sources.embeddings
-        if embedded is None and len(table):
-            embedded = embeddings(table, roles)
+        if len(table) and (embedded is None or setup.revision not in (None, sources.revision)):
+            made = embed(table, roles, setup.revision, sources.scheduler)
+            embedded = made.vectors if made else None
         return cls(
             sources.ids, items, sources.features, probs, sources.links, sources.attributes, embedded
         )
@@ -124,6 +125,7 @@ def join(batches: list[Batch], setup: Setup) -> Sources:
         [table for batch in batches for table in batch.links],
         [table for batch in batches for table in batch.attributes],
         embeddings=_stacked([batch.embeddings for batch in filled]),
+        revision=setup.revision,
     )
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from labelkin.arrays import Floats, Ints
+from labelkin.data.embedding import embed
 from labelkin.data.features import read_features
 from labelkin.data.files.reading import TableLike, read_table
-from labelkin.data.pretrained import embeddings
 from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
 from labelkin.project.state import State
@@ -27,7 +27,7 @@ class Classifier:
 
     def __init__(self, state: State, model: Fitted) -> None:
         features = state.items.sources.features
-        self._content, self._roles, self._model = state.items.encoded[1], state.setup.roles, model
+        self._content, self._setup, self._model = state.items.encoded[1], state.setup, model
         self._width = 0 if features is None else features.shape[1]
         self.classes_ = np.array(state.classes, object)
         self.estimator = model.model
@@ -42,9 +42,9 @@ class Classifier:
         matrix = None if features is None else read_features(features, table)
         if (0 if matrix is None else matrix.shape[1]) != self._width:
             raise InputError(f"The project's items have {self._width} features; so must these.")
-        return self._model.chances(
-            self._content.transform(table, matrix, embeddings(table, self._roles))
-        )
+        embedded = embed(table, self._setup.roles, self._setup.revision)
+        vectors = embedded.vectors if embedded else None
+        return self._model.chances(self._content.transform(table, matrix, vectors))
 
     def predict(self, items: TableLike | None = None, *, features: Any = None) -> NDArray[Any]:
         best: Ints = self.predict_proba(items, features=features).argmax(axis=1)

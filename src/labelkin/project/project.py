@@ -79,7 +79,9 @@ class Project:
                 sources, *encode_labels(sources, data._notes)[:2], data._notes
             )
             own = None if classifier is None else type(classifier).__name__
-            setup = Setup(sources.roles, columns, strategy, policy, pseudo, beta, seed, own)
+            setup = Setup(
+                sources.roles, columns, strategy, policy, pseudo, beta, seed, own, sources.revision
+            )
             with store.transaction(draft, write=True) as opened:
                 empty = State.load(opened, classifier, items=Items(setup, [], []))
                 checked = ingest.receive(empty, sources, data._folder, declared, data._notes)

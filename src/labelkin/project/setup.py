@@ -32,6 +32,7 @@ class Setup:
     beta: float
     seed: int
     classifier: str | None
+    revision: str | None = None  # of the embedding model; the first release recorded none
 
     def __post_init__(self) -> None:
         check_choice("strategy", self.strategy, STRATEGIES)

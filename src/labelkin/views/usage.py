@@ -53,7 +53,8 @@ def _content(sources: Sources, encoding: Encoding) -> list[str]:
     }
     parts = [f"{some(columns, 4)} as {kind}" for kind, columns in kinds.items() if columns]
     if sources.embeddings is not None:
-        parts.append(f"embeddings by {quote(sources.roles.embed)}")
+        revision = f" at revision {sources.revision}" if sources.revision else ""
+        parts.append(f"embeddings by {quote(sources.roles.embed)}{revision}")
     if sources.features is not None:
         parts.append(count(sources.features.shape[1], "feature"))
     if sources.probs is not None:
