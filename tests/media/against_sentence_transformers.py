@@ -7,7 +7,8 @@ import pytest
 import torch
 import transformers
 from release.scenarios import sentences
-from sentence_transformers import SentenceTransformer, models
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
 
 import labelkin
 from labelkin.data.embedding import SUGGESTED, encoders
@@ -26,8 +27,8 @@ def assert_same(pooling, on_onnx, dense=False, **options):
     transformers.AutoTokenizer.from_pretrained(SUGGESTED).save_pretrained("plain")
     name = "plain"
     if pooling:
-        modules = [models.Transformer("plain", max_seq_length=20), models.Pooling(32, pooling)]
-        modules += [models.Dense(32, 8)] if dense else []
+        modules = [Transformer("plain", max_seq_length=20), Pooling(32, pooling)]
+        modules += [Dense(32, 8)] if dense else []
         SentenceTransformer(modules=modules, **options).save(name := "tuned")
     texts = list(sentences()["text"].str.strip())
     expected = SentenceTransformer(name).encode(texts, normalize_embeddings=True)

@@ -122,7 +122,7 @@ def test_a_folder_that_has_changed_is_refused_by_its_project(folder):
         (
             "1_Pooling/config.json",
             '{"pooling_mode": "lasttoken"}',
-            "pools by lasttoken.*embed-torch",
+            "lasttoken.*embed-torch",
         ),
         ("model.safetensors", "cut short", "Cannot load the model"),
     ],

@@ -115,9 +115,8 @@ def _pooling(folder: Path, config: dict[str, Any], prompt: str) -> str:
     kinds = [module["type"].rpartition(".")[2] for module in modules]
     if kinds[:2] != ["Transformer", "Pooling"] or kinds[2:] not in ([], ["Normalize"]):
         raise _NeedsTorch(f"its modules are {', '.join(kinds)}")
-    if modules[0]["path"]:
-        raise _NeedsTorch("its transformer is in a subfolder")
-    own = settings(folder / modules[1]["path"] / "config.json")
+    if modules[0]["path"] or not (own := settings(folder / modules[1]["path"] / "config.json")):
+        raise _NeedsTorch("its modules are not in the usual folders")
     old = (name.removeprefix("pooling_mode_") for name in own if "_mode_" in name and own[name])
     modes = own.get("pooling_mode") or [_OLD_SPELLINGS.get(name, name) for name in old] or "mean"
     mode = modes if isinstance(modes, str) else " and ".join(modes)

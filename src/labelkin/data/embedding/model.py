@@ -15,7 +15,15 @@ from labelkin.wording import quote
 
 ORGANISATION = "sentence-transformers"  # where that library looks for a name without an owner
 MODEL_FILES = {".json", ".txt", ".model", ".safetensors", ".bin", ".onnx", ".onnx_data"}
-SETTINGS = ["*.json"]
+SETTINGS = [
+    "config.json",
+    "modules.json",
+    "*_Pooling/config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+]
 
 
 @dataclass(frozen=True)
