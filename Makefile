@@ -50,6 +50,7 @@ lint: .venv/lint
 	$(BIN)/pip install --quiet --editable . --group $(@F)
 	touch $@
 
+# Most of PyTorch and transformers is never imported, and compiling it all takes most of a minute.
 .venv/media: .venv/test
-	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[media,embed,dask]"
+	$(BIN)/pip install --quiet --no-compile "$(TORCH)" --editable ".[media,embed,dask]"
 	touch $@
