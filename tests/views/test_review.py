@@ -11,8 +11,6 @@ import pytest
 from made_up import HOSTILE, audit, world
 
 import labelkin
-from labelkin.views.results import Results
-from labelkin.views.review import review_sheet
 
 AWKWARD = [
     "007",
@@ -188,10 +186,11 @@ def test_json_lines_hold_only_what_json_allows(cli):
     assert (row["x"], row["far"], row["list"]) == (0, "inf", [1.5, "-inf"])
 
 
-def test_the_sheet_has_every_column_with_the_telling_ones_first(monkeypatch):
-    names = [f"column {letter}" for letter in "abcdefghijklmnopqrs"]
-    items = world(60).items[["id", "label"]]
-    items[names] = np.random.default_rng(0).random((60, 19))
-    monkeypatch.setattr(Results, "telling_columns", names[::-1])
-    shown = review_sheet(labelkin.audit(labelkin.Dataset(items))._results, 5, 0).content
-    assert list(shown) == names[::-1]
+def test_the_sheet_has_every_column_with_the_telling_ones_first():
+    data, names = world(200), [f"column {letter}" for letter in "abcdefghijklmnopqrs"]
+    items = data.items[["id", "label"]].assign(**dict.fromkeys(names, 0.0))
+    items[names] = np.random.default_rng(0).random((200, 19))
+    items["column q"] += data.truth == "Theory"
+    labelkin.audit(labelkin.Dataset(items)).to_sheet("sheet.csv")
+    shown = pd.read_csv("sheet.csv").filter(like="column ").columns
+    assert (shown[0], sorted(shown)) == ("column q", names)

@@ -55,7 +55,7 @@ def fit_jury(data: Encoded, evidence: Evidence) -> Fit:
     )
     proven = 1 - np.sqrt(price / 2 / fall) if fall > price / 2 else 0.0
     gain, doubt = blind.misfit - full.misfit, blind.misfit - known.least_misfit + 1e-6
-    by_chance = price + len(every.forms) / 2  # each weight gains half a nat on anything
+    by_chance = price + np.count_nonzero(full.weights)  # chance gives each weight half a nat
     weak = gain < max(by_chance, WEAK_SHARE * doubt) and not (data.has_ballots or data.opinions)
     log_belief = full.log_belief(every.forms, evidence.candidates)
 
