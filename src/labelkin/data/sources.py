@@ -24,6 +24,8 @@ class Sources:
     votes: Table | None = None
     reviews: list[Table] = field(default_factory=list)
     embeddings: Floats | None = None
+    revision: str | None = None  # of the model that made the embeddings
+    scheduler: str | None = None  # where to make them
     pictures: pd.Series | None = None  # each item's picture file, where the table held it
 
     def labels(self) -> pd.Series:
