@@ -292,8 +292,8 @@ def test_a_family_is_settled_as_one_change_that_one_undo_takes_back(serve, enter
     data = world(300, CLASSES, noise=0)
     family = (data.truth == "stats") & (data.items.index % 5 == 0)
     data.items.loc[family, "label"] = "signal"
-    data.items["source"] = (data.items.index % 5).astype(str)
-    server = serve.of(data.items, text="text", links=data.links, group="source")
+    data.items["who"] = (data.items.index % 5).astype(str)
+    server = serve.of(data.items, text="text", links=data.links, annotator="who")
     person = enter("review")
     page = person.page
     person.sees()

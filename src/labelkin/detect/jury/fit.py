@@ -63,11 +63,10 @@ def fit_jury(data: Encoded, evidence: Evidence) -> Fit:
     # noise explains them, the labels get the benefit of the doubt.
     reviewed = (data.labels.reviewed & (evidence.observed.verified != NONE)).any()
     rate, most = float(1 - sample.prior @ np.diag(noise)), NO_NOISE if weak else PRIOR_RATE / 2
-    if (
-        rate > most
-        and not reviewed
-        and (weak or (lead < price and not _explains(rate, log_belief, data, evidence)))
-    ):
+    # Chance can make a decided belief out of many forms, so noise needs more gain than `weak` does.
+    slight = gain < price + len(every.forms) / 2 and not data.has_ballots
+    unproven = slight or (lead < price and not _explains(rate, log_belief, data, evidence))
+    if rate > most and not reviewed and (weak or unproven):
         noise, proven = at_rate(noise, sample.prior, most), 0.0
         full = fit_stack(every.forms, sample, sample.known(noise), full)
         log_belief = full.log_belief(every.forms, evidence.candidates)
