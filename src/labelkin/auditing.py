@@ -8,15 +8,24 @@ import pandas as pd
 from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.files.reading import PathLike
-from labelkin.data.files.writing import check_outputs, replacing
+from labelkin.data.files.writing import TABLE_SUFFIXES, check_outputs, replacing, write_table
+from labelkin.data.formats import conll
+from labelkin.data.structured.corpus import Corpus
+from labelkin.data.structured.entities import encode_entities
+from labelkin.data.structured.label_sets import encode_label_sets
 from labelkin.detect import DETECTORS
 from labelkin.detect.detection import BETA, FEWEST_LABELS, Settings
+from labelkin.detect.jury import edits, spans
 from labelkin.errors import InputError, Notes
 from labelkin.findings import selection
 from labelkin.findings.ranking import conclude
 from labelkin.findings.rates import FEWEST_SPOT_CHECKS, is_fair_sample
+from labelkin.findings.structured.entities import conclude_entities
 from labelkin.views import cleaned, report, review, sheet, summary
 from labelkin.views.results import Results
+from labelkin.views.structured import passages, retagged
+from labelkin.views.structured.entities import EntityResults
+from labelkin.views.structured.label_sets import SetResults
 from labelkin.wording import check_choice, count, quote
 
 
@@ -110,6 +119,10 @@ class Audit:
             raise InputError("A sheet cannot hold fewer than 0 suspects or spot checks.")
         review.check_target(path, self._inputs)
         found = self._results
+        if isinstance(found, EntityResults):
+            check_outputs([(path, passages.SUFFIXES)], [])
+            sheet.write_sheet(passages.review_sheet(found, suspects, spot_checks), path)
+            return
         chosen = selection.next_round(
             found.data.labels, found.detection, found.findings, found.seed, suspects, spot_checks
         )
@@ -122,9 +135,25 @@ class Audit:
         "set aside", "voted", "respelt" or "suggested").
 
         With `apply_suggestions`, every flagged label that nobody has reviewed is replaced too.
+        A table of sentences comes back with only its tags changed, and a CoNLL file as a row a word.
         """
-        table = cleaned.cleaned(self._results, apply_suggestions)
+        if isinstance(self._results, EntityResults):
+            table = retagged.cleaned(self._results, apply_suggestions)
+        elif isinstance(self._results, SetResults):
+            table = self._results.cleaned(apply_suggestions)
+        else:
+            table = cleaned.cleaned(self._results, apply_suggestions)
         return table if self._index is None else table.set_axis(self._index)
+
+    def to_cleaned(self, path: PathLike, *, apply_suggestions: bool = False) -> int:
+        """Write `cleaned` as a table, or a CoNLL file as one. Gives the number of labels changed."""
+        items = self._results.sources.items
+        check_outputs([(path, cleaned_suffixes(items.name))], self._inputs)
+        if isinstance(self._results, EntityResults):
+            return retagged.write_cleaned(self._results, path, apply_suggestions)
+        table = self.cleaned(apply_suggestions=apply_suggestions)
+        write_table(table, path, items.separator)
+        return int((table.iloc[:, -1] != "").sum())
 
     def _repr_html_(self) -> str:
         return report.framed(self._results)
@@ -162,9 +191,16 @@ def audit(
     settings = Settings(classifier, seed, BETA if beta is None else beta)
     if not isinstance(data, Dataset):
         raise InputError(f"audit takes a labelkin.Dataset, not {type(data).__name__}.")
-    sources, encoding = data._sources, data._encoding
+    if method != "jury":
+        data._refuse_structure(f"--method {method}")
+    if data._corpus is not None:
+        return Audit(_of_entities(data, data._corpus, settings, top, precision), data)
+    sources = data._sources
     if sources.roles.label is None and sources.votes is None:
         sources.items.require("label", "Name the column of labels with --label.")
+    if data._multi_label:
+        return Audit(_of_label_sets(data, settings, top, precision), data)
+    encoding = data._encoding
     _check_labels(encoding.arrays, sources.items.name)
 
     detection = DETECTORS[method](encoding.arrays, settings)
@@ -175,6 +211,38 @@ def audit(
     for note in (*detection.notes, *_conflicts(results), *_stale(encoding.arrays)):
         notes.add(note)
     return Audit(results, data)
+
+
+def cleaned_suffixes(items: PathLike | None) -> tuple[str, ...]:
+    """A CoNLL file is written back as one."""
+    return conll.SUFFIXES if conll.is_conll(items) else TABLE_SUFFIXES
+
+
+def _of_label_sets(
+    data: Dataset, settings: Settings, top: int | None, precision: float | None
+) -> SetResults:
+    notes, sources = Notes(data._notes), data._sources
+    sets, encoding = encode_label_sets(sources, notes)
+    _check_labels(sets.sets, sources.items.name)
+    verdict = edits.detect(sets, settings)
+    for note in _stale(sets.sets):
+        notes.add(note)
+    return SetResults.of(
+        verdict, sources, encoding, data._folder, settings.seed, notes, top, precision
+    )
+
+
+def _of_entities(
+    data: Dataset, corpus: Corpus, settings: Settings, top: int | None, precision: float | None
+) -> EntityResults:
+    if settings.classifier is not None:
+        raise InputError("Named entities take no classifier. Give your tagger's output as probs.")
+    notes, sources, seed = Notes(data._notes), data._sources, settings.seed
+    encoding = encode_entities(corpus, sources, notes)
+    _check_labels(encoding.arrays, corpus.name)
+    verdict = spans.detect(encoding.arrays, settings)
+    found = conclude_entities(corpus, encoding.arrays, verdict, seed, top, precision)
+    return EntityResults(sources, encoding, data._folder, "jury", seed, *found, notes, corpus)
 
 
 def check_options(

@@ -66,7 +66,11 @@ def audit(
     auditing.check_options(method, top, precision, beta)
     if apply_suggestions and cleaned is None:
         raise InputError("--apply-suggestions needs --cleaned FILE.")
-    outputs = [(out, TABLE_SUFFIXES), (report, SUFFIXES), (cleaned, TABLE_SUFFIXES)]
+    outputs = [
+        (out, TABLE_SUFFIXES),
+        (report, SUFFIXES),
+        (cleaned, auditing.cleaned_suffixes(data.items)),
+    ]
     check_outputs(outputs, data.paths())
     written = [path for path, _ in outputs if path is not None]
     if sheet is not None:
@@ -74,6 +78,8 @@ def audit(
         written.append(sheet)
 
     dataset = data.read()
+    if dataset._corpus is not None and sheet is not None and sheet.suffix.lower() == ".json":
+        raise InputError("Named entities have no Label Studio sheet. Write .xlsx or .csv.")
     check_items_fit(dataset._sources, whole=cleaned, ids_and_labels=[out, sheet])
     result = auditing.audit(
         dataset, method=method, top=top, precision=precision, beta=beta, seed=seed
@@ -87,9 +93,7 @@ def audit(
     if sheet is not None:
         result.to_sheet(sheet, suspects=top, spot_checks=spot_checks)
     if cleaned is not None:
-        table = result.cleaned(apply_suggestions=apply_suggestions)
-        write_table(table, cleaned, dataset._sources.items.separator)
-        summary["changed"] = int((table.iloc[:, -1] != "").sum())
+        summary["changed"] = result.to_cleaned(cleaned, apply_suggestions=apply_suggestions)
 
     if as_json:
         terminal.show_json(summary)
@@ -118,12 +122,15 @@ def audit(
 def _next_command(
     data: DataOptions, step: dict[str, Any], seed: int, sheet: Path | None
 ) -> list[object]:
+    from labelkin.auditing import cleaned_suffixes
+
     again = ["labelkin", "audit", *data.words(), *(["--seed", seed] if seed else [])]
+    cleaned = f"cleaned{cleaned_suffixes(data.items)[0]}"
     if sheet is not None:
         filled = "export.json" if sheet.suffix.lower() == ".json" else sheet
-        return [*again, "--reviewed", filled, "--cleaned", "cleaned.csv"]
+        return [*again, "--reviewed", filled, "--cleaned", cleaned]
     if step["action"] == "stop":
-        return [*again, "--cleaned", "cleaned.csv"]
+        return [*again, "--cleaned", cleaned]
     rounds = len(data.given.get("reviewed", []))
     name = f"review-{rounds + 1}.xlsx" if rounds else "review.xlsx"
     return [*again, "--report", "report.html", "--sheet", name]

@@ -25,6 +25,7 @@ DATA_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "worksheet": (str | None, "NAME", "The sheet of a workbook that holds the items."),
     "id": (*_COLUMN, "Ids. Default: 'id', else the row's position."),
     "label": (*_COLUMN, "Labels; a blank one means unlabelled. Default: 'label'."),
+    "multi_label": (bool, None, "A label cell lists classes, joined by | ; or , or as a list."),
     "text": (*_COLUMNS, "Free text. Repeatable."),
     "embed": (str | None, "MODEL", "Also use sentence embeddings of --text, by this model."),
     "use": (*_COLUMNS, "Numbers or categories to use, by name or glob. Repeatable."),
@@ -50,7 +51,7 @@ DATA_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "annotations": (*_FILE, "Several votes an item: id,annotator,label."),
     "reviewed": (*_FILES, "Verified labels, id,label[,random], or a filled sheet. Repeatable."),
 }
-_ITEMS = "A table: CSV, TSV, Parquet, JSON, xlsx, or a Label Studio export."
+_ITEMS = "A table: CSV, TSV, Parquet, JSON, xlsx, or a Label Studio export. Or FILE.conll."
 
 
 @dataclass(frozen=True)

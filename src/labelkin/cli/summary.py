@@ -35,6 +35,14 @@ def show_summary(summary: dict[str, Any]) -> None:
 
 
 def show_confusions(summary: dict[str, Any]) -> None:
+    if (table := summary.get("mistakes")) is not None:
+        rows = table["rows"]
+        show_table(
+            table["title"],
+            (list(row.values()) for row in rows[: 2 * ROWS]),
+            ["", *list(rows[0])[1:]],
+        )
+        return
     show_table(
         "Commonest confusions",
         ((row["flagged"], row["label"], row["suggested"]) for row in summary["confusions"][:ROWS]),

@@ -1,6 +1,6 @@
 """What people said about items, besides the label column: reviews, and annotators' votes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,15 +17,19 @@ from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
 from labelkin.wording import count, did_you_mean, quote, some
 
+Reader = Callable[[Table, str], pd.Series]  # of a column of labels
 
-def read_reviews(source: TableLike, id_column: str | None, notes: Notes) -> Table:
+
+def read_reviews(
+    source: TableLike, id_column: str | None, notes: Notes, read: Reader = label_text
+) -> Table:
     """A table of `id, label, random`, from a list of verified labels or a filled review sheet."""
     table = read_table(source, "reviewed", ["verdict", "label"], notes)
     table = labelstudio.annotations(table) or table
     fix = "Reviews have the columns id,label[,random], or are a filled review sheet."
     verdict = table.find("verdict")
     ids = id_text(table, id_column, fix)
-    labels = label_text(table, answer_column(table, fix))
+    labels = read(table, answer_column(table, fix))
     if verdict and table.separator:
         ids, labels = unescape(ids), unescape(labels)
     marks = table.find("random")
@@ -66,7 +70,9 @@ def sets_aside(verdicts: pd.Series) -> Mask:
     return (verdicts.str.lower() == NO_CLASS_FITS).to_numpy(bool)
 
 
-def read_votes(source: TableLike, id_column: str | None, notes: Notes) -> Table:
+def read_votes(
+    source: TableLike, id_column: str | None, notes: Notes, read: Reader = label_text
+) -> Table:
     """A table of `id, annotator, label`."""
     table = read_table(source, "annotations", ["label", "annotator"], notes)
     table = labelstudio.annotations(table) or table
@@ -74,7 +80,7 @@ def read_votes(source: TableLike, id_column: str | None, notes: Notes) -> Table:
     return table.holding(
         id=id_text(table, id_column, fix),
         annotator=table.text(table.require("annotator", fix)),
-        label=label_text(table, table.require("label", fix)),
+        label=read(table, table.require("label", fix)),
     )
 
 

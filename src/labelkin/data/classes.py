@@ -69,7 +69,7 @@ def label_text(table: Table, column: str) -> pd.Series:
     table.check(
         labels.isin(lists),
         column,
-        "is a list of classes. Multi-label data is not supported: give one class a row.",
+        "is a list of classes. Multi-label data needs --multi-label.",
     )
     return labels
 

@@ -10,16 +10,18 @@ import pandas as pd
 
 from labelkin.data.answers import read_reviews, read_votes
 from labelkin.data.attributes import read_attributes
-from labelkin.data.classes import unlisted
+from labelkin.data.classes import label_text, unlisted
 from labelkin.data.encode import Encoding, encode
 from labelkin.data.features import read_features, read_probs
 from labelkin.data.files.reading import PathLike, TableLike, is_path, read_table
-from labelkin.data.formats import labelstudio
+from labelkin.data.formats import conll, labelstudio, token_lists
 from labelkin.data.ids import UsualName, item_ids
 from labelkin.data.links import read_links
 from labelkin.data.pretrained import embeddings
 from labelkin.data.roles import Roles, names, span
 from labelkin.data.sources import Sources
+from labelkin.data.structured import entities
+from labelkin.data.table import Table
 from labelkin.data.totals import without_totals
 from labelkin.errors import InputError, Notes, log
 from labelkin.wording import count, quote
@@ -34,11 +36,14 @@ class Dataset:
     polars frame. Keywords match the command line's options. With none of `text`, `use`,
     `features` and `probs`, every column that has no other role is content.
 
+    Named entities are a `.conll` file, or a table with a list of tokens and a list of tags a row.
+
     Args:
         items: A table with a row per item.
         worksheet: The sheet of a workbook that holds the items.
         id: The column of ids. By default `id`, else the row's position from 0.
         label: The column of labels, by default `label`. An empty cell means unlabelled.
+        multi_label: A label cell lists classes, joined by `|`, `;` or `,`, or as a list.
         text: Columns of free text.
         embed: A sentence-embedding model, by Hugging Face name or folder, to read `text` too.
         use: Columns of numbers or categories, by name or glob.
@@ -77,6 +82,7 @@ class Dataset:
         worksheet: str | None = None,
         id: str | None = None,
         label: str | None = None,
+        multi_label: bool = False,
         text: Names = None,
         embed: str | None = None,
         use: Names = None,
@@ -102,6 +108,7 @@ class Dataset:
         annotations: TableLike | None = None,
         reviewed: TableLike | Sequence[TableLike] | None = None,
     ) -> None:
+        options = dict(locals())
         log.info("Reading")
         notes = self._notes = Notes()
         given = [items, features, probs, coco_names, annotations]
@@ -112,12 +119,21 @@ class Dataset:
         index = items.index if isinstance(items, pd.DataFrame) else None
         self._index = None if index is None or any(index.names) else index
 
-        table = read_table(items, "items", [label or "label", *names(text)], notes, worksheet)
+        self._multi_label = multi_label
+        self._corpus = conll.read(items, notes) if conll.is_conll(items) else None
+        if self._corpus is None:
+            table = read_table(items, "items", [label or "label", *names(text)], notes, worksheet)
+            if not multi_label:
+                self._corpus = token_lists.read(table, label, names(text), names(group))
+        if self._corpus is not None:
+            self._sources = entities.read_sources(self._corpus, options, each(reviewed), notes)
+            return
         if is_path(items):
             table = without_totals(table, table.find(label or "label"), notes)
         if not len(table):
             raise InputError(f"{table.name} has no rows.")
-        votes = None if annotations is None else read_votes(annotations, id, notes)
+        as_labels = Table.text if multi_label else label_text
+        votes = None if annotations is None else read_votes(annotations, id, notes, as_labels)
         if (export := labelstudio.annotations(table)) is not None:
             column = export.require(label or "label", "Name the choices control with --label.")
             table, own_votes = labelstudio.items_and_votes(export, column)
@@ -126,6 +142,8 @@ class Dataset:
             id = "id" if id == "item_id" else id
         if annotator is not None and annotations is not None:
             raise InputError("Give --annotator or --annotations, not both.")
+        if multi_label and names(opinion):
+            raise InputError("--opinion needs one label an item. Give a model's view as --probs.")
         roles = Roles(
             id=table.find(id) if isinstance(id, UsualName) else id,
             label=label,
@@ -147,25 +165,26 @@ class Dataset:
             opinion=names(opinion),
             directed=directed,
         ).resolved(table)
-        table = table if roles.label is None else unlisted(table, roles.label)
+        table = table if roles.label is None or multi_label else unlisted(table, roles.label)
         spelt_span = isinstance(within, str) and within.strip()[-1:].isalpha()
         if spelt_span and roles.start and pd.notna(table.try_numbers(roles.start)[0]).any():
             notes.add(f"{quote(roles.start)} holds numbers, which --within takes for seconds.")
         ids = item_ids(table, roles.id)
         sources = Sources(table, roles, ids, votes=votes)
-        sources.labels()  # a wrong label column is refused before the large files are read
+        if not multi_label:
+            sources.labels()  # a wrong label column is refused before the large files are read
         images = table.text(roles.image) if roles.image else None
         sources = replace(
             sources,
             features=None if features is None else read_features(features, table),
             embeddings=embeddings(table, roles),
-            probs=None if probs is None else read_probs(probs, ids, id, notes),
+            probs=None if probs is None else read_probs(probs, ids, id, notes, not multi_label),
             links=[read_links(source, ids, notes) for source in each(links)],
             attributes=[
                 read_attributes(source, coco_names, ids, images, notes, id)
                 for source in each(attributes)
             ],
-            reviews=[read_reviews(source, id, notes) for source in each(reviewed)],
+            reviews=[read_reviews(source, id, notes, as_labels) for source in each(reviewed)],
         )
         self._sources = sources.with_codes_named()
 
@@ -175,8 +194,18 @@ class Dataset:
     def __repr__(self) -> str:
         return f"<labelkin.Dataset of {count(len(self), 'item')}>"
 
+    def _refuse_structure(self, what: str) -> None:
+        """For all that needs one label an item."""
+        if self._corpus is not None or self._multi_label:
+            kind = "several labels an item" if self._multi_label else "named entities"
+            raise InputError(
+                f"{what} cannot work on {kind}. Use labelkin audit with its default method, and "
+                "review with --sheet and --reviewed."
+            )
+
     @cached_property
     def _encoding(self) -> Encoding:
+        self._refuse_structure("A simulation")
         return encode(self._sources, self._notes)
 
 

@@ -14,6 +14,7 @@ from labelkin.data.encoded import NONE, Encoded, Labels, Votes
 from labelkin.data.features import (
     check_classes,
     encode_probs,
+    note_in_sample,
     note_spare_classes,
     note_swapped_classes,
 )
@@ -44,11 +45,7 @@ def encode(sources: Sources, notes: Notes) -> Encoding:
         note_spare_classes(sources.probs, classes, notes)
         note_swapped_classes(sources.probs, sources.ids, classes, labels.given, notes)
         probs, labelled = encode_probs(sources.probs, sources.ids, classes), labels.given != NONE
-        if labelled.any() and (probs.argmax(axis=1) == labels.given)[labelled].all():
-            notes.add(
-                "The probabilities agree with every label, so they look in-sample. They can only "
-                "expose wrong labels if each comes from a model that never saw that item."
-            )
+        note_in_sample((probs.argmax(axis=1) == labels.given)[labelled], notes)
     arrays = replace(evidence, classes=classes.names, labels=labels, probs=probs, votes=votes)
     opinions = answers.encode_opinions(sources.items, sources.roles.opinion, classes, notes)
     arrays = replace(arrays, opinions=opinions)

@@ -128,8 +128,12 @@ class Labels:
     @property
     def standing(self) -> Ints:
         """The label to learn from: the verified one, else the given one."""
-        labels = np.where(self.verified != NONE, self.verified, self.given)
-        return np.where(self.set_aside, NONE, labels)
+        return np.where(self.set_aside, NONE, self.ruling)
+
+    @property
+    def ruling(self) -> Ints:
+        """The same, but an item that was set aside keeps its label."""
+        return np.where(self.verified != NONE, self.verified, self.given)
 
     @property
     def unverified(self) -> Mask:
@@ -150,6 +154,29 @@ class Labels:
 
 
 @dataclass(frozen=True)
+class Slots:
+    """Sets of labels, as single labels: a slot for each label of an item, and one for "no more".
+
+    That is the last class. `others` is slots by classes: the item's labels besides the slot's own.
+    The content and context stay with the `items`.
+    """
+
+    item: Ints
+    others: Sparse
+    items: "Encoded"
+
+
+@dataclass(frozen=True)
+class Words:
+    """Running text, whose words are the items. `form` is each one's place in `vocabulary`."""
+
+    form: Ints
+    vocabulary: Sequence[str]
+    sentence: Ints
+    document: Ints
+
+
+@dataclass(frozen=True)
 class Encoded:
     """Everything that a detector may look at. Classes are numbered as they first appear."""
 
@@ -162,6 +189,7 @@ class Encoded:
     votes: Votes | None = None
     columns: Columns | None = None
     opinions: dict[str, Ints] = field(default_factory=dict)  # by column; NONE abstains
+    structure: Slots | Words | None = None
 
     def __len__(self) -> int:
         return len(self.labels.given)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from labelkin.arrays import Floats, Ints, Matrix, Sparse
+from labelkin.arrays import Floats, Ints, Mask, Matrix, Sparse
 from labelkin.data import limits
 from labelkin.data.classes import Classes
 from labelkin.data.encoded import NONE
@@ -65,8 +65,10 @@ def _load(source: Any) -> Any:
             ) from None
 
 
-def read_probs(source: Any, ids: pd.Series, id_column: str | None, notes: Notes) -> Table:
-    """A table of `id` and a column per class, whose rows each sum to 1."""
+def read_probs(
+    source: Any, ids: pd.Series, id_column: str | None, notes: Notes, exclusive: bool = True
+) -> Table:
+    """A table of `id` and a column per class. If those are `exclusive`, each row sums to 1."""
     if isinstance(source, np.ndarray):
         raise InputError(
             "probs needs class names: pass pandas.DataFrame(probs, columns=model.classes_)."
@@ -81,7 +83,7 @@ def read_probs(source: Any, ids: pd.Series, id_column: str | None, notes: Notes)
     for column, chances in values.items():
         table.check(~((chances >= 0) & (chances <= 1 + 1e-6)), column, "is not a probability.")
     sums = sum(values.values(), np.zeros(len(table)))
-    if (off := np.abs(sums - 1) > SUM_TOLERANCE).any():
+    if exclusive and (off := np.abs(sums - 1) > SUM_TOLERANCE).any():
         raise InputError(
             f"{table.name}, row {table.frame.index[off][0]}: the probabilities sum to "
             f"{sums[off][0]:.3f}, not 1. Give a column for every class."
@@ -105,6 +107,15 @@ def note_spare_classes(probs: Table, classes: Classes, notes: Notes) -> None:
         notes.add(
             f"{probs.name} has probabilities for {some(names[spare])}, which no item is labelled "
             f"with, so they are not used. They are the highest in {count(preferred, 'row')}."
+        )
+
+
+def note_in_sample(agree: Mask, notes: Notes) -> None:
+    """`agree` says, for each label, whether the probabilities predict it."""
+    if len(agree) and agree.all():
+        notes.add(
+            "The probabilities agree with every label, so they look in-sample. They can only "
+            "expose wrong labels if each comes from a model that never saw that item."
         )
 
 

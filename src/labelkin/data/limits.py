@@ -6,6 +6,8 @@ from pathlib import Path
 from labelkin.errors import InputError
 
 CLASSES = 2_000
+ENTITY_TYPES = 100
+SENTENCE_WORDS = 10_000
 CELL_CHARACTERS = 1_000_000
 ROW_BYTES = 1 << 26
 NESTING = 32

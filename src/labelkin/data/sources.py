@@ -33,19 +33,19 @@ class Sources:
 
     def with_codes_named(self) -> "Sources":
         """Where the items store their labels as codes, other tables may give those codes too."""
-        names = self._class_names()
+        names = self.class_names()
         return self._respelt(names) if names else self
 
     def in_codes_if(self, classes: Sequence[str]) -> "Sources":
         """With the stored codes for labels, if those are the `classes` of earlier items."""
-        names = self._class_names()
+        names = self.class_names()
         if not names or not classes or not set(classes) <= {*names, "-1"}:
             return self
         codes, items = {name: code for code, name in names.items()}, self.items
         frame = items.frame.assign(**{str(self.roles.label): self.labels().replace(codes)})
         return replace(self._respelt(codes), items=replace(items, frame=frame))
 
-    def _class_names(self) -> dict[str, str]:
+    def class_names(self) -> dict[str, str]:
         """By their codes. None if a name could be taken for a code."""
         known = self.items.class_names.get(self.roles.label or "", [])
         names = {str(code): name for code, name in enumerate(known)}

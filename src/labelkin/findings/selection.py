@@ -89,9 +89,11 @@ def next_round(
         number = min(number_worth_reviewing(labels, detection, findings), MOST_SUSPECTS)
     top = top[:number]
     top = top[~np.isin(top, spot)]
-    places = [
-        np.arange(len(top)) / max(len(top), 1),
-        (np.arange(len(spot)) + 1) / max(len(spot), 1),
-    ]
-    order = np.argsort(np.concatenate(places), kind="stable")
+    order = mixed(len(top), len(spot))
     return np.concatenate([top, spot])[order], order >= len(top)
+
+
+def mixed(top: int, spot: int) -> Ints:
+    """The order for so many suspects followed by so many spot checks."""
+    places = [np.arange(top) / max(top, 1), (np.arange(spot) + 1) / max(spot, 1)]
+    return np.argsort(np.concatenate(places), kind="stable")

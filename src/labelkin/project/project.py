@@ -69,6 +69,7 @@ class Project:
             classifier: Any scikit-learn classifier. It is not stored: pass it to `open` again.
             seed: The same answers and seed give the same questions.
         """
+        data._refuse_structure("A project")
         project, sources, declared = cls(path, classifier), data._sources, _declared(classes)
         taken = InputError(f"{path} already exists. Choose another name, or use: labelkin add")
         if project.path.exists():
@@ -119,6 +120,8 @@ class Project:
         """
         if data is None and links is None and attributes is None:
             raise InputError("Give items, links or attributes to add.")
+        if data is not None:
+            data._refuse_structure("A project")
         notes, declared = Notes() if data is None else data._notes, _declared(classes)
 
         def plan(state: State) -> Callable[[store.Store], Receipt]:

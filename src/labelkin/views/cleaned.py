@@ -1,7 +1,10 @@
 """The user's own table, with the corrections."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from labelkin.arrays import Ints
 from labelkin.data import cells
@@ -34,6 +37,13 @@ def cleaned(results: Results, apply_suggestions: bool) -> pd.DataFrame:
         "respelt",
     )
     after = _in_kind(results, before, codes).where(changed, before).infer_objects()
+    return marked(frame, column, before, after, why)
+
+
+def marked(
+    frame: pd.DataFrame, column: str, before: pd.Series, after: pd.Series, why: NDArray[Any]
+) -> pd.DataFrame:
+    """With the new labels in `column`, and two more columns that mark each change."""
     added = {_unused(f"{column}_before", frame): before, _unused(f"{column}_change", frame): why}
     return frame.assign(**{column: after}, **added)
 

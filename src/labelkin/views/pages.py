@@ -7,6 +7,7 @@ import numpy as np
 
 from labelkin.arrays import TINY
 from labelkin.views.results import Results
+from labelkin.views.structured.base import StructuredResults
 from labelkin.wording import percent
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ def templates(*packages: str) -> "jinja2.Environment":
 
 def confusions(results: Results) -> dict[str, Any]:
     """Expected wrong labels: a grid of label (rows) by true class, or else the commonest pairs."""
+    if isinstance(results, StructuredResults):
+        return {"mistakes": results.particulars()["mistakes"]}
     names, wrong = results.data.classes, results.joint.T.copy()
     np.fill_diagonal(wrong, 0)
     counts = wrong.round().astype(int)

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from labelkin.arrays import Ints
 from labelkin.data import cells
 from labelkin.errors import log
@@ -16,6 +18,8 @@ from labelkin.views.content import as_address, picture
 from labelkin.views.kin import Kin
 from labelkin.views.pages import confusions, templates
 from labelkin.views.results import Results
+from labelkin.views.structured import passages
+from labelkin.views.structured.entities import EntityResults
 from labelkin.views.summary import summarise
 
 SUFFIXES = (".html", ".htm")
@@ -35,13 +39,21 @@ def render(results: Results, room: int = MOST_BYTES, command: str | None = None)
     order, labels = results.findings.order, results.data.labels
     flagged = order[results.findings.flagged[order]]
     flagged = flagged[labels.overruled[flagged].argsort(kind="stable")]  # settled ones last
+    found, groups = (
+        _cases(results, flagged[:MOST_LISTED]),
+        list(results.names(labels.given[flagged])),
+    )
+    if isinstance(results, EntityResults):  # which lists whole entities, by their mistake
+        flagged = np.array([one.word for one in results.suspects], int)
+        found = (passages.case(results, one) for one in results.suspects[:MOST_LISTED])
+        groups = [one.mistake for one in results.suspects]
     listed = []
-    for case in _cases(results, flagged[:MOST_LISTED]):
+    for case in found:
         listed.append(case)
         if (room := room - len(json.dumps(case))) < 0:
             break
     rest = flagged[len(listed) :]
-    unlisted = Counter(zip(results.kinds[rest], results.names(labels.given[rest]), strict=True))
+    unlisted = Counter(zip(results.kinds[rest], groups[len(listed) :], strict=True))
     summary = summarise(results)
     call = (
         "audit.cleaned()" if results.next_step.action == "stop" else 'audit.to_sheet("review.xlsx")'

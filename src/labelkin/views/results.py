@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -141,8 +142,14 @@ class Results:
 
     @cached_property
     def overall(self) -> rates.Rates:
-        everyone = np.zeros(len(self.data), int)
-        return rates.error_rates(self.data.labels, self.detection, self.findings, everyone, 1)
+        return self.rates_of(np.zeros(len(self.data), int), 1)
+
+    def rates_of(self, group: Ints, groups: int) -> rates.Rates:
+        return rates.error_rates(self.data.labels, self.detection, self.findings, group, groups)
+
+    def particulars(self) -> dict[str, Any]:
+        """What a kind of label adds to the summary, or says in its own way."""
+        return {}
 
     @property
     def wrong(self) -> int:
@@ -153,7 +160,7 @@ class Results:
     def classes(self) -> pd.DataFrame:
         """A row per given label: how many of its items are wrong."""
         labels, number = self.data.labels, len(self.data.classes)
-        found = rates.error_rates(labels, self.detection, self.findings, labels.given, number)
+        found = self.rates_of(labels.given, number)
         columns = {
             "label": self.data.classes,
             "items": found.labels,
@@ -162,7 +169,7 @@ class Results:
             "low": found.low,
             "high": found.high,
         }
-        return _largest_first(pd.DataFrame(columns), "error_rate")
+        return largest_first(pd.DataFrame(columns), "error_rate")
 
     @cached_property
     def truth(self) -> Sparse:
@@ -187,7 +194,7 @@ class Results:
             self.data.labels.given, self.findings, len(self.data.classes)
         )
         columns = {"label": self.names(given), "suggested": self.names(suggested), "flagged": sizes}
-        return _largest_first(pd.DataFrame(columns), "flagged").head(MOST_CONFUSIONS)
+        return largest_first(pd.DataFrame(columns), "flagged").head(MOST_CONFUSIONS)
 
     @cached_property
     def annotators(self) -> pd.DataFrame:
@@ -217,11 +224,11 @@ class Results:
         rows = [
             (one.source.name, one.alone, one.added, one.worth) for one in self.detection.usefulness
         ]
-        return _largest_first(
+        return largest_first(
             pd.DataFrame(rows, columns=["evidence", "alone", "added", "worth"]), "added"
         )
 
 
-def _largest_first(frame: pd.DataFrame, column: str) -> pd.DataFrame:
+def largest_first(frame: pd.DataFrame, column: str) -> pd.DataFrame:
     by_name = frame.sort_values(frame.columns[0], kind="stable")
     return by_name.sort_values(column, ascending=False, kind="stable", ignore_index=True)

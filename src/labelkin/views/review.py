@@ -12,6 +12,7 @@ from labelkin.views import sheet
 from labelkin.views.content import fields
 from labelkin.views.results import Results
 from labelkin.views.sheet import FIELD_WIDTH, Sheet
+from labelkin.views.structured.label_sets import SetResults
 
 
 def check_target(target: PathLike, inputs: Iterable[PathLike]) -> None:
@@ -39,4 +40,6 @@ def review_sheet(results: Results, items: Ints, random: Mask) -> Sheet:
     }
     used, telling = results.encoding.content.columns, results.telling_columns
     content = fields(results.sources, used, items, FIELD_WIDTH, paths=True, first=telling)
+    if isinstance(results, SetResults):
+        return Sheet(pd.DataFrame(columns), content, "verdict", results.edits.data.classes, True)
     return Sheet(pd.DataFrame(columns), content, "verdict", results.data.classes)

@@ -24,12 +24,16 @@ RESERVED = {"id", "label", "verdict", "random", "round", "annotator", "annotatio
 
 @dataclass(frozen=True)
 class Sheet:
-    """Our own columns, among them `id` and the one to `fill` in; and the user's content."""
+    """Our own columns, among them `id` and the one to `fill` in; and the user's content.
+
+    With `free`, an answer need not be one of the `classes`: it may list several, say.
+    """
 
     own: pd.DataFrame
     content: pd.DataFrame
     fill: str
     classes: list[str]
+    free: bool = False
 
     @property
     def choices(self) -> list[str]:
@@ -69,9 +73,10 @@ def write_sheet(sheet: Sheet, target: PathLike) -> None:
         elif suffix == ".csv":
             _write_csv(sheet.frame(), path)
         else:
-            path.write_text(tasks.as_tasks(sheet.own, sheet.content, sheet.fill), encoding="utf-8")
+            listed = tasks.as_tasks(sheet.own, sheet.content, sheet.fill, sheet.free)
+            path.write_text(listed, encoding="utf-8")
             with replacing(tasks.configuration_path(Path(target))) as beside:
-                beside.write_text(tasks.configuration(sheet.choices), encoding="utf-8")
+                beside.write_text(tasks.configuration(sheet.choices, sheet.free), encoding="utf-8")
 
 
 def _write_csv(frame: pd.DataFrame, path: Path) -> None:
@@ -104,6 +109,7 @@ def _write_workbook(sheet: Sheet, path: Path) -> None:
         drop_down = {
             "validate": "list",
             "source": f"=classes!$A$2:$A${len(sheet.choices) + 1}",
+            "show_error": not sheet.free,
             "error_type": "warning",
             "error_message": "This is not one of the classes. Keep it as a new class?",
         }

@@ -43,7 +43,7 @@ def summarise(results: Results) -> dict[str, Any]:
         "next_step": asdict(results.next_step)
         | {"forecast": list(map(list, results.next_step.forecast))},
         "notes": results.notes,
-    }
+    } | results.particulars()
 
 
 def patterns(results: Results) -> list[dict[str, Any]]:

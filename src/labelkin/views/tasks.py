@@ -7,6 +7,8 @@ from xml.etree import ElementTree
 
 import pandas as pd
 
+from labelkin.data.structured.lists import JOIN
+
 CONTROL, SHOWN = "verdict", "content"
 
 
@@ -14,7 +16,7 @@ def configuration_path(tasks: Path) -> Path:
     return tasks.with_suffix(".xml")
 
 
-def as_tasks(own: pd.DataFrame, content: pd.DataFrame, fill: str) -> str:
+def as_tasks(own: pd.DataFrame, content: pd.DataFrame, fill: str, several: bool = False) -> str:
     """An export overwrites data named `id` or as the control, so no field has those names."""
     tasks = []
     for row, texts in zip(own.to_dict("records"), content.to_numpy(object), strict=True):
@@ -28,24 +30,25 @@ def as_tasks(own: pd.DataFrame, content: pd.DataFrame, fill: str) -> str:
         data |= {name: row[name] for name in ("random", "round") if name in row}
         task: dict[str, Any] = {"data": data}
         if row.get("suggested"):
-            result = _choice(row["suggested"])
+            result = _choice(row["suggested"], several)
             task["predictions"] = [{"model_version": "labelkin", "score": row["score"], **result}]
         if row[fill]:
-            task["annotations"] = [_choice(row[fill])]
+            task["annotations"] = [_choice(row[fill], several)]
         tasks.append(task)
     return json.dumps(tasks, ensure_ascii=False, indent=1)
 
 
-def _choice(name: str) -> dict[str, Any]:
-    value = {"choices": [name]}
+def _choice(name: str, several: bool) -> dict[str, Any]:
+    value = {"choices": name.split(JOIN) if several else [name]}
     return {"result": [{"from_name": CONTROL, "to_name": SHOWN, "type": "choices", "value": value}]}
 
 
-def configuration(choices: list[str]) -> str:
+def configuration(choices: list[str], several: bool = False) -> str:
     view = ElementTree.Element("View")
     ElementTree.SubElement(view, "Header", value="$question")
     ElementTree.SubElement(view, "Text", name=SHOWN, value=f"${SHOWN}")
-    control = ElementTree.SubElement(view, "Choices", name=CONTROL, toName=SHOWN, choice="single")
+    choice = "multiple" if several else "single"
+    control = ElementTree.SubElement(view, "Choices", name=CONTROL, toName=SHOWN, choice=choice)
     for name in choices:
         # In a value, $ would name a field of the task. The alias is what an answer records.
         shown = name.replace("$", "\N{FULLWIDTH DOLLAR SIGN}")

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Matrix, Sparse, in_threads, scale_rows, side_by_side, unit_rows
 from labelkin.data.copies import copies
-from labelkin.data.encoded import NONE, Encoded
+from labelkin.data.encoded import NONE, Encoded, Slots, Words
 from labelkin.witnesses.content import classifier as classifiers
 from labelkin.witnesses.content.compress import compress, directions
 from labelkin.witnesses.content.kernel import Nearest, kernel_ridge
@@ -18,6 +18,7 @@ from labelkin.witnesses.content.ridge import Ridge
 from labelkin.witnesses.content.trees import LEAF_ITEMS, MOST_BOOSTED_CLASSES, Boosting, Forest
 from labelkin.witnesses.graph.neighbours import Neighbours
 from labelkin.witnesses.groups.naive_bayes import NaiveBayes
+from labelkin.witnesses.structured import slots, words
 from labelkin.witnesses.witness import Holdout, Seat, Source, Targets, Witness
 
 WIDTH = 256  # directions kept of wide content
@@ -31,19 +32,31 @@ Call = Callable[[], Seat]
 def hold_out(data: Encoded, seed: int) -> Holdout:
     """Items of equal content are copies, unless context tells them apart or it is that coarse."""
     group = np.arange(len(data))
-    if not data.relations and not data.attributes:
+    if isinstance(data.structure, Slots):
+        group = hold_out(data.structure.items, seed).group[data.structure.item]
+    elif isinstance(data.structure, Words):
+        group = data.structure.sentence
+    elif not data.relations and not data.attributes:
         _, first, number = np.unique(copies(data), return_index=True, return_inverse=True)
         group = first[number] if 2 * len(first) >= len(data) else group
     return Holdout(data.labels.standing != NONE, group, seed)
 
 
-def assemble(data: Encoded, labels: Targets, holdout: Holdout, classifier: Any) -> list[Seat]:
+def assemble(
+    data: Encoded, labels: Targets, holdout: Holdout, classifier: Any, nearest: bool = True
+) -> list[Seat]:
     """Every witness that the data supports. `labels` only set penalties and weigh columns."""
+    if isinstance(data.structure, Slots):
+        # On sets of labels the nearest items cost a third of the time, and found no more errors.
+        of_items = partial(assemble, data.structure.items, classifier=classifier, nearest=False)
+        return slots.seats(data.structure, labels, holdout, of_items)
     calls = [*_models(data, holdout, classifier), *_links(data, holdout)]
+    if isinstance(data.structure, Words):
+        calls += words.calls(data.structure, holdout)
     content = None
     if blocks := _blocks(data):
         content = compress(side_by_side(list(blocks.values())), WIDTH, holdout.seed)
-        calls += _content(data, blocks, content, labels, holdout)
+        calls += _content(data, blocks, content, labels, holdout, nearest)
     if data.relations and len(data) <= MOST_COMPARED:
         calls += _hops(data, content, labels, holdout)
     return in_threads(lambda call: call(), calls)
@@ -98,7 +111,12 @@ def _links(data: Encoded, holdout: Holdout) -> Iterator[Call]:
 
 
 def _content(
-    data: Encoded, blocks: dict[Source, Matrix], content: Floats, labels: Targets, holdout: Holdout
+    data: Encoded,
+    blocks: dict[Source, Matrix],
+    content: Floats,
+    labels: Targets,
+    holdout: Holdout,
+    nearest: bool,
 ) -> Iterator[Call]:
     def narrow(block: Matrix) -> Ridge:
         return Ridge(compress(block, WIDTH // 2, holdout.seed), holdout, labels)
@@ -112,7 +130,8 @@ def _content(
         near = content if data.columns is None else compress(points, WIDTH, holdout.seed)
         near = directions(near) if points.shape[1] > WIDTH else near
         yield _call("kernel", partial(kernel_ridge, points, holdout), only)
-        yield _call("nearest", partial(Nearest, near, holdout), only)
+        if nearest:
+            yield _call("nearest", partial(Nearest, near, holdout), only)
     yield _call("linear", partial(Ridge, content, holdout, labels), only, broad=True)
     for source, block in blocks.items():
         if only is None:

@@ -35,7 +35,7 @@ def detect(data: Encoded, settings: Settings) -> Detection:
 
 def has_evidence(data: Encoded) -> bool:
     context = data.relations or data.attributes or data.has_ballots or data.opinions
-    return bool(data.content or data.probs is not None or context)
+    return bool(data.content or data.probs is not None or context or data.structure)
 
 
 def can_judge(data: Encoded) -> bool:
@@ -51,7 +51,9 @@ def _conclude(data: Encoded, evidence: Evidence, fit: Fit) -> Detection:
     least = fit.proven * _chance_wrong(posterior, own)
 
     broad = instance_noise.broad_belief(evidence, fit)
-    if not (fit.weak or data.has_ballots):  # several votes an item show such mistakes themselves
+    # Several votes an item show such mistakes themselves. And the prior is for classes of which
+    # none is the background, as O is among tags.
+    if not (fit.weak or data.has_ballots or data.structure):
         posterior = instance_noise.with_instance_noise(
             posterior, broad, labels.given, evidence, fit
         )

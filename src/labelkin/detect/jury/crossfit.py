@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from labelkin.arrays import Floats, Ints, chunks, in_threads, one_hot, scale_rows, shares, softmax
-from labelkin.data.encoded import NONE, Encoded
+from labelkin.data.encoded import NONE, Encoded, Slots
 from labelkin.detect.detection import Settings
 from labelkin.detect.jury.candidates import Candidates
 from labelkin.detect.jury.observed import Observed
@@ -23,6 +23,7 @@ from labelkin.witnesses.witness import Holdout, Scorer, Seat, Targets
 
 FOLDS = 4
 SAMPLE = 20_000  # items that the fits see, besides all the reviewed: plenty for a few dozen weights
+SLOT_SAMPLE = 10_000  # sets of labels have many classes, so their fits are most of an audit's time
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ def hear(data: Encoded, settings: Settings) -> Evidence:
     candidates = Candidates.choose(scorers, named, np.random.default_rng(settings.seed))
     first = _ask(seats, scorers, candidates)
 
-    rows = np.union1d(holdout.sample(SAMPLE), np.flatnonzero(labels.reviewed & holdout.fitted))
+    size = SLOT_SAMPLE if isinstance(data.structure, Slots) else SAMPLE
+    rows = np.union1d(holdout.sample(size), np.flatnonzero(labels.reviewed & holdout.fitted))
     sample = Sample(rows, candidates[rows], observed[rows], targets.prior)
     second = quick = first.only(lambda seat: seat.refits)
     if quick.forms:

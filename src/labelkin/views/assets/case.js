@@ -13,8 +13,8 @@ function el(tag, attributes = {}, ...children) {
 }
 
 const bdi = (text, kind = "") => el("bdi", { class: kind }, text);
-// A name for a narrow place, which can be broken after each underscore.
-const breakable = (name, kind) => bdi(name.split(/(?<=_)/).map((part) => [part, el("wbr")]), kind);
+// A name for a narrow place, which can be broken after each underscore or bar.
+const breakable = (name, kind) => bdi(name.split(/(?<=[_|])/).map((part) => [part, el("wbr")]), kind);
 const number = (value) => value.toLocaleString("en");
 const joined = (parts) => parts.map((part, at) => [at > 0 && ", ", part]);
 const role = (item, name) => (!name ? "other" : name === item.label ? "given" : name === item.suggested ? "suggested" : "other");
@@ -61,6 +61,16 @@ function contentView(item) {
     item.folded.map(([name, text]) => el("details", { class: "more" }, el("summary", {}, "The numbers ", bdi(name)), el("p", { class: "small" }, text))));
 }
 
+// Words in their sentence, with each entity as [words]TYPE.
+const passageView = ([before, own, after]) => el("p", { dir: "auto" }, `${before} `, el("mark", {}, own), ` ${after}`);
+
+function mentionsView({ name, tally, nearest }) {
+  const total = tally.reduce((sum, [, count]) => sum + count, 0);
+  return el("div", {}, el("h3", {}, `Other mentions (${number(total)})`),
+    el("p", { class: "soft" }, bdi(name), total ? [": ", joined(tally.map(([tagged, count]) => [`${number(count)} `, bdi(tagged)]))] : " occurs nowhere else."),
+    el("table", { class: "rows kin mentions" }, nearest.map(({ id, passage }) => el("tr", {}, el("td", { class: "soft" }, id), el("td", {}, passageView(passage))))));
+}
+
 function evidenceView(item) {
   if (!item.evidence.length) return null;
   const dissimilar = item.evidence[0].measure === "dissimilarity";
@@ -74,7 +84,7 @@ function evidenceView(item) {
   };
   const heading = (name) => el("th", { class: spare.includes(name) ? "spare" : role(item, name) }, breakable(name));
   return el("div", {},
-    el("h3", {}, dissimilar ? "Dissimilarity of each class (lower fits better)" : "What the evidence says of each class"),
+    el("h3", {}, dissimilar ? "Dissimilarity of each class (lower fits better)" : item.word ? ["What the evidence says of ", bdi(item.word, "word")] : "What the evidence says of each class"),
     el("div", { class: "scroll" }, el("table", { class: "said" },
       el("thead", {}, el("tr", {}, el("th"), item.candidates.map(heading))),
       el("tbody", {}, item.evidence.map((row) => el("tr", {}, el("th", {}, sentence(row.name)), row.values.map(cell)))))));
@@ -121,8 +131,8 @@ function caseView(item) {
     const members = labelled(votes, label).map((vote) => bdi(vote.who));
     return { label, count: members.length, members };
   });
-  const content = contentView(item), evidence = evidenceView(item);
-  const kin = [tallyView(item, "Labelled by", cast), tallyView(item, "Linked items", linked), attributesView(item)].filter(Boolean);
+  const content = item.passage ? el("div", {}, el("h3", {}, "Sentence"), passageView(item.passage)) : contentView(item), evidence = evidenceView(item);
+  const kin = [item.mentions && mentionsView(item.mentions), tallyView(item, "Labelled by", cast), tallyView(item, "Linked items", linked), attributesView(item)].filter(Boolean);
   const columns = kin.length ? [[content, evidence], kin] : [[content], [evidence]];
   return el("div", { class: "case" }, columns.filter((parts) => parts.some(Boolean)).map((parts) => el("div", {}, parts)));
 }

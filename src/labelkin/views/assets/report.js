@@ -11,11 +11,11 @@ let matches = [];
 for (const item of suspects) {
   const { links, attributes, votes } = item.kin;
   item.words = [
-    item.id, item.label, item.suggested, item.reason, item.content.map((pair) => pair[1]),
+    item.id, item.label, item.suggested, item.reason, item.passage ?? [], item.content.map((pair) => pair[1]),
     attributes.map((one) => one.name), votes.map((vote) => vote.who), links.map((link) => link.id),
   ].flat(2).join("\n").toLowerCase();
 }
-const flagged = [...suspects.map((item) => [item.kind, item.label, 1]), ...unlisted];
+const flagged = [...suspects.map((item) => [item.kind, item.mistake ?? item.label, 1]), ...unlisted];
 const passes = (itsKind, itsLabel) => (!kind.value || itsKind === kind.value) && (!label.value || itsLabel === label.value);
 
 function offer(select, at) {
@@ -46,7 +46,7 @@ function extend() {
 
 function filter() {
   const words = search.value.toLowerCase().split(/\s+/);
-  matches = suspects.filter((item) => passes(item.kind, item.label) && words.every((word) => item.words.includes(word)));
+  matches = suspects.filter((item) => passes(item.kind, item.mistake ?? item.label) && words.every((word) => item.words.includes(word)));
   list.replaceChildren();
   extend();
 }

@@ -1,0 +1,154 @@
+"""From the jury's verdict on each word to one on whole entities.
+
+Tags are IOB2 codes: 0 is O, and type t has B = 2t + 1 and I = 2t + 2. A sentence's true tags z have
+
+    P(z) ~ product over words of  p_i(z_i) x link(z_(i-1), z_i)
+
+where p is the jury's posterior. `link` is how much more often two tags follow each other than the
+witnesses, who heard each word alone, expect; it is 0 where they would form no span. A labeller errs
+once for a whole entity, so a word that only carries on the mistake of the word before it is judged
+by the jury's belief, without the weight of its own label.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from labelkin.arrays import TINY, Floats, Ints, Mask, chunks, shares
+from labelkin.data.encoded import Encoded, Words
+from labelkin.data.structured.schemes import can_follow, is_inside, type_of
+from labelkin.detect import jury
+from labelkin.detect.detection import Detection, Settings, pick
+
+# The chance that a mistake lasts for one more word of its entity. It is set low, since the jury's
+# rate of mistakes by word, which the first word pays, already counts the later ones.
+CARRIED = 0.3
+LEAST = 1e-30
+# What a word's own tag counts for against another. The first is the best guess; each later one
+# finds the next best change for words that had none, which a longer list of flags needs.
+HANDICAPS = (1, 0.4, 0.1, 0.01, 1e-3)
+
+
+@dataclass(frozen=True)
+class Spans:
+    """`instead` has the best other tags, where there are any.
+
+    They can be mixed with the standing ones, by whole `regions`, and still form valid spans.
+    """
+
+    detection: Detection
+    instead: Ints
+
+
+def detect(data: Encoded, settings: Settings) -> Spans:
+    return as_spans(data, jury.detect(data, settings))
+
+
+def as_spans(data: Encoded, words: Detection) -> Spans:
+    assert isinstance(data.structure, Words)
+    assert words.chances is not None
+    assert words.least is not None
+    assert words.most is not None
+    given, tags = data.labels.given, words.candidates.astype(np.int32)
+    chain = Chain(data.structure.sentence)
+    valid = can_follow(np.roll(tags, 1, axis=0)[:, :, None], tags[:, None, :])
+    valid[chain.first] = ~is_inside(tags[chain.first, None, :])
+    standing = data.labels.ruling
+    valid &= (data.labels.unverified[:, None] | (tags == standing[:, None]))[:, None, :]
+    chances = chain.marginals(_potentials(data, words, chain.first) * valid)
+    own = tags == given[:, None]
+    score = (chances * ~own).sum(axis=1, dtype=float).clip(0, 1)
+
+    instead, taken = standing.copy(), np.zeros(len(given), bool)
+    barred = np.where(valid, np.float32(0), np.float32(-np.inf))
+    for handicap in HANDICAPS:
+        gains = np.where(own, handicap * chances, chances) - np.float32(1e-9) * ~own
+        path = pick(tags, chain.best(barred, gains)[:, None])[:, 0]
+        region = regions(standing, path)
+        fresh = (np.bincount(region, path != standing) > 0) & (np.bincount(region, taken) == 0)
+        instead[fresh[region]] = path[fresh[region]]
+        taken |= fresh[region]
+    proven = words.least.sum() / max(words.score.sum(), TINY)
+    detection = replace(
+        words,
+        score=score,
+        chances=chances,
+        least=proven * score,
+        most=np.maximum(words.most, score),
+    )
+    return Spans(detection, instead)
+
+
+def regions(one: Ints, other: Ints) -> Ints:
+    """For each word, the first of the shortest stretch that cuts no entity of either tagging."""
+    return np.maximum.accumulate(np.arange(len(one)) * ~(is_inside(one) | is_inside(other)))
+
+
+def _potentials(data: Encoded, words: Detection, first: Mask) -> Floats:
+    """Words by the previous word's candidates by their own."""
+    assert words.belief is not None
+    assert words.chances is not None
+    given, tags, number = data.labels.given, words.candidates.astype(np.int32), len(data.classes)
+    own, follows = tags == given[:, None], np.flatnonzero(~first)
+    standing = data.labels.ruling
+    seen = np.bincount(standing[follows - 1] * number + standing[follows], minlength=number**2)
+    expected = np.zeros(number**2)
+    for part in chunks(len(follows), tags.shape[1] ** 2):
+        at = follows[part]
+        cells = tags[at - 1, :, None] * number + tags[at, None, :]
+        both = words.belief[at - 1, :, None] * words.belief[at, None, :]
+        expected += np.bincount(cells.ravel(), both.ravel(), number**2)
+    seen, expected = seen.reshape(number, number), expected.reshape(number, number)
+    link = ((shares(seen + 0.5)) / shares(expected + 0.5)).astype(np.float32)
+
+    odds = (words.belief + TINY) / ((words.belief * own).sum(axis=1, keepdims=True) + TINY)
+    kept = (words.chances * own).sum(axis=1, keepdims=True)
+    # The words of an entity share most of their clues, so n of them count for the root of n.
+    entity = regions(given, given)
+    say = np.bincount(entity)[entity, None].astype(np.float32) ** -0.5
+    alone = words.chances * odds ** (say - 1)
+    carried = np.maximum(CARRIED * odds**say * kept, alone)
+    potentials = np.repeat(alone[:, None, :], tags.shape[1], axis=1)
+    for part in chunks(len(follows), tags.shape[1] ** 2):
+        at = follows[part]
+        before, now, label = tags[at - 1, :, None], tags[at, None, :], given[at, None, None]
+        same_mistake = (
+            (type_of(before) == type_of(now))
+            & (type_of(given[at - 1]) == type_of(given[at]))[:, None, None]
+            & (type_of(now) != type_of(label))
+            & (is_inside(now) | (now == 0))
+            & (is_inside(label) | (label == 0))
+        )
+        potentials[at] = np.where(same_mistake, carried[at, None, :], potentials[at])
+        potentials[at] *= link[before, now]
+    return potentials + np.float32(LEAST)
+
+
+class Chain:
+    """All sentences at once, a position at a time."""
+
+    def __init__(self, sentence: Ints) -> None:
+        self.first = np.diff(sentence, prepend=-1) != 0
+        place = np.arange(len(sentence)) - np.flatnonzero(self.first)[self.first.cumsum() - 1]
+        self.later = np.split(np.argsort(place, kind="stable"), np.bincount(place).cumsum())[1:-1]
+
+    def marginals(self, potentials: Floats) -> Floats:
+        """The forward-backward algorithm."""
+        forward = shares(potentials[:, 0].astype(float))
+        backward = np.ones_like(forward)
+        for at in self.later:
+            forward[at] = shares(np.einsum("ia,iab->ib", forward[at - 1], potentials[at]))
+        for at in reversed(self.later):
+            backward[at - 1] = shares(np.einsum("iab,ib->ia", potentials[at], backward[at]))
+        return shares(forward * backward).astype(np.float32)
+
+    def best(self, steps: Floats, gains: Floats) -> Ints:
+        """Viterbi's algorithm: each word's place on the path with the greatest sum."""
+        total, came = steps[:, 0] + gains.astype(float), np.zeros(gains.shape, np.int8)
+        for at in self.later:
+            ways = total[at - 1, :, None] + steps[at]
+            came[at], total[at] = ways.argmax(axis=1), ways.max(axis=1) + gains[at]
+        path: Ints = total.argmax(axis=1)
+        for at in reversed(self.later):
+            path[at - 1] = came[at, path[at]]
+        return path

@@ -1,0 +1,1 @@
+"""What a user is told of sets of labels, and of entities."""

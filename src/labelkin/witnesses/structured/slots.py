@@ -1,0 +1,71 @@
+"""Witnesses of the slots of a set of labels: those of the item, and its other labels."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from labelkin.arrays import Floats, Sparse, dense, one_hot, scale_rows
+from labelkin.data.encoded import Slots
+from labelkin.witnesses.groups.naive_bayes import NaiveBayes
+from labelkin.witnesses.witness import Holdout, Query, Scorer, Seat, Source, Targets, Witness
+
+OTHER_LABELS = Source("attributes", "the other labels")
+
+
+def seats(
+    slots: Slots,
+    labels: Targets,
+    holdout: Holdout,
+    assemble: Callable[[Targets, Holdout], list[Seat]],
+) -> list[Seat]:
+    """`assemble` gives the usual panel, which hears each item once for all its slots."""
+    owners = one_hot(slots.item, len(slots.items)).T.tocsr()
+    means, first = scale_rows(owners, 1 / owners.sum(axis=1)), owners.indptr[:-1]
+    by_item = Holdout(holdout.fitted[first], holdout.group[first], holdout.seed)
+    panel = [
+        replace(seat, witness=OfItem(seat.witness, slots, means))
+        for seat in assemble(labels.summed(means), by_item)
+    ]
+    # No two slots of an item have the same other labels, so each need only leave out itself.
+    alone = replace(holdout, group=np.arange(len(slots.item)))
+    prints = slots.others @ np.random.default_rng(0).random(slots.others.shape[1])
+    holdings = {
+        "each other label": slots.others,
+        "the same other labels": one_hot(pd.factorize(prints)[0], len(prints)),
+        "as many other labels": one_hot(np.diff(slots.others.indptr), slots.others.shape[1]),
+    }
+    panel += [Seat(name, NaiveBayes(held, alone), OTHER_LABELS) for name, held in holdings.items()]
+    return [*panel, Seat("no repeats", Impossible(slots.others), OTHER_LABELS, broad=True)]
+
+
+class OfItem:
+    """A witness of items, taught by the mean of each one's slots."""
+
+    def __init__(self, witness: Witness, slots: Slots, means: Sparse) -> None:
+        self.witness, self.item, self.means = witness, slots.item, means
+
+    def learn(self, targets: Targets) -> Scorer:
+        score = self.witness.learn(targets.summed(self.means))
+
+        def of_slots(query: Query) -> list[Floats]:
+            items, place = np.unique(self.item[query.rows], return_inverse=True)
+            return [query.pick(form[place]) for form in score(Query(items))]
+
+        return of_slots
+
+
+class Impossible:
+    """An item has no class twice, and has at least one."""
+
+    def __init__(self, others: Sparse) -> None:
+        self.others = others
+
+    def learn(self, targets: Targets) -> Scorer:
+        def score(query: Query) -> list[Floats]:
+            barred = dense(self.others[query.rows])
+            barred[:, -1] = ~barred.any(axis=1)
+            return [query.pick(-barred)]
+
+        return score
