@@ -135,7 +135,7 @@ class Audit:
         "set aside", "voted", "respelt" or "suggested").
 
         With `apply_suggestions`, every flagged label that nobody has reviewed is replaced too.
-        A table of sentences comes back with only its tags changed, and a CoNLL file as a row a word.
+        A table of sentences has only its tags changed; a CoNLL file gives a row a word.
         """
         if isinstance(self._results, EntityResults):
             table = retagged.cleaned(self._results, apply_suggestions)
@@ -146,7 +146,7 @@ class Audit:
         return table if self._index is None else table.set_axis(self._index)
 
     def to_cleaned(self, path: PathLike, *, apply_suggestions: bool = False) -> int:
-        """Write `cleaned` as a table, or a CoNLL file as one. Gives the number of labels changed."""
+        """Write `cleaned` as a table, or a CoNLL file as one. Gives the number of changes."""
         items = self._results.sources.items
         check_outputs([(path, cleaned_suffixes(items.name))], self._inputs)
         if isinstance(self._results, EntityResults):

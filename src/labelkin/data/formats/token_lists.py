@@ -41,7 +41,7 @@ def read(
     )
     if flat_tags.str.fullmatch(r"-?\d+").all():
         raise InputError(
-            f"{table.name}: the tags in {quote(tags)} are numbers, and the file does not name them. "
+            f"{table.name}: the tags in {quote(tags)} are numbers, without their names. "
             "Write them as O, B-PER and so on, or save the set as Parquet, which keeps the names."
         )
     if len(text) > 1 or len(group) > 1:

@@ -141,7 +141,7 @@ def _traits(data: Encoded, source: Source, missing: bool) -> Traits | None:
 
 
 def by_class(edits: Edits, findings: Findings) -> dict[str, Ints | Floats]:
-    """For each class: its `items`, those `flagged` as extra, and the expected `missing` and `extra`."""
+    """By class: its `items`, those `flagged` as extra, and the expected `missing` and `extra`."""
     members, labels = edits.data.members, edits.data.sets.labels
 
     def beyond(one: Ints, other: Ints, among: Mask) -> Floats:

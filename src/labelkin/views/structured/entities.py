@@ -158,7 +158,8 @@ class EntityResults(StructuredResults):
         used = {
             "labels": [
                 f"{count(len(given), 'word')} in {corpus.scheme.name}",
-                f"{count(int((given % 2).sum()), 'entity', 'entities')} of {count(len(types), 'type')}",
+                count(int((given % 2).sum()), "entity", "entities"),
+                count(len(types), "type"),
                 *[f"{self.data.labels.reviewed.sum():,} words reviewed"]
                 * bool(self.sources.reviews),
             ],
