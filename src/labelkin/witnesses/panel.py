@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from labelkin.arrays import Floats, Matrix, Sparse, in_threads, scale_rows, side_by_side, unit_rows
+from labelkin.arrays import Floats, Ints, Matrix, Sparse, in_threads, scale_rows, side_by_side, unit_rows
 from labelkin.data.copies import copies
 from labelkin.data.encoded import NONE, Encoded, Slots, Words
 from labelkin.witnesses.content import classifier as classifiers
@@ -31,7 +31,7 @@ Call = Callable[[], Seat]
 
 def hold_out(data: Encoded, seed: int) -> Holdout:
     """Items of equal content are copies, unless context tells them apart or it is that coarse."""
-    group = np.arange(len(data))
+    group: Ints = np.arange(len(data))
     if isinstance(data.structure, Slots):
         group = hold_out(data.structure.items, seed).group[data.structure.item]
     elif isinstance(data.structure, Words):

@@ -38,7 +38,7 @@ def _verdicts(table: Table, column: str) -> pd.Series:
 def with_entity_reviews(given: Ints, tables: list[Table], corpus: Corpus) -> Labels:
     """Of two files that rule on one word, the later wins. The result forms valid spans."""
     scheme, first = corpus.scheme, corpus.first
-    codes, words = given.copy(), corpus.words.to_numpy(object)
+    codes, words = given.copy(), corpus.words.tolist()
     reviewed, random, aside = np.zeros((3, len(given)), bool)
     types = {name.casefold(): name for name in scheme.types} | {name: name for name in scheme.types}
     for table in tables:

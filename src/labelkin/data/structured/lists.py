@@ -73,8 +73,8 @@ def entries(table: Table, column: str, known: Collection[str] = ()) -> pd.Series
         lists[cell] if cell in lists else _split([bare], whole)
         for cell, bare in zip(distinct, plain, strict=True)
     ]
-    found = pd.Series(named, dtype=object).take(place).reset_index(drop=True).explode()
-    return found[found.notna() & (found != "")].astype(cells.TEXT)
+    listed = pd.Series(named, dtype=object).take(place).reset_index(drop=True).explode()
+    return pd.Series(listed[listed.notna() & (listed != "")], dtype=cells.TEXT)
 
 
 def _split(parts: Iterable[str], whole: Collection[str]) -> list[str]:

@@ -18,7 +18,7 @@ from labelkin.arrays import TINY, Floats, Ints, Mask, chunks, shares
 from labelkin.data.encoded import Encoded, Words
 from labelkin.data.structured.schemes import can_follow, is_inside, type_of
 from labelkin.detect import jury
-from labelkin.detect.detection import Detection, Settings, pick
+from labelkin.detect.detection import Detection, Settings
 
 # The chance that a mistake lasts for one more word of its entity. It is set low, since the jury's
 # rate of mistakes by word, which the first word pays, already counts the later ones.
@@ -63,7 +63,7 @@ def as_spans(data: Encoded, words: Detection) -> Spans:
     barred = np.where(valid, np.float32(0), np.float32(-np.inf))
     for handicap in HANDICAPS:
         gains = np.where(own, handicap * chances, chances) - np.float32(1e-9) * ~own
-        path = pick(tags, chain.best(barred, gains)[:, None])[:, 0]
+        path = tags[np.arange(len(tags)), chain.best(barred, gains)]
         region = regions(standing, path)
         fresh = (np.bincount(region, path != standing) > 0) & (np.bincount(region, taken) == 0)
         instead[fresh[region]] = path[fresh[region]]
@@ -98,8 +98,8 @@ def _potentials(data: Encoded, words: Detection, first: Mask) -> Floats:
         cells = tags[at - 1, :, None] * number + tags[at, None, :]
         both = words.belief[at - 1, :, None] * words.belief[at, None, :]
         expected += np.bincount(cells.ravel(), both.ravel(), number**2)
-    seen, expected = seen.reshape(number, number), expected.reshape(number, number)
-    link = ((shares(seen + 0.5)) / shares(expected + 0.5)).astype(np.float32)
+    often, due = (shares(one.reshape(number, number) + 0.5) for one in (seen, expected))
+    link = (often / due).astype(np.float32)
 
     odds = (words.belief + TINY) / ((words.belief * own).sum(axis=1, keepdims=True) + TINY)
     kept = (words.chances * own).sum(axis=1, keepdims=True)
@@ -121,7 +121,7 @@ def _potentials(data: Encoded, words: Detection, first: Mask) -> Floats:
         )
         potentials[at] = np.where(same_mistake, carried[at, None, :], potentials[at])
         potentials[at] *= link[before, now]
-    return potentials + np.float32(LEAST)
+    return np.asarray(potentials + np.float32(LEAST))
 
 
 class Chain:

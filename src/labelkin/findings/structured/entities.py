@@ -180,8 +180,8 @@ def explain(
     theirs, labelled = (
         (detection.candidates[word] == codes[word]).argmax() for codes in (best, given)
     )
-    figures = [
-        (one.source.name, *one.values[word, [theirs, labelled]].astype(float))
+    figures: list[tuple[str, float, float]] = [
+        (one.source.name, float(one.values[word, theirs]), float(one.values[word, labelled]))
         for one in detection.opinions
     ]
     name, for_it, against = max(figures, key=lambda one: (one[1] + 1e-4) / (one[2] + 1e-4))
