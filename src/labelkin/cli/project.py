@@ -1,5 +1,6 @@
 """The commands of a labelling campaign."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -59,7 +60,7 @@ def init(
         seed=seed,
     )
     fates = made.history()["fate"].value_counts().to_dict()
-    used = usage(dataset._sources, made._state().encoding)
+    used = usage(dataset._sources, made._state().encoding, made._state().choices)
     if as_json:
         show_json({"items": len(dataset), "answers": fates, "used": used})
         return
@@ -88,7 +89,9 @@ def add(
             raise InputError(f"--{min(others)} describes ITEMS, and none are given.")
         items, receipt = 0, opened.add(**data.given, classes=classes)
     else:
-        dataset = data.read(usual_id=opened._state().setup.roles.id)
+        if (setup := opened._state().setup).multi_label:
+            data = replace(data, given=data.given | {"multi_label": True})
+        dataset = data.read(usual_id=setup.roles.id)
         items, receipt = len(dataset), opened.add(dataset, classes=classes)
     if as_json:
         show_json({"items": items} | summarise(receipt))

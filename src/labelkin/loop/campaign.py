@@ -8,8 +8,11 @@ import numpy as np
 
 from labelkin.arrays import Floats, Ints, Mask, Matrix, shares
 from labelkin.data.encoded import NONE, Encoded
+from labelkin.data.structured.label_sets import LabelSets
 from labelkin.detect import jury
 from labelkin.detect.detection import Detection, Settings
+from labelkin.detect.jury import edits
+from labelkin.detect.jury.edits import Edits
 from labelkin.loop.answers import Answers
 from labelkin.witnesses.content.classifier import Fitted, inputs
 
@@ -44,13 +47,18 @@ class Policy:
 
 @dataclass(frozen=True)
 class Campaign:
-    """`evidence` holds the items and the classes; all its labels come from `answers`."""
+    """`evidence` holds the items and the classes; all its labels come from `answers`.
+
+    With several labels an item, those classes are the `label_sets` that the answers name. The
+    jury's verdict may name others too, which `names` adds.
+    """
 
     evidence: Encoded
     answers: Answers
     policy: Policy
     settings: Settings = field(default_factory=Settings)
     annotators: list[str] = field(default_factory=lambda: [""])
+    label_sets: LabelSets | None = None
 
     @cached_property
     def data(self) -> Encoded:
@@ -59,7 +67,19 @@ class Campaign:
     @cached_property
     def verdict(self) -> Detection | None:
         """The jury's view of every item; None while it has too little to go on."""
+        if self.label_sets is not None:
+            return None if self.edits is None else self.edits.detection
         return jury.detect(self.data, self.settings) if jury.can_judge(self.data) else None
+
+    @cached_property
+    def edits(self) -> Edits | None:
+        if self.label_sets is None or not jury.has_labels(self.data):
+            return None
+        return edits.detect(replace(self.label_sets, sets=self.data), self.settings)
+
+    @property
+    def names(self) -> list[str]:
+        return (self.edits.data.sets if self.edits else self.evidence).classes
 
     @cached_property
     def features(self) -> Matrix | None:
@@ -125,6 +145,6 @@ class Campaign:
         )
         # Weights change neither the labels nor the jury's view, so those need no second fit.
         vars(after).update(
-            {k: v for k, v in vars(self).items() if k in ("data", "verdict", "features")}
+            {k: v for k, v in vars(self).items() if k in ("data", "verdict", "edits", "features")}
         )
         return after, screening

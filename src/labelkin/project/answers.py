@@ -12,7 +12,7 @@ from labelkin.data.files.reading import TableLike, read_table
 from labelkin.data.formats import labelstudio
 from labelkin.data.table import Table
 from labelkin.errors import Notes
-from labelkin.project.spelling import spelt_as_known
+from labelkin.project.spelling import spelt_for
 from labelkin.project.state import OCCASION, State
 
 COLUMNS = ["id", "label", "annotator", "round", "trusted", "random"]
@@ -47,14 +47,14 @@ def from_labels(
 
 
 def read_answers(
-    source: TableLike, annotator: str | None, trusted: bool, notes: Notes
+    source: TableLike, annotator: str | None, trusted: bool, notes: Notes, multi_label: bool = False
 ) -> tuple[Table, int]:
     """The rows that hold an answer, and how many were blank. An unknown round is NONE."""
     table = read_table(source, "answers", ["verdict", "label"], notes)
     table = labelstudio.annotations(table) or table
     fix = "Answers have the columns id,label[,round][,annotator]."
     ids = table.text(table.require("id", fix))
-    labels = label_text(table, answer_column(table, fix))
+    labels = (Table.text if multi_label else label_text)(table, answer_column(table, fix))
     if table.separator and (table.find("round") or table.find("verdict")):  # a sheet of ours
         ids, labels = unescape(ids), unescape(labels)
     rounds = np.full(len(table), float(NONE))
@@ -70,7 +70,7 @@ def read_answers(
         trusted=trusted,
         random=trusted and marks is not None and table.flags(marks),
     )
-    filled = (labels != "").to_numpy(bool)
+    filled = (~labels.isin(["", "[]"])).to_numpy(bool)
     return answers.only(filled), int((~filled).sum())
 
 
@@ -83,7 +83,7 @@ def not_yet_held(table: Table, state: State, declared: list[str], notes: Notes) 
     """
     table.check(state.places(table.frame["id"]) == NONE, "id", "is not the id of an item.")
     table.check(table.frame["round"] > state.last_round, "round", "is a round not yet asked.")
-    rows = table.frame.assign(label=spelt_as_known(table, state.classes, declared, notes))
+    rows = table.frame.assign(label=spelt_for(state, table, declared, notes))
     last_asked = rows["id"].map(state.asks.groupby("id")["round"].max()).fillna(0).astype(int)
     unnumbered = (rows["round"] == NONE).to_numpy()
     rows = rows.assign(round=rows["round"].mask(unnumbered, last_asked))

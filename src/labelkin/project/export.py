@@ -9,7 +9,7 @@ from labelkin.project.state import State
 
 
 def export(state: State) -> pd.DataFrame:
-    campaign, names = state.campaign, pd.array([*state.classes, ""], cells.TEXT)
+    campaign, names = state.campaign, pd.array([*state.campaign.names, ""], cells.TEXT)
     labels, verdict = campaign.data.labels, campaign.verdict
     score, confidence = np.full((2, len(state.ids)), np.nan)
     predicted, doubted = labels.standing, np.zeros(len(state.ids), bool)

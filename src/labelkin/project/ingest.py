@@ -10,18 +10,22 @@ import pandas as pd
 
 from labelkin.data import cells
 from labelkin.data.attributes import read_attributes
+from labelkin.data.classes import Classes
 from labelkin.data.encode import encode_evidence, encode_labels
+from labelkin.data.encoded import Labels, Votes
 from labelkin.data.features import check_classes
 from labelkin.data.ids import item_ids, locate, positions
 from labelkin.data.links import read_links
 from labelkin.data.roles import Roles
 from labelkin.data.sources import Sources
+from labelkin.data.structured.label_sets import encode_sets
+from labelkin.data.structured.lists import members
 from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes, log
 from labelkin.project import answers, screening
 from labelkin.project.batches import Batch
 from labelkin.project.setup import Setup
-from labelkin.project.spelling import spelt_as_known
+from labelkin.project.spelling import spelt_for
 from labelkin.project.state import Items, State
 from labelkin.project.store import Store
 from labelkin.views.content import picture
@@ -106,20 +110,31 @@ def with_context(
     return replace(new, links=new.links + more_links, attributes=new.attributes + more_attributes)
 
 
+def read_labels(
+    sources: Sources, several: bool, notes: Notes
+) -> tuple[Classes, Labels, Votes | None]:
+    """With `several` labels an item, the classes are their sets."""
+    return encode_sets(sources, notes)[1:] if several else encode_labels(sources, notes)
+
+
 def receive(
     state: State, sources: Sources, folder: Path, declared: list[str], notes: Notes
 ) -> CheckedBatch:
     """Anything wrong with the batch comes to light here, before a row is written."""
-    sources = sources.in_codes_if(state.classes)
+    several = state.setup.multi_label
+    sources = sources if several else sources.in_codes_if(state.classes)
     batch, items = Batch.of(sources, state.setup), state.items
-    classes, labels, votes = encode_labels(sources, notes)
-    if sources.probs is not None:
+    classes, labels, votes = read_labels(sources, several, notes)
+    if sources.probs is not None and several:
+        named = Classes.named(members(classes.names))
+        check_classes(sources.probs, named, np.arange(len(named.names)))
+    elif sources.probs is not None:
         check_classes(sources.probs, classes, labels.given)
     rows = answers.from_labels(sources.ids, classes.names, labels, votes)
     if state.classes:
         places = sources.ids.index[pd.Index(sources.ids).get_indexer(pd.Index(rows["id"]))]
         table = Table(sources.items.name, rows.set_axis(places))
-        rows["label"] = spelt_as_known(table, state.classes, declared, notes).array
+        rows["label"] = spelt_for(state, table, declared, notes).array
     grown = Items(state.setup, [], [*items.batches, batch])
     batch = _with_known_ids(batch, grown.sources.ids, notes)
     grown = replace(grown, batches=[*items.batches, batch])

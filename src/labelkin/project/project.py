@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from labelkin.data.dataset import Dataset, each
-from labelkin.data.encode import content_columns, encode_labels
+from labelkin.data.encode import content_columns
 from labelkin.data.files.reading import PathLike, TableLike
 from labelkin.data.files.writing import draft_beside
 from labelkin.data.roles import names
@@ -69,7 +69,8 @@ class Project:
             classifier: Any scikit-learn classifier. It is not stored: pass it to `open` again.
             seed: The same answers and seed give the same questions.
         """
-        data._refuse_structure("A project")
+        if not (several := data._multi_label):
+            data._refuse_structure("A project")
         project, sources, declared = cls(path, classifier), data._sources, _declared(classes)
         taken = InputError(f"{path} already exists. Choose another name, or use: labelkin add")
         if project.path.exists():
@@ -78,10 +79,12 @@ class Project:
             draft.touch()
             store.create(draft)
             columns = content_columns(
-                sources, *encode_labels(sources, data._notes)[:2], data._notes
+                sources, *ingest.read_labels(sources, several, data._notes)[:2], data._notes
             )
             own = None if classifier is None else type(classifier).__name__
-            setup = Setup(sources.roles, columns, strategy, policy, pseudo, beta, seed, own)
+            setup = Setup(
+                sources.roles, columns, strategy, policy, pseudo, beta, seed, own, several
+            )
             with store.transaction(draft, write=True) as opened:
                 empty = State.load(opened, classifier, items=Items(setup, [], []))
                 checked = ingest.receive(empty, sources, data._folder, declared, data._notes)
@@ -120,8 +123,10 @@ class Project:
         """
         if data is None and links is None and attributes is None:
             raise InputError("Give items, links or attributes to add.")
-        if data is not None:
+        if data is not None and not data._multi_label:
             data._refuse_structure("A project")
+        elif data is not None and not self._state().setup.multi_label:
+            raise InputError("The project has one label an item. Leave out --multi-label.")
         notes, declared = Notes() if data is None else data._notes, _declared(classes)
 
         def plan(state: State) -> Callable[[store.Store], Receipt]:
@@ -167,6 +172,7 @@ class Project:
         check_choice("strategy", strategy or "value", strategies.STRATEGIES)
 
         def plan(state: State) -> Callable[[store.Store], pd.DataFrame]:
+            state.setup.check_strategy(strategy)
             questions.check_target(out, self.path, state)
             log.info("Choosing")
             with store.transaction(self.path) as opened:
@@ -217,7 +223,8 @@ class Project:
             classes: New classes to accept even if they look like slips for known ones.
         """
         notes, declared = Notes(), _declared(classes)
-        table, blank = read_answers(answers, annotator, trusted, notes)
+        several = self._state().setup.multi_label
+        table, blank = read_answers(answers, annotator, trusted, notes, several)
 
         def plan(state: State) -> Callable[[store.Store], Receipt]:
             rows = not_yet_held(table, state, declared, notes)
@@ -267,6 +274,8 @@ class Project:
     def classifier(self) -> Classifier:
         """The classifier fitted under the project's policy, for new items without context."""
         state = self._state()
+        if state.setup.multi_label:
+            raise InputError("A project with several labels an item has no classifier. Use export.")
         model = state.campaign.fit(state.campaign.lesson)
         if model is None or not state.campaign.data.content:
             raise InputError("A classifier needs items with content, and some labels.")

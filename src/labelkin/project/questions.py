@@ -12,7 +12,7 @@ from labelkin.findings import selection
 from labelkin.loop import strategies
 from labelkin.project import holds, page_answers
 from labelkin.project.answers import read_answers
-from labelkin.project.spelling import spelt_as_known
+from labelkin.project.spelling import spelt_for
 from labelkin.project.state import State
 from labelkin.project.status import why_unjudged
 from labelkin.project.store import Store
@@ -63,8 +63,8 @@ def check_nothing_lost(out: PathLike, state: State) -> None:
     if earlier is None or not earlier.find("round") or earlier.find("fate"):
         return
     try:
-        rows, _ = read_answers(out, None, False, Notes(silent=True))
-        frame = rows.frame.assign(label=spelt_as_known(rows, state.classes, [], Notes(silent=True)))
+        rows, _ = read_answers(out, None, False, Notes(silent=True), state.setup.multi_label)
+        frame = rows.frame.assign(label=spelt_for(state, rows, [], Notes(silent=True)))
         keys = ["id", "round", "label"]
         said, held = (pd.MultiIndex.from_frame(one[keys]) for one in (frame, state.answers))
         lost = not said.isin(held).all()
@@ -82,7 +82,7 @@ def send(state: State, asks: pd.DataFrame, out: PathLike | None) -> pd.DataFrame
     own = asks[["id", "round"]].reset_index(drop=True).assign(label="")
     sources, items = state.items.sources, state.places(own["id"])
     content = fields(sources, state.setup.columns, items, sheet.FIELD_WIDTH, paths=True)
-    batch = sheet.Sheet(own, content, "label", state.classes)
+    batch = sheet.Sheet(own, content, "label", state.choices, state.setup.multi_label)
     if out is not None:
         sheet.write_sheet(batch, out)
     return batch.frame()

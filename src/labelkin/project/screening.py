@@ -41,7 +41,7 @@ def screen(state: State) -> pd.DataFrame:
     trusted, aside = rows["trusted"].to_numpy(), (rows["label"] == "").to_numpy(bool)
     if (~trusted & ~aside).any():
         _, screening = state.campaign.screened()
-        labels, names = state.campaign.data.labels, np.array([*state.classes, ""], object)
+        labels, names = state.campaign.data.labels, np.array([*state.campaign.names, ""], object)
         weight = screening.weights[item]
         if screening.detection is not None:
             results = state.results(screening.detection)

@@ -10,8 +10,10 @@ from labelkin.data import cells, limits
 from labelkin.data.answers import sets_aside
 from labelkin.data.classes import RARE_SPELLING, Classes, find_classes
 from labelkin.data.encoded import NONE
+from labelkin.data.structured.lists import entries, join
 from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
+from labelkin.project.state import State
 from labelkin.wording import count, quote
 
 SHORTEST_SLIP = 4  # among shorter names, one letter makes another word: cat, car
@@ -48,6 +50,18 @@ def spelt_as_known(table: Table, known: list[str], declared: list[str], notes: N
     if (total := len(names) + len(new.names)) > limits.CLASSES:
         raise InputError(f"That makes {total:,} classes; the limit is {limits.CLASSES:,}.")
     return spelt
+
+
+def spelt_for(state: State, table: Table, declared: list[str], notes: Notes) -> pd.Series:
+    """The same in any project. Of several labels an item, each is checked by itself."""
+    if not state.setup.multi_label:
+        return spelt_as_known(table, state.classes, declared, notes)
+    listed = entries(table, "label", [*state.choices, *declared])
+    each = pd.DataFrame({"label": listed.array}, table.frame.index[listed.index])
+    spelt = spelt_as_known(Table(table.name, each), state.choices, declared, notes)
+    sets = spelt.set_axis(listed.index).groupby(level=0).agg(lambda own: join(set(own) - {""}))
+    rows = sets.reindex(range(len(table)), fill_value="").astype(cells.TEXT)
+    return rows.set_axis(table.frame.index)
 
 
 def slip_for(name: str, known: Iterable[str]) -> str | None:

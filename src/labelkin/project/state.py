@@ -19,6 +19,8 @@ from labelkin.data.encoded import UNNAMED, Encoded
 from labelkin.data.features import encode_probs
 from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
+from labelkin.data.structured.label_sets import LabelSets
+from labelkin.data.structured.lists import members
 from labelkin.detect.detection import Detection
 from labelkin.errors import Notes
 from labelkin.findings.ranking import conclude
@@ -28,6 +30,7 @@ from labelkin.project.batches import Batch, join
 from labelkin.project.setup import Setup
 from labelkin.project.store import Store
 from labelkin.views.results import Results
+from labelkin.views.structured.label_sets import SetResults
 
 OCCASION = ["id", "annotator", "round", "trusted"]  # one person has one say on each
 _TYPES: dict[str, Any] = dict.fromkeys(["id", "label", "annotator", "fate"], cells.TEXT) | {
@@ -152,6 +155,11 @@ class State:
         return list(filter(None, dict.fromkeys([*self.declared, *self.answers["label"].unique()])))
 
     @cached_property
+    def choices(self) -> list[str]:
+        """What a person picks from: the classes or, where those are sets, their members."""
+        return members(self.classes) if self.setup.multi_label else self.classes
+
+    @cached_property
     def counted(self) -> pd.DataFrame:
         """The answers, less those that their own annotator corrected in the same round.
 
@@ -191,7 +199,7 @@ class State:
         probs = (
             None
             if sources.probs is None or not self.classes
-            else encode_probs(sources.probs, self.ids, classes)
+            else encode_probs(sources.probs, self.ids, Classes.named(self.choices))
         )
         opinions = encode_opinions(
             sources.items, sources.roles.opinion, classes, Notes(silent=True)
@@ -200,7 +208,11 @@ class State:
             self.items.encoded[0], classes=self.classes, probs=probs, opinions=opinions
         )
         settings = self.setup.settings(self.classifier)
-        return Campaign(evidence, answers, self.setup.updating(), settings, list(people))
+        sets = None
+        if self.setup.multi_label:
+            evidence = replace(evidence, probs=None)
+            sets = LabelSets(evidence, self.choices, probs)
+        return Campaign(evidence, answers, self.setup.updating(), settings, list(people), sets)
 
     @property
     def encoding(self) -> Encoding:
@@ -209,6 +221,8 @@ class State:
     def results(self, detection: Detection) -> Results:
         """The project as an audit, so that the same views serve both."""
         seed = self.setup.seed
+        if (edits := self.campaign.edits) is not None:
+            return SetResults.of(edits, self.items.sources, self.encoding, Path(), seed, [])
         findings = conclude(self.campaign.data, detection, seed)
         return Results(
             self.items.sources, self.encoding, Path(), "jury", seed, detection, findings, []

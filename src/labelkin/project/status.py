@@ -47,7 +47,7 @@ def progress(state: State) -> dict[str, Any]:
     }
     if state.audit is not None:
         summary = summarise(state.audit)
-        found = {name: summary[name] for name in FROM_AUDIT}
+        found = {name: summary[name] for name in [*FROM_AUDIT, "mistakes"] if name in summary}
     return {
         "items": len(state.ids),
         "labelled": int((labels.standing != NONE).sum()),
@@ -106,6 +106,8 @@ def rounds(state: State) -> pd.DataFrame:
 
 
 def _outlook(state: State) -> tuple[bool | None, str]:
+    if state.setup.multi_label:
+        return None, "Whether more labels help is not estimated for several labels an item."
     found = gain_from_doubling(state.campaign)
     if found is None:
         return None, "It is too early to tell whether more labels help."

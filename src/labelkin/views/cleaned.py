@@ -44,7 +44,10 @@ def marked(
     frame: pd.DataFrame, column: str, before: pd.Series, after: pd.Series, why: NDArray[Any]
 ) -> pd.DataFrame:
     """With the new labels in `column`, and two more columns that mark each change."""
-    added: dict[str, Any] = {_unused(f"{column}_before", frame): before, _unused(f"{column}_change", frame): why}
+    added: dict[str, Any] = {
+        _unused(f"{column}_before", frame): before,
+        _unused(f"{column}_change", frame): why,
+    }
     return frame.assign(**{column: after}, **added)
 
 

@@ -1,5 +1,7 @@
 """What was used as what."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from labelkin.data.encode import Encoding
@@ -8,10 +10,15 @@ from labelkin.data.sources import Sources
 from labelkin.wording import count, quote, some
 
 
-def usage(sources: Sources, encoding: Encoding) -> dict[str, list[str]]:
-    """Short descriptions under the headings labels, content, context and unused."""
+def usage(
+    sources: Sources, encoding: Encoding, classes: Sequence[str] = ()
+) -> dict[str, list[str]]:
+    """Short descriptions under the headings labels, content, context and unused.
+
+    `classes` are those to count, where the labels are sets of them.
+    """
     found = {
-        "labels": _labels(sources, encoding),
+        "labels": _labels(sources, encoding, len(classes or encoding.arrays.classes)),
         "content": _content(sources, encoding),
         "context": _context(sources, encoding),
     }
@@ -22,12 +29,12 @@ def usage(sources: Sources, encoding: Encoding) -> dict[str, list[str]]:
     return {heading: parts for heading, parts in found.items() if parts}
 
 
-def _labels(sources: Sources, encoding: Encoding) -> list[str]:
+def _labels(sources: Sources, encoding: Encoding, number: int) -> list[str]:
     data, labels = encoding.arrays, encoding.arrays.labels
     if not data.classes:
         return []
     origin = quote(sources.roles.label) if sources.roles.label else "the votes"
-    classes = count(len(data.classes), "class", "classes")
+    classes = count(number, "class", "classes")
     parts = [f"{np.sum(labels.given != NONE):,} from {origin}, in {classes}"]
     tallies = {
         "unlabelled": labels.given == NONE,

@@ -7,6 +7,7 @@ import pandas as pd
 from labelkin.data import limits
 from labelkin.data.classes import NO_CLASS_FITS, Classes
 from labelkin.data.encoded import NONE
+from labelkin.data.structured.lists import JOIN, join, members
 from labelkin.errors import InputError
 from labelkin.project import page_answers
 from labelkin.project.page_answers import Change
@@ -34,6 +35,8 @@ def checked(opened: Store, snapshot: Snapshot, change: Change, confirmed: bool) 
         raise InputError("Items were just taken out of the project. Try again in a moment.")
     recent = page_answers.answered_since(opened, snapshot.state.event).values()
     classes = list(filter(None, dict.fromkeys([*snapshot.classes, *(one for _, one in recent)])))
+    several = snapshot.state.setup.multi_label
+    classes = members(classes) if several else classes
     unseen = {} if change.seen is None else page_answers.answered_since(opened, change.seen)
     answers = []
     for answer in change.answers:
@@ -45,7 +48,9 @@ def checked(opened: Store, snapshot: Snapshot, change: Change, confirmed: bool) 
                 f"{quote(answer.id)} was answered meanwhile.",
                 meanwhile={"id": answer.id, "annotator": annotator, "label": label},
             )
-        answers.append(replace(answer, label=_spelt(answer.label.strip(), classes, confirmed)))
+        parts = answer.label.split(JOIN) if several else [answer.label]
+        label = join({_spelt(part.strip(), classes, confirmed) for part in parts} - {""})
+        answers.append(replace(answer, label=label))
     return replace(change, answers=answers)
 
 
@@ -57,5 +62,7 @@ def _spelt(label: str, classes: list[str], confirmed: bool) -> str:
     if len(classes) >= limits.CLASSES:
         raise Refusal(f"There is no class {quote(label)}, and the limit is {limits.CLASSES:,}.")
     if not confirmed and (near := slip_for(label, classes)):
-        raise Refusal(f"{quote(label)} looks like a slip for {quote(near)}.", meant=near)
+        raise Refusal(
+            f"{quote(label)} looks like a slip for {quote(near)}.", meant=near, typed=label
+        )
     return label

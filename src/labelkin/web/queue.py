@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from labelkin.data.structured.lists import members
 from labelkin.project import holds, page_answers, store
 from labelkin.project.page_answers import Change
 from labelkin.project.store import Store
@@ -183,8 +184,10 @@ class Queue:
             if last is None or after >= last["event"]:
                 last = {"event": None, "id": name}
         # A new class is offered at once, and not only after the next refit.
-        new = {one["label"] for one in own["latest"]} - {"", *snapshot.classes}
+        said, several = [one["label"] for one in own["latest"]], snapshot.state.setup.multi_label
+        new = set(members(said) if several else said) - {"", *snapshot.classes}
         return {
+            "multi_label": several,
             "classes": sorted([*snapshot.classes, *new], key=str.casefold),
             "pictures": snapshot.state.setup.roles.image is not None,
             "fault": self.follower.fault,

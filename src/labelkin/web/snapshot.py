@@ -54,7 +54,7 @@ class Snapshot:
             spot_checks = _spot_checks(state, kin, ahead)
             overview["confused"] = confusions(audit)
         to_label = _to_label(state, questions.choose(state, None, state.free, ahead))
-        classes = sorted(state.classes, key=str.casefold)
+        classes = sorted(state.choices, key=str.casefold)
         return cls(state, ahead, classes, to_label, suspects, spot_checks, overview)
 
     @cached_property
@@ -120,7 +120,7 @@ def _to_label(state: State, items: Ints) -> list[Entry]:
     contents = whole_items(state.items.sources, state.setup.columns, items, first)
     said = answers[answers["id"].isin(ids)].groupby("id")["annotator"].agg(list).to_dict()
     codes = np.full(len(items), NONE) if verdict is None else verdict.candidates[items, 0]
-    guesses = np.array([*state.classes, ""], object)[codes]
+    guesses = np.array([*state.campaign.names, ""], object)[codes]
     return [
         {"id": name, "guess": guess, "answered_by": said.get(name, []), "seen": state.event} | shown
         for name, shown, guess in zip(ids, contents, guesses, strict=True)

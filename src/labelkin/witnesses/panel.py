@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from labelkin.arrays import Floats, Ints, Matrix, Sparse, in_threads, scale_rows, side_by_side, unit_rows
+from labelkin.arrays import (
+    Floats,
+    Ints,
+    Matrix,
+    Sparse,
+    in_threads,
+    scale_rows,
+    side_by_side,
+    unit_rows,
+)
 from labelkin.data.copies import copies
 from labelkin.data.encoded import NONE, Encoded, Slots, Words
 from labelkin.witnesses.content import classifier as classifiers

@@ -21,6 +21,11 @@ def join(classes: Iterable[str]) -> str:
     return JOIN.join(sorted(classes))
 
 
+def members(sets: Iterable[str]) -> list[str]:
+    """The classes in these sets, as they first appear."""
+    return list(dict.fromkeys(name for one in sets for name in one.split(JOIN)))
+
+
 def literal(cell: str) -> list[str] | None:
     """The entries of a cell that is written as a list; None for any other cell."""
     if cell[:1] + cell[-1:] not in ("[]", "()", "{}"):

@@ -40,8 +40,12 @@ def has_evidence(data: Encoded) -> bool:
 
 def can_judge(data: Encoded) -> bool:
     """Whether there are enough labels, and anything to check them against."""
+    return has_labels(data) and has_evidence(data)
+
+
+def has_labels(data: Encoded) -> bool:
     standing = data.labels.standing[data.labels.standing != NONE]
-    return len(standing) >= FEWEST_LABELS and standing.min() < standing.max() and has_evidence(data)
+    return bool(len(standing) >= FEWEST_LABELS and standing.min() < standing.max())
 
 
 def _conclude(data: Encoded, evidence: Evidence, fit: Fit) -> Detection:

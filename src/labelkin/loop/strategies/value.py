@@ -49,6 +49,13 @@ def choose(campaign: Campaign, pool: Ints, number: int, rng: np.random.Generator
     if verdict is None or verdict.chances is None or verdict.weak:
         pool = rng.permutation(pool)[: SHORTLIST * number]
         return _varied(campaign, pool, np.ones(len(pool)), None, number)
+    if campaign.label_sets is not None:  # no classifier learns sets, so the jury's doubt decides
+        unsure = 1 - verdict.chances[pool, 0]
+        worth = np.where(
+            campaign.answered[pool], verdict.score[pool] * unsure, NEW_EXAMPLE + unsure
+        )
+        best = rank(worth, rng)[: SHORTLIST * number]
+        return _varied(campaign, pool[best], worth[best], None, number)
     views = _Views(verdict.candidates, verdict.chances, verdict.score, _predictions(campaign, rng))
     worth = _worth(campaign, views, pool)
     best = rank(worth, rng)[: SHORTLIST * number]

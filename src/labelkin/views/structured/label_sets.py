@@ -26,7 +26,6 @@ from labelkin.views.results import largest_first
 from labelkin.views.structured.base import StructuredResults
 from labelkin.views.summary import records
 from labelkin.views.usage import usage
-from labelkin.wording import count
 
 
 @dataclass(frozen=True)
@@ -79,13 +78,7 @@ class SetResults(StructuredResults):
         return pd.DataFrame(noise, index, index.rename("given")).sort_index().sort_index(axis=1)
 
     def particulars(self) -> dict[str, Any]:
-        used, classes = usage(self.sources, self.encoding), self.edits.data.classes
-        sizes = np.diff(self.edits.data.members.indptr)[self.data.labels.given]
-        origin = used["labels"][0].rpartition(", in ")[0]
-        mean = sizes.sum() / max(np.count_nonzero(sizes), 1)
-        used["labels"][0] = (
-            f"{origin}, in {count(len(classes), 'class', 'classes')}, {mean:.1f} an item"
-        )
+        used = usage(self.sources, self.encoding, self.edits.data.classes)
         table = self.classes.assign(both=self.classes["missing"] + self.classes["extra"])
         table = largest_first(table, "both")[["label", "missing", "extra"]]
         mistakes = {

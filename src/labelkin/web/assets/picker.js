@@ -4,22 +4,22 @@
 const NO_CLASS = "no class fits";
 
 function classPicker(box, list, choose) {
-  let classes = [], options = [], chosen = -1;
+  let classes = [], options = [], chosen = -1, ticked = new Set();
 
   // The classes that match what is typed, the closest first; then the offer of a new one.
   function refresh() {
     const typed = box.value.trim(), sought = typed.toLowerCase(), words = sought.split(/\s+/);
     const distance = (name) => [name === typed, name.toLowerCase() === sought, name.toLowerCase().startsWith(sought), true].indexOf(true);
-    options = classes
+    options = [...new Set([...classes, ...ticked])]
       .filter((name) => words.every((word) => name.toLowerCase().includes(word)))
       .sort((one, other) => distance(one) - distance(other))
       .map((label) => ({ label, text: bdi(label) }));
     // "no" and "n" may be the start of a new class, but "no c" can mean only one thing.
     if (sought.length > 3 && NO_CLASS.startsWith(sought)) options.push({ label: "", text: "No class fits" });
-    if (typed && ![NO_CLASS, ...classes].some((name) => name.toLowerCase() === sought)) options.push({ label: typed, text: ["New class: ", bdi(typed)] });
+    if (typed && ![NO_CLASS, ...classes, ...ticked].some((name) => name.toLowerCase() === sought)) options.push({ label: typed, text: ["New class: ", bdi(typed)] });
     chosen = typed ? 0 : -1;
     list.replaceChildren(...options.map(({ label, text }, at) => {
-      const row = el("div", { role: "option", id: `class-${at}` }, text);
+      const row = el("div", { role: "option", id: `class-${at}`, "aria-checked": ticked.has(label) }, text);
       row.addEventListener("click", () => choose(label, true));
       return row;
     }));
@@ -40,6 +40,12 @@ function classPicker(box, list, choose) {
   box.addEventListener("input", refresh);
   return {
     clear,
+    // Where an item has several labels: the classes that are ticked, which tick() replaces.
+    get ticked() { return [...ticked].sort(); },
+    tick(names) {
+      ticked = new Set(names);
+      refresh();
+    },
     // Says whether the list changed.
     offer(names) {
       if (JSON.stringify(names) === JSON.stringify(classes)) return false;

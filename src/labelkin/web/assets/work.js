@@ -8,8 +8,19 @@ const SETTLE_MS = 500;
 const POLL_MS = 2000;
 const $ = (id) => document.getElementById(id);
 const picker = classPicker($("find"), $("classes"), (label, byPointer) => {
-  if (item && (!byPointer || began >= listMoved + SETTLE_MS) && mayAct()) answer(label);
+  if (item && (!byPointer || began >= listMoved + SETTLE_MS) && mayAct()) (turn.multi_label && label ? toggle : answer)(label);
 });
+
+function tick(names) {
+  picker.tick(names);
+  $("save").disabled = !names.length;
+  $("save").querySelector("bdi").replaceWith(breakable(picker.ticked.join("|")));
+}
+
+function toggle(label) {
+  picker.clear();
+  tick(picker.ticked.includes(label) ? picker.ticked.filter((name) => name !== label) : [...picker.ticked, label]);
+}
 
 let turn = null, item = null;
 let busy = true; // waiting for the server, or for a reply to a question
@@ -67,13 +78,13 @@ async function save(change) {
   const reply = await deliver(change, (trouble) =>
     notify([trouble, " Your answer (", what(), ") is kept, and is sent until the server confirms it."], { Retry: retryNow }));
   if (!reply.refusal) return reply;
-  const { message, meant, meanwhile } = reply.refusal;
+  const { message, meant, typed, meanwhile } = reply.refusal;
   $("progress").textContent = "Not saved.";
   const amendment = await new Promise((decide) => {
     if (meant) {
       notify(sentence(message), {
-        [`Use ${meant}`]: () => decide({ answers: change.answers.map((one) => (one.label === first.label ? { ...one, label: meant } : one)) }),
-        [`Add ${first.label}`]: () => decide({ confirmed: true }),
+        [`Use ${meant}`]: () => decide({ answers: change.answers.map((one) => (one.label === first.label ? { ...one, label: one.label.replace(typed, () => meant) } : one)) }),
+        [`Add ${typed}`]: () => decide({ confirmed: true }),
         Cancel: () => decide(null),
       });
     } else if (meanwhile) {
@@ -94,6 +105,7 @@ async function answer(label) {
 
 const undo = ({ event, id }) => request("undo", { event, item: { id } });
 const actions = {
+  save: () => answer(picker.ticked.join("|")),
   keep: () => answer(item.label),
   accept: () => answer(item.suggested),
   aside: () => answer(""),
@@ -106,6 +118,7 @@ function show(reply) {
   ({ item } = reply);
   notify();
   $("work").hidden = false;
+  $("save").hidden = !reply.multi_label;
   $("progress").textContent = "";
   $("item").replaceChildren(...(item ? itemView({ ...item, image: reply.pictures && `/picture?id=${encodeURIComponent(item.id)}` }) : emptyView(reply)));
   $("item").dataset.id = item?.id ?? "";
@@ -116,6 +129,7 @@ function show(reply) {
     $("accept").querySelector("bdi").replaceWith(breakable(differs ? item.suggested : "", "suggested"));
     $("accept").disabled = !differs;
   }
+  if (reply.multi_label) tick(item?.label?.split("|") ?? []);
   surround(reply);
   editing = $("find").value !== "";
   // Space must scroll, and not press a button again. On a phone this also puts the keyboard away.
@@ -160,7 +174,7 @@ function itemView(shown) {
   if (mode === "label") {
     const second = shown.answered_by.length > 0 && el("span", { class: "tag note" }, "second opinion");
     return [
-      el("div", { class: "about" }, el("h1", {}, "Which class?"), bdi(shown.id, "soft"), second),
+      el("div", { class: "about" }, el("h1", {}, $("save").hidden ? "Which class?" : "Which classes?"), bdi(shown.id, "soft"), second),
       el("p", { id: "guess", class: "suggested", hidden: "" }, shown.guess ? ["The model guesses ", bdi(shown.guess), "."] : "The model has no guess yet."),
       el("div", { class: "case" }, el("div", {}, contentView(shown) ?? el("p", { class: "soft" }, "This item has no content to show. Look it up by its id."))),
     ];
@@ -252,7 +266,8 @@ document.addEventListener("keydown", (event) => {
   }
   if ($("find").value && event.target === $("find")) return void (picker.press(event) && event.preventDefault());
   const key = event.key === "Backspace" ? "Delete" : event.key;
-  const button = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === key);
+  const button = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === key && !one.hidden);
+  if (key === "Enter" && event.target.matches("button, a, summary")) return; // it presses what has the focus
   if (button && !(key === "Delete" && editing)) {
     event.preventDefault();
     if (!event.repeat) button.click();

@@ -1,0 +1,57 @@
+"""A project with several labels an item, and its pages."""
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+from structured_data import joined, stories
+
+from labelkin import Dataset, InputError, Project
+
+ITEMS = joined(stories())
+ITEMS.loc[180:, "label"] = ""
+
+
+def test_a_campaign(cli):
+    ITEMS[:190].to_csv("items.csv", index=False)
+    joined(stories(), ";")[190:].to_csv("more.csv", index=False)
+    cli("init p.labelkin items.csv --multi-label --text text")
+    cli("add p.labelkin more.csv")
+    project = Project.open("p.labelkin")
+    assert len(project.ask(5, out="batch.xlsx")) == 5
+    answers = pd.DataFrame({"id": ["s180", "s181"], "label": ["Wheat, grain", '["oil", "trade"]']})
+    receipt = project.answer(answers).answers.set_index("id")
+    assert receipt["label"].to_dict() == {"s180": "grain|wheat", "s181": "oil|trade"}
+    assert receipt.loc["s181", "reason"].startswith("trade is extra")
+    assert project.answer(answers).repeated == 2
+    with pytest.raises(InputError, match="'whaet'.*slip for 'wheat'"):
+        project.answer(pd.DataFrame({"id": ["s185"], "label": ["grain|whaet"]}))
+    exported = project.export().set_index("id")
+    assert exported.loc["s3", ["status", "predicted"]].tolist() == ["doubted", "trade"]
+    assert exported.loc["s183", ["status", "predicted"]].tolist() == ["unlabelled", "trade"]
+    assert "Missing and extra" in cli("status p.labelkin").out
+    assert "value or random" in cli("ask p.labelkin --strategy margin", code=2).err
+    with pytest.raises(InputError, match="CNLD"):
+        Project.create("q.labelkin", Dataset(ITEMS, multi_label=True), policy="cnld")
+
+
+def test_classes_are_ticked_and_saved_together(serve, page):
+    server = serve.of(ITEMS, multi_label=True, text="text")
+    assert b"Missing and extra" in server.request("/")[1]
+    page.goto(server.address)
+    page.goto(f"http://127.0.0.1:{server.port}/label")
+    page.get_by_label("Your name").fill("ann")
+    page.keyboard.press("Enter")
+    page.wait_for_selector("#work[data-ready=true]")
+    item = page.get_attribute("#item", "data-id")
+    for typed in ("wh", "oi", "gr", "oi"):
+        page.keyboard.type(typed)
+        page.keyboard.press("Enter")
+    page.keyboard.press("Enter")
+    expect(page.locator("#tally")).to_contain_text("1 saved")
+    assert server.said() == [(item, "grain|wheat")]
+
+    page.goto(f"http://127.0.0.1:{server.port}/review")
+    page.wait_for_selector("#work[data-ready=true]")
+    label = ITEMS.set_index("id")["label"][page.get_attribute("#item", "data-id")]
+    assert page.locator("[aria-checked=true]").all_inner_texts() == label.split("|")
+    page.screenshot(path="/tmp/kw/review.png")
