@@ -36,7 +36,7 @@ def test_a_campaign(cli):
 
 def test_classes_are_ticked_and_saved_together(serve, page):
     server = serve.of(ITEMS, multi_label=True, text="text")
-    assert b"Missing and extra" in server.request("/")[1]
+    assert b"Missing and extra" in server.request("/overview")[1]
     page.goto(server.address)
     page.goto(f"http://127.0.0.1:{server.port}/label")
     page.get_by_label("Your name").fill("ann")
