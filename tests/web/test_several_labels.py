@@ -54,4 +54,3 @@ def test_classes_are_ticked_and_saved_together(serve, page):
     page.wait_for_selector("#work[data-ready=true]")
     label = ITEMS.set_index("id")["label"][page.get_attribute("#item", "data-id")]
     assert page.locator("[aria-checked=true]").all_inner_texts() == label.split("|")
-    page.screenshot(path="/tmp/kw/review.png")
