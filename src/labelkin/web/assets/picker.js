@@ -19,7 +19,7 @@ function classPicker(box, list, choose) {
     if (typed && ![NO_CLASS, ...classes, ...ticked].some((name) => name.toLowerCase() === sought)) options.push({ label: typed, text: ["New class: ", bdi(typed)] });
     chosen = typed ? 0 : -1;
     list.replaceChildren(...options.map(({ label, text }, at) => {
-      const row = el("div", { role: "option", id: `class-${at}`, "aria-checked": ticked.has(label) }, text);
+      const row = el("div", { role: "option", id: `class-${at}`, ...(ticked.has(label) && { "aria-checked": true }) }, text);
       row.addEventListener("click", () => choose(label, true));
       return row;
     }));
