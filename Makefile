@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch
 BIN = .venv/bin
 
-.PHONY: demo test test-media test-wheel test-oldest lint
+.PHONY: demo test test-media test-label-studio test-torch test-wheel test-oldest lint
 
 demo: .venv/core
 	$(BIN)/labelkin demo
@@ -14,6 +14,15 @@ test: .venv/test
 # The real models, on a few small files. It downloads PyTorch and about 1.1 GB of weights.
 test-media: .venv/media
 	$(BIN)/pytest tests/media
+
+# The backend against a real Label Studio, in Chromium. It pins much, so it has its own environment.
+test-label-studio: .venv/test .venv-label-studio/ready
+	LABEL_STUDIO=$(CURDIR)/.venv-label-studio/bin/label-studio $(BIN)/pytest -s tests/live
+
+# Embeddings beside those of sentence-transformers, which is slow to import.
+test-torch: .venv/media
+	$(BIN)/pip install --quiet --editable ".[embed-torch]"
+	$(BIN)/pytest tests/media/against_sentence_transformers.py
 
 # The built wheel, with no extras, in a clean environment and outside the checkout.
 test-wheel: .venv/core
@@ -45,6 +54,12 @@ lint: .venv/lint
 	$(BIN)/pip install --quiet --editable . --group $(@F)
 	touch $@
 
+# Most of PyTorch and transformers is never imported, and compiling it all takes most of a minute.
 .venv/media: .venv/test
-	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[media,embed,dask]"
+	$(BIN)/pip install --quiet --no-compile "$(TORCH)" --editable ".[media,embed,dask]"
+	touch $@
+
+.venv-label-studio/ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet "label-studio==1.23.*"
 	touch $@
