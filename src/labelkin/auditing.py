@@ -11,9 +11,14 @@ import pandas as pd
 from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.files.reading import PathLike
-from labelkin.data.files.writing import check_outputs, replacing
+from labelkin.data.files.writing import TABLE_SUFFIXES, check_outputs, replacing, write_table
+from labelkin.data.formats import conll
+from labelkin.data.structured.corpus import Corpus
+from labelkin.data.structured.entities import encode_entities
+from labelkin.data.structured.label_sets import encode_label_sets
 from labelkin.detect import DETECTORS
 from labelkin.detect.detection import BETA, FEWEST_LABELS, Detection, Settings
+from labelkin.detect.jury import edits, spans
 from labelkin.errors import InputError, Notes, log
 from labelkin.findings import selection
 from labelkin.findings.health.copies import Copies, as_equals, find_copies
@@ -22,9 +27,13 @@ from labelkin.findings.health.issues import Issues, find_issues, without_suggest
 from labelkin.findings.health.overlaps import set_apart
 from labelkin.findings.ranking import Findings, conclude
 from labelkin.findings.rates import FEWEST_SPOT_CHECKS, is_fair_sample
+from labelkin.findings.structured.entities import conclude_entities
 from labelkin.views import cleaned, health, report, review, sheet, summary
 from labelkin.views.gain import Gain
 from labelkin.views.results import Results
+from labelkin.views.structured import passages, retagged
+from labelkin.views.structured.entities import EntityResults
+from labelkin.views.structured.label_sets import SetResults
 from labelkin.wording import check_choice, count, quote
 
 
@@ -41,6 +50,7 @@ class Plan:
     def __post_init__(self) -> None:
         if not isinstance(self.data, Dataset):
             raise InputError(f"audit takes a labelkin.Dataset, not {type(self.data).__name__}.")
+        self.data._refuse_structure("The search for issues, or the measure of gain,")
         sources, arrays = self.data._sources, self.data._encoding.arrays
         if sources.roles.label is None and sources.votes is None:
             sources.items.require("label", "Name the column of labels with --label.")
@@ -77,7 +87,12 @@ class Audit:
 
     def __init__(self, results: Results, data: Dataset, plan: Plan | None = None) -> None:
         self._results, self._inputs, self._index = results, data._paths, data._index
-        self._plan = plan or Plan(data, Settings(seed=results.seed), results.method)
+        self._data, self._first_plan = data, plan
+
+    @cached_property
+    def _plan(self) -> Plan:
+        results = self._results
+        return self._first_plan or Plan(self._data, Settings(seed=results.seed), results.method)
 
     @property
     def findings(self) -> pd.DataFrame:
@@ -92,7 +107,8 @@ class Audit:
 
         A name that the findings have already gets an underscore after it.
         """
-        data = self._plan.data
+        data = self._data
+        data._refuse_structure("--show")
         names = data._columns(columns) if columns else data._originals.used
         return cleaned.findings_with(self._results, names)
 
@@ -201,6 +217,10 @@ class Audit:
             raise InputError("A sheet cannot hold fewer than 0 suspects or spot checks.")
         review.check_target(path, self._inputs)
         found = self._results
+        if isinstance(found, EntityResults):
+            check_outputs([(path, passages.SUFFIXES)], [])
+            sheet.write_sheet(passages.review_sheet(found, suspects, spot_checks), path)
+            return
         chosen = selection.next_round(
             found.data.labels, found.detection, found.findings, found.seed, suspects, spot_checks
         )
@@ -213,14 +233,32 @@ class Audit:
         "set aside", "voted", "respelt" or "suggested").
 
         With `apply_suggestions`, every flagged label that nobody has reviewed is replaced too.
+        A table of sentences has only its tags changed; a CoNLL file gives a row a word.
 
         A Hugging Face `Dataset` comes back as one, `X, y` as the pair `X, y`, and an array of
         labels as an array. Any other table comes back as a pandas frame.
         """
-        table = cleaned.cleaned(self._results, apply_suggestions)
-        if (repack := self._plan.data._repack) is not None:
+        table = self._cleaned_table(apply_suggestions)
+        if (repack := self._data._repack) is not None and type(self._results) is Results:
             return repack(table, self._results.sources.roles.label or "label")
         return table if self._index is None else table.set_axis(self._index)
+
+    def _cleaned_table(self, apply_suggestions: bool) -> pd.DataFrame:
+        if isinstance(self._results, EntityResults):
+            return retagged.cleaned(self._results, apply_suggestions)
+        if isinstance(self._results, SetResults):
+            return self._results.cleaned(apply_suggestions)
+        return cleaned.cleaned(self._results, apply_suggestions)
+
+    def to_cleaned(self, path: PathLike, *, apply_suggestions: bool = False) -> int:
+        """Write `cleaned` as a table, or a CoNLL file as one. Gives the number of changes."""
+        items = self._results.sources.items
+        check_outputs([(path, cleaned_suffixes(items.name))], self._inputs)
+        if isinstance(self._results, EntityResults):
+            return retagged.write_cleaned(self._results, path, apply_suggestions)
+        table = self._cleaned_table(apply_suggestions)
+        write_table(table, path, items.separator)
+        return int((table.iloc[:, -1] != "").sum())
 
     def _repr_html_(self) -> str:
         return report.framed(self._results)
@@ -260,6 +298,14 @@ def audit(
     """
     check_options(method, top, precision, beta)
     settings = Settings(classifier, seed, BETA if beta is None else beta)
+    if not isinstance(data, Dataset):
+        raise InputError(f"audit takes a labelkin.Dataset, not {type(data).__name__}.")
+    if method != "jury" or issues:
+        data._refuse_structure("--issues" if issues else f"--method {method}")
+    if data._corpus is not None:
+        return Audit(_of_entities(data, data._corpus, settings, top, precision), data)
+    if data._multi_label:
+        return Audit(_of_label_sets(data, settings, top, precision), data)
     plan = Plan(data, settings, method, top, precision)
     sources, encoding = data._sources, data._encoding
 
@@ -280,6 +326,40 @@ def audit(
     ):
         notes.add(note)
     return Audit(results, data, plan)
+
+
+def cleaned_suffixes(items: PathLike | None) -> tuple[str, ...]:
+    """A CoNLL file is written back as one."""
+    return conll.SUFFIXES if conll.is_conll(items) else TABLE_SUFFIXES
+
+
+def _of_label_sets(
+    data: Dataset, settings: Settings, top: int | None, precision: float | None
+) -> SetResults:
+    notes, sources = Notes(data._notes), data._sources
+    if sources.roles.label is None and sources.votes is None:
+        sources.items.require("label", "Name the column of labels with --label.")
+    sets, encoding = encode_label_sets(sources, notes)
+    _check_labels(sets.sets, sources.items.name)
+    verdict = edits.detect(sets, settings)
+    for note in _stale(sets.sets):
+        notes.add(note)
+    return SetResults.of(
+        verdict, sources, encoding, data._folder, settings.seed, notes, top, precision
+    )
+
+
+def _of_entities(
+    data: Dataset, corpus: Corpus, settings: Settings, top: int | None, precision: float | None
+) -> EntityResults:
+    if settings.classifier is not None:
+        raise InputError("Named entities take no classifier. Give your tagger's output as probs.")
+    notes, sources, seed = Notes(data._notes), data._sources, settings.seed
+    encoding = encode_entities(corpus, sources, notes)
+    _check_labels(encoding.arrays, corpus.name)
+    verdict = spans.detect(encoding.arrays, settings)
+    found = conclude_entities(corpus, encoding.arrays, verdict, seed, top, precision)
+    return EntityResults(sources, encoding, data._folder, "jury", seed, *found, notes, corpus)
 
 
 def check_options(

@@ -83,8 +83,12 @@ def audit(
         raise InputError("--show needs --out FILE.")
     if apply_suggestions and cleaned is None:
         raise InputError("--apply-suggestions needs --cleaned FILE.")
-    outputs = [(out, TABLE_SUFFIXES), (report, SUFFIXES), (cleaned, TABLE_SUFFIXES)]
-    outputs.append((issues, TABLE_SUFFIXES))
+    outputs = [
+        (out, TABLE_SUFFIXES),
+        (report, SUFFIXES),
+        (cleaned, auditing.cleaned_suffixes(data.items)),
+        (issues, TABLE_SUFFIXES),
+    ]
     check_outputs(outputs, data.paths())
     written = [path for path, _ in outputs if path is not None]
     if sheet is not None:
@@ -92,6 +96,8 @@ def audit(
         written.append(sheet)
 
     dataset = data.read()
+    if dataset._corpus is not None and sheet is not None and sheet.suffix.lower() == ".json":
+        raise InputError("Named entities have no Label Studio sheet. Write .xlsx or .csv.")
     check_items_fit(dataset._sources, whole=cleaned, ids_and_labels=[out, sheet, issues])
     shown = dataset._columns(show) if show else []
     result = auditing.audit(
@@ -114,9 +120,7 @@ def audit(
     if sheet is not None:
         result.to_sheet(sheet, suspects=top, spot_checks=spot_checks)
     if cleaned is not None:
-        table = result.cleaned(apply_suggestions=apply_suggestions)
-        write_table(table, cleaned, dataset._sources.items.separator)
-        summary["changed"] = int((table.iloc[:, -1] != "").sum())
+        summary["changed"] = result.to_cleaned(cleaned, apply_suggestions=apply_suggestions)
 
     if fail_above is not None:
         summary["gate"] = gate.judge(summary, fail_above)
@@ -159,12 +163,15 @@ def _show_next(
 def _next_command(
     data: DataOptions, step: dict[str, Any], seed: int, sheet: Path | None
 ) -> list[object]:
+    from labelkin.auditing import cleaned_suffixes
+
     again = ["labelkin", "audit", *data.words(), *(["--seed", seed] if seed else [])]
+    cleaned = f"cleaned{cleaned_suffixes(data.items)[0]}"
     if sheet is not None:
         filled = "export.json" if sheet.suffix.lower() == ".json" else sheet
-        return [*again, "--reviewed", filled, "--cleaned", "cleaned.csv"]
+        return [*again, "--reviewed", filled, "--cleaned", cleaned]
     if step["action"] == "stop":
-        return [*again, "--cleaned", "cleaned.csv"]
+        return [*again, "--cleaned", cleaned]
     rounds = len(data.given.get("reviewed", []))
     name = f"review-{rounds + 1}.xlsx" if rounds else "review.xlsx"
     return [*again, "--report", "report.html", "--sheet", name]

@@ -60,6 +60,8 @@ def connect(
     if not (token := os.environ.get(TOKEN, "").strip()):
         raise InputError(f"Set {TOKEN} to a token from Label Studio's Account & Settings.")
     opened = Project.open(project) if project.expanduser().exists() else Project(project)
+    if opened.path.exists() and opened._state().setup.multi_label:
+        raise InputError("connect needs one label an item. Send tasks with: ask --out batch.json")
     with suppress(KeyboardInterrupt), closing(Studio(url, token)) as studio:
         backend, guard = Backend(opened, studio, control), Guard()
         if once:

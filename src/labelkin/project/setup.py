@@ -33,12 +33,23 @@ class Setup:
     seed: int
     classifier: str | None
     revision: str | None = None  # of the embedding model; the first release recorded none
+    multi_label: bool = False
 
     def __post_init__(self) -> None:
         check_choice("strategy", self.strategy, STRATEGIES)
         check_choice("policy", self.policy, POLICIES)
         check_choice("pseudo-label filter", self.pseudo or "all", FILTERS)
         self.settings(None)
+        self.check_strategy(self.strategy)
+        if self.multi_label and (self.policy not in ("repair", "keep") or self.pseudo):
+            raise InputError(
+                "Several labels an item take --policy repair or keep, and no --pseudo: CNLD and "
+                "the others need one label an item."
+            )
+
+    def check_strategy(self, strategy: str | None) -> None:
+        if self.multi_label and strategy not in (None, "value", "random"):
+            raise InputError("Several labels an item take --strategy value or random.")
 
     def settings(self, classifier: Any) -> Settings:
         return Settings(classifier, self.seed, self.beta)

@@ -23,31 +23,35 @@ def summarise(results: Results) -> dict[str, Any]:
     issues = results.issues and {
         "issues": {name: len(issue.item) for name, issue in results.issues.found.items()}
     }
-    return {
-        "method": results.method,
-        "items": len(results.data),
-        "labels": int(overall.labels[0]),
-        "flagged": int(results.findings.flagged.sum()),
-        "overruled": int(labels.overruled.sum()),
-        "wrong": results.wrong,
-        "error_rate": float(overall.rate[0]),
-        "error_interval": interval(results),
-        "error_basis": overall.basis,
-        "weak_evidence": results.detection.weak,
-        "headline": headline(results),
-        "used": usage(results.sources, results.encoding),
-        "evidence": records(results.evidence),
-        "confusions": records(results.confusions.head(CONFUSIONS)),
-        "inseparable": records(results.inseparable.head(CONFUSIONS)),
-        "overlaps": records(results.overlaps.head(CONFUSIONS)),
-        "classes": records(results.classes),
-        "annotators": records(results.annotators),
-        "suspects": records(suspects.head(SUSPECTS)),
-        "patterns": patterns(results),
-        "next_step": asdict(results.next_step)
-        | {"forecast": list(map(list, results.next_step.forecast))},
-        "notes": results.notes,
-    } | (issues or {})
+    return (
+        {
+            "method": results.method,
+            "items": len(results.data),
+            "labels": int(overall.labels[0]),
+            "flagged": int(results.findings.flagged.sum()),
+            "overruled": int(labels.overruled.sum()),
+            "wrong": results.wrong,
+            "error_rate": float(overall.rate[0]),
+            "error_interval": interval(results),
+            "error_basis": overall.basis,
+            "weak_evidence": results.detection.weak,
+            "headline": headline(results),
+            "used": usage(results.sources, results.encoding),
+            "evidence": records(results.evidence),
+            "confusions": records(results.confusions.head(CONFUSIONS)),
+            "inseparable": records(results.inseparable.head(CONFUSIONS)),
+            "overlaps": records(results.overlaps.head(CONFUSIONS)),
+            "classes": records(results.classes),
+            "annotators": records(results.annotators),
+            "suspects": records(suspects.head(SUSPECTS)),
+            "patterns": patterns(results),
+            "next_step": asdict(results.next_step)
+            | {"forecast": list(map(list, results.next_step.forecast))},
+            "notes": results.notes,
+        }
+        | (issues or {})
+        | results.particulars()
+    )
 
 
 def patterns(results: Results) -> list[dict[str, Any]]:
