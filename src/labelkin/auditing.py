@@ -316,7 +316,7 @@ def audit(
 
     notes = Notes(data._notes)
     results = Results(
-        sources, encoding, data._folder, method, seed, detection, findings, notes, found
+        sources, encoding, data._folder, method, seed, detection, findings, notes, issues=found
     )
     for note in (
         *detection.notes,

@@ -1,6 +1,6 @@
 """Everything that an audit found, as tables under the user's own names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -42,7 +42,7 @@ class Results:
     detection: Detection
     findings: Findings
     notes: list[str]
-    issues: Issues | None = None
+    issues: Issues | None = field(default=None, kw_only=True)
 
     @property
     def data(self) -> Encoded:
