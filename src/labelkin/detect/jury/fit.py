@@ -14,6 +14,7 @@ from labelkin.detect.jury.stacking import fit_stack, fit_with_noise, indecision
 NO_NOISE = 1e-4  # a rate that stands for none, and still ranks the labels
 # Of the uncertainty about the labels. At 40% noise, a perfect witness of two classes removes 3%.
 WEAK_SHARE = 0.005
+STRONG = 0.25  # of the same: evidence that removes this much is not the cause of the disagreements
 # The mean chance of the likeliest class. One noisy number reaches 0.8, at some rate of noise.
 DECIDED = 5 / 6
 
@@ -65,12 +66,14 @@ def fit_jury(data: Encoded, evidence: Evidence) -> Fit:
     rate, most = float(1 - sample.prior @ np.diag(noise)), NO_NOISE if weak else PRIOR_RATE / 2
     # Chance can make a decided belief out of many forms, so noise needs more gain than `weak` does.
     slight = gain < price + len(every.forms) / 2 and not data.has_ballots
-    unproven = slight or (lead < price and not _explains(rate, log_belief, data, evidence))
+    strength = max(gain, 0) / doubt
+    poor = lead < price and strength < STRONG
+    unproven = slight or (poor and not _explains(rate, log_belief, data, evidence))
     if rate > most and not reviewed and (weak or unproven):
         noise, proven = at_rate(noise, sample.prior, most), 0.0
         full = fit_stack(every.forms, sample, sample.known(noise), full)
         log_belief = full.log_belief(every.forms, evidence.candidates)
-    return Fit(log_belief, noise, pattern, max(gain, 0) / doubt, float(proven), bool(weak))
+    return Fit(log_belief, noise, pattern, strength, float(proven), bool(weak))
 
 
 def _explains(rate: float, log_belief: Floats, data: Encoded, evidence: Evidence) -> bool:

@@ -29,7 +29,7 @@ SLOPE_PRECISION = 0.05  # the bias may follow size steeply, since noise evens si
 UNEVEN_PRICE = 1.5  # nats
 # An undecided belief without noise fits the labels as well as a decided one with it. Classes are
 # meant to be told apart, so the prior gives the second this many nats over a wholly undecided one.
-DECIDED_NATS = 10.0
+DECIDED_NATS = 30.0
 
 
 @dataclass(frozen=True)
