@@ -124,3 +124,10 @@ def test_a_copy_does_not_vouch_for_its_twin():
     items = pd.concat([data.items, *(twins.assign(id=twins["id"] + end) for end in "ab")])
     flagged = set(audit(items, text="text").findings.query("flagged")["id"])
     assert len(flagged & data.wrong) > 2 / 3 * len(data.wrong)
+
+
+def test_two_classes_under_heavy_noise_are_not_taken_for_one():
+    data = world(4000, CLASSES[:2], noise=0.42, signal=5)
+    result = audit(data.items[["id", "label"]], features=data.features)
+    assert result.summary()["inseparable"] == []
+    assert result.error_rate == pytest.approx(0.42, abs=0.05)

@@ -71,7 +71,8 @@ def test_ridge_equals_refitting_without_the_item_and_its_copies():
     features, labels = rng.normal(size=(24, 4)).astype(np.float32)[group], rng.integers(3, size=30)
     ridge = Ridge(features, Holdout(labels >= 0, group, 0), 0.1)
     centred = features - features.mean(axis=0)
-    penalty = 0.1 * (centred**2).sum() / 4 * np.eye(4)
+    penalty = 0.1 * (centred**2).sum() / 4 * np.diag([1, 1, 1, 1, 0])
+    centred = np.column_stack([centred, np.ones(30)])  # with an intercept
     for item, lift in enumerate(ridge.learn(Targets.of_labels(labels, EVEN))(EVERY_ROW)[0]):
         kept = group != group[item]
         rest, targets = centred[kept], np.eye(3)[labels[kept]] - EVEN

@@ -10,6 +10,7 @@ from labelkin.cli import gate, terminal
 from labelkin.cli.options import AsJson, DataOptions, Seed, Split, takes_data
 from labelkin.cli.summary import show_next_step, show_summary
 from labelkin.errors import InputError
+from labelkin.wording import quote
 
 
 @takes_data
@@ -116,7 +117,8 @@ def audit(
     if issues is not None:
         write_table(result.issues, issues)
     if report is not None:
-        result._write_report(report, shlex.join(map(str, command)))
+        first = f"# Fill in the verdicts of {quote(sheet)}, and then:\n" if sheet else ""
+        result._write_report(report, first + shlex.join(map(str, command)))
     if sheet is not None:
         result.to_sheet(sheet, suspects=top, spot_checks=spot_checks)
     if cleaned is not None:

@@ -51,11 +51,12 @@ def inseparable(data: Encoded, detection: Detection, joint: Floats) -> Mask:
 
     Either the accuracy is surely low, or it is low and a coin might have reached it. A label that
     is swamped by another class's items has a low accuracy too, but its confusion runs one way.
-    That only counts where it beats the coin, or where the two make up most of the items, since
-    the evidence would then be `weak` if it could not tell them apart.
+    Where the two make up most of the items, heavy noise lowers the accuracy as much, so only the
+    coin counts; and where they are all, the evidence would be `weak` if it could not part them.
     """
     # Votes and opinions may tell classes apart, and the belief does not hold them.
-    if detection.belief is None or detection.weak or data.has_ballots or data.opinions:
+    voiced = data.has_ballots or data.opinions
+    if detection.belief is None or detection.weak or voiced or len(joint) == 2:
         return np.zeros(joint.shape, bool)
     labels = data.labels.standing
     own = detection.candidates == labels[:, None]
@@ -76,5 +77,5 @@ def inseparable(data: Encoded, detection: Detection, joint: Floats) -> Mask:
     low = accuracy + error < INSEPARABLE
     as_a_coin = (accuracy < np.minimum(INSEPARABLE, 0.5 + 1.5 * error)) & (error < MOST_ERROR)
     minor = 2 * (sizes + sizes[:, None]) < len(rows)
-    alike = np.where(swamped | swamped.T, as_a_coin & minor, as_a_coin | low)
+    alike = np.where(swamped | swamped.T, as_a_coin & minor, as_a_coin | (low & minor))
     return np.asarray(alike & ~np.eye(len(joint), dtype=bool))

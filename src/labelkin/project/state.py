@@ -23,6 +23,7 @@ from labelkin.data.structured.label_sets import LabelSets
 from labelkin.data.structured.lists import members
 from labelkin.detect.detection import Detection
 from labelkin.errors import Notes
+from labelkin.findings.health.overlaps import set_apart
 from labelkin.findings.ranking import conclude
 from labelkin.loop.answers import Answers
 from labelkin.loop.campaign import Campaign
@@ -223,6 +224,7 @@ class State:
         seed = self.setup.seed
         if (edits := self.campaign.edits) is not None:
             return SetResults.of(edits, self.items.sources, self.encoding, Path(), seed, [])
+        detection = set_apart(self.campaign.data, detection)
         findings = conclude(self.campaign.data, detection, seed)
         return Results(
             self.items.sources, self.encoding, Path(), "jury", seed, detection, findings, []

@@ -40,13 +40,14 @@ class Ridge:
         for rows in chunks(len(features), len(gram), cells=1 << 21):
             white = whiten(features[rows] - self.centre, self.whitening)
             self.leverage[rows, 0] = np.einsum("ij,ij->i", white, white)
-        # Through the intercept, one item moves its own score little, but a group can vouch.
-        self.leverage[holdout.size > 1] += 1 / self.fitted.sum()
+        self.leverage += 1 / self.fitted.sum()  # the intercept's, through which copies could vouch
         self.kept = np.maximum(1 - self.leverage * holdout.size[:, None], 1e-3)
 
     def learn(self, targets: Targets) -> Scorer:
         coefficients = self.whitening @ (self.whitening.T @ self._moments(targets))
-        shift, left_out = self.centre @ coefficients, self.holdout.left_out(targets)
+        excess = targets.chances.T @ self.fitted - (targets.known @ self.fitted) * targets.prior
+        shift = self.centre @ coefficients - excess / self.fitted.sum()
+        left_out = self.holdout.left_out(targets)
 
         def score(query: Query) -> list[Floats]:
             rows = query.rows
