@@ -14,7 +14,9 @@ from labelkin.data.files import writing
 
 
 def test_the_options_are_the_keywords_of_dataset():
-    assert list(DATA_OPTIONS) == list(inspect.signature(labelkin.Dataset).parameters)[1:]
+    keywords = list(inspect.signature(labelkin.Dataset).parameters)[2:]
+    keywords.remove("split")  # only the commands that use it have that option
+    assert list(DATA_OPTIONS) == keywords
 
 
 def test_the_command_gives_what_python_does_and_a_next_command_that_works(cli):

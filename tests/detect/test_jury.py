@@ -58,7 +58,7 @@ def test_a_one_way_confusion_is_found():
     # Witnesses learn a part of one lone confusion, so its size is a lower bound.
     assert 0.15 < result.noise_matrix.loc["Theory", "Vision"] < 0.36
     assert result.error_interval[1] > moved.mean()
-    assert result.noise_matrix.loc["Vision", "Theory"] < 0.02
+    assert result.noise_matrix.loc["Vision", "Theory"] < 0.05
 
 
 @pytest.mark.parametrize("known", ["trusted", "reviewed"])

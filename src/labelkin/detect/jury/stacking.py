@@ -26,7 +26,7 @@ SLOPE_PRECISION = 0.05  # the bias may follow size steeply, since noise evens si
 
 # An outcome that is partly chance, such as a sale, looks like a class that is often mislabelled. It
 # leaves the belief undecided. With a wholly undecided one, each such mistake must gain this.
-UNEVEN_PRICE = 1.5  # nats
+UNEVEN_PRICE = 0.75  # nats
 # An undecided belief without noise fits the labels as well as a decided one with it. Classes are
 # meant to be told apart, so the prior gives the second this many nats over a wholly undecided one.
 DECIDED_NATS = 30.0
