@@ -14,6 +14,7 @@ from PIL import Image
 from labelkin import Dataset, Project
 
 ITEMS = world(24).items
+ITEMS.loc[20:, "label"] = ""  # so that there is always something to ask
 
 
 def started(name="p.labelkin"):

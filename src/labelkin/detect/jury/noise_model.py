@@ -31,6 +31,7 @@ class Noise(Protocol):
     """The part of the likelihood that says how votes follow from true classes."""
 
     start: Floats
+    most_rate: float  # the bound on the first parameter, if there is one
     scale: Floats  # of each parameter's standard error, roughly: it conditions the search
 
     def log_likelihood(self, point: Floats) -> Floats:
@@ -46,7 +47,7 @@ class Known:
     """Noise with nothing left to fit."""
 
     def __init__(self, log_likelihood: Floats) -> None:
-        self.known = log_likelihood
+        self.known, self.most_rate = log_likelihood, np.inf
         self.start: Floats = np.zeros(0)
         self.scale: Floats = np.zeros(0)
         self.least_misfit = -float(log_likelihood.max(axis=1).sum(dtype=float))  # by any belief
@@ -79,6 +80,8 @@ class NoiseModel:
         classes, votes = len(prior), len(observed.item)
         self.observed, self.sizes = observed, np.log(prior * classes).astype(float)
         self.free = guess is not None
+        # Labels worse than chance would turn a witness's weight round, and let a leak back in.
+        self.most_rate = float(logit(0.95 * (1 - 1 / classes)))
         seen = expected = np.zeros(0)
         self.true = self.said = np.zeros(0, int)
         if guess is not None and classes > 2:

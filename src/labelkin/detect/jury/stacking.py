@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from labelkin.arrays import Floats, Ints, row_sums, softmax
 from labelkin.detect.jury.candidates import Candidates
@@ -118,7 +118,9 @@ def fit_stack(
 
     even = np.repeat([2 / max(len(forms), 1), 0, 1], counts)
     first = np.append(even if start is None else start.point, noise.start)
-    bounds = [(0 if place < len(forms) else None, None) for place in range(len(first))]
+    order = np.arange(len(first))
+    least = np.where(order < len(forms), 0, -np.inf)
+    bounds = Bounds(least, np.where(order == ends[-1], noise.most_rate / scale, np.inf))
     options = {"maxiter": 150, "maxcor": 20, "ftol": 1e-6}
     found = minimize(
         objective, first / scale, jac=True, method="L-BFGS-B", bounds=bounds, options=options

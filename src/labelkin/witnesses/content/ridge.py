@@ -40,19 +40,22 @@ class Ridge:
         for rows in chunks(len(features), len(gram), cells=1 << 21):
             white = whiten(features[rows] - self.centre, self.whitening)
             self.leverage[rows, 0] = np.einsum("ij,ij->i", white, white)
-        self.leverage += 1 / self.fitted.sum()  # the intercept's, through which copies could vouch
+        # Copies could vouch for each other through the intercept, so theirs is refitted. A lone
+        # item keeps the prior: the mean of all the others would give its label away.
+        self.intercept = (holdout.size[:, None] > 1) / self.fitted.sum()
+        self.leverage += self.intercept
         self.kept = np.maximum(1 - self.leverage * holdout.size[:, None], 1e-3)
 
     def learn(self, targets: Targets) -> Scorer:
         coefficients = self.whitening @ (self.whitening.T @ self._moments(targets))
         excess = targets.chances.T @ self.fitted - (targets.known @ self.fitted) * targets.prior
-        shift = self.centre @ coefficients - excess / self.fitted.sum()
+        shift = self.centre @ coefficients
         left_out = self.holdout.left_out(targets)
 
         def score(query: Query) -> list[Floats]:
             rows = query.rows
             lift = self.features[rows] @ coefficients
-            lift -= shift
+            lift -= shift - self.intercept[rows] * excess
             lift -= self.leverage[rows] * left_out.lift(self.holdout.group[rows])
             lift /= self.kept[rows]
             return forms(lift, query, targets)
