@@ -14,11 +14,12 @@ from PIL import Image
 from labelkin import Dataset, Project
 
 ITEMS = world(24).items
-ITEMS.loc[20:, "label"] = ""  # so that there is always something to ask
 
 
 def started(name="p.labelkin"):
-    return Project.create(name, Dataset(ITEMS, text="text"))
+    """With four items to ask about."""
+    items = ITEMS.assign(label=ITEMS["label"].where(ITEMS.index < 20, ""))
+    return Project.create(name, Dataset(items, text="text"))
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_a_writer_outwaits_a_lock():
 
 def test_a_path_whose_uri_names_a_server(monkeypatch):
     monkeypatch.setattr(Path, "as_uri", lambda path: f"file://server{path}")  # as on a share
-    assert len(Project.open(started("a #1?%20.labelkin").path).history()) == 24
+    assert len(Project.open(started("a #1?%20.labelkin").path).history()) == 20
 
 
 @pytest.mark.parametrize("key", ["doc", "id"])
