@@ -150,3 +150,11 @@ def test_many_classes_keep_their_links():
     alone, linked = (audit(items, features=data.features, links=one) for one in (None, data.links))
     assert data.caught(linked) > max(0.85, data.caught(alone) + 0.2)
     assert linked.error_rate == pytest.approx(0.2, abs=0.03)
+
+
+def test_many_classes_may_have_several_annotators_and_unlabelled_items():
+    data = world(900, [f"c{number}" for number in range(30)], signal=4)
+    items = data.items[["id", "label"]].assign(annotator=np.resize(list("abc"), 900))
+    items.loc[600:, "label"] = None
+    result = audit(items, features=data.features, annotator="annotator")
+    assert result.error_rate == pytest.approx(0.1, abs=0.04)

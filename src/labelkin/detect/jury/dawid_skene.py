@@ -29,6 +29,7 @@ def posterior(
         return softmax(log_belief + said)
     belief, clamp = softmax(log_belief), observed.clamp(candidates)
     voters = _Voters(observed, noise, candidates)
+    voted = candidates[voters.voted]
 
     def misfit(counts: _Counts, by_rate: float, by_pair: float) -> float:
         return update(belief, voters.said(counts, by_rate, by_pair) + clamp)[1]
@@ -46,7 +47,7 @@ def posterior(
             by_pair = min(SHRINKAGES, key=lambda votes: misfit(counts, by_rate, votes))
         said = voters.said(counts, by_rate, by_pair)
         # One voter's habit can pass for a class being rare, so the shares are refitted too.
-        found, expected = (candidates.totals(one[voters.voted]) + 1 for one in (chances, belief))
+        found, expected = (voted.totals(one[voters.voted]) + 1 for one in (chances, belief))
         belief = shares(belief * candidates.spread(found / expected).astype(np.float32))
         chances = update(belief, said + clamp)[0]
     return update(belief, said)[0]
