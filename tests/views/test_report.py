@@ -1,3 +1,4 @@
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -174,3 +175,13 @@ def test_a_right_to_left_name_does_not_turn_its_reason_round(page):
     expect(reasons.first).to_have_text(result.findings["reason"][0])
     assert set(reasons.locator("bdi").all_inner_texts()) == set(names[:2])
     expect(page.locator(".heat thead bdi").first).to_have_css("transform", "none")
+
+
+def test_no_card_touches_the_one_before_it(page):
+    data = world(noise=0)
+    data.items.loc[np.flatnonzero(data.truth == "Vision")[:12], ["label", "who"]] = "Theory", "bo"
+    opened(page, labelkin.audit(data.dataset(annotator="who"), top=12, issues=True))
+    expect(page.locator("#families")).to_be_visible()
+    boxes = [one.bounding_box() for one in page.locator("main > :is(.card, .grid)").all()]
+    gaps = {round(low["y"] - top["y"] - top["height"]) for top, low in pairwise(boxes)}
+    assert gaps == {16}
