@@ -68,6 +68,8 @@ def audit(
     With none of --text, --use, --features and --probs, every column without a role is content.
     """
     from labelkin import auditing
+    from labelkin.auditing.checks import check_options
+    from labelkin.auditing.outputs import cleaned_suffixes
     from labelkin.data.files.writing import (
         TABLE_SUFFIXES,
         check_items_fit,
@@ -77,7 +79,7 @@ def audit(
     from labelkin.views.report import SUFFIXES
     from labelkin.views.review import check_target
 
-    auditing.check_options(method, top, precision, beta)
+    check_options(method, top, precision, beta)
     gate.check_limit(fail_above)
     data = data.with_split(split)
     if show and out is None:
@@ -87,7 +89,7 @@ def audit(
     outputs = [
         (out, TABLE_SUFFIXES),
         (report, SUFFIXES),
-        (cleaned, auditing.cleaned_suffixes(data.items)),
+        (cleaned, cleaned_suffixes(data.items)),
         (issues, TABLE_SUFFIXES),
     ]
     check_outputs(outputs, data.paths())
@@ -165,7 +167,7 @@ def _show_next(
 def _next_command(
     data: DataOptions, step: dict[str, Any], seed: int, sheet: Path | None
 ) -> list[object]:
-    from labelkin.auditing import cleaned_suffixes
+    from labelkin.auditing.outputs import cleaned_suffixes
 
     again = ["labelkin", "audit", *data.words(), *(["--seed", seed] if seed else [])]
     cleaned = f"cleaned{cleaned_suffixes(data.items)[0]}"

@@ -12,7 +12,7 @@ def gain(data: DataOptions, split: Split = None, seed: Seed = 0, as_json: AsJson
     Trains logistic regression on the labels as given, without the flagged ones, and with them
     repaired, and judges each on labels that the audit never saw.
     """
-    from labelkin.auditing import Plan
+    from labelkin.auditing.plan import Plan
     from labelkin.detect.detection import Settings
     from labelkin.views.gain import points
 

@@ -4,7 +4,7 @@ from made_up import world
 from sklearn.neighbors import KNeighborsClassifier
 
 import labelkin
-from labelkin.auditing import Plan
+from labelkin.auditing.plan import Plan
 from labelkin.detect.detection import Settings
 from labelkin.findings.health import gain
 

@@ -1,0 +1,176 @@
+"""What an audit found, as the user holds it."""
+
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from labelkin.auditing import outputs
+from labelkin.auditing.plan import Plan
+from labelkin.data.files.reading import PathLike
+from labelkin.data.files.writing import check_outputs, replacing
+from labelkin.errors import InputError
+from labelkin.findings import selection
+from labelkin.views import cleaned, health, report, review, summary
+from labelkin.views.gain import Gain
+from labelkin.views.results import Results
+
+
+class Audit:
+    """What `audit` found. Tables are pandas frames, under the user's own ids and labels."""
+
+    def __init__(self, results: Results, plan: Plan) -> None:
+        self._results, self._plan, self._data = results, plan, plan.data
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """A row per labelled item, most suspect first.
+
+        The columns are `id, label, score, flagged, suggested, confidence, reason, kind`.
+        """
+        return self._results.table
+
+    def findings_with(self, *columns: str) -> pd.DataFrame:
+        """`findings` with the user's own columns, by name or glob; by default, the content.
+
+        A name that the findings have already gets an underscore after it.
+        """
+        data = self._data
+        data._refuse_structure("--show")
+        names = data._columns(columns) if columns else data._originals.used
+        return cleaned.findings_with(self._results, names)
+
+    @cached_property
+    def issues(self) -> pd.DataFrame:
+        """A row per item and issue: `id, issue, score, other`.
+
+        The issues are "leak", "conflict", "duplicate" and "outlier", and `other` is the twin's id.
+        They bear on the findings and the report only if `audit` was called with `issues=True`.
+        """
+        results = self._results
+        return health.issue_table(results, results.issues or self._plan.issues(results.detection))
+
+    @property
+    def overlaps(self) -> pd.DataFrame:
+        """Classes to merge or define better.
+
+        The columns are `one, other, overlap, inseparable, one_example, other_example`.
+        """
+        return self._results.overlaps
+
+    def gain(self, classifier: Any = None) -> Gain:
+        """Measure whether cleaning improves a model, on labels that the audit never sees.
+
+        This audits again without each fifth of the items, or once without the test `split`.
+
+        Args:
+            classifier: The model: a scikit-learn classifier or pipeline. By default the audit's
+                own `classifier`, or else logistic regression.
+        """
+        return self._plan.gain(self._plan.settings.classifier if classifier is None else classifier)
+
+    @property
+    def error_rate(self) -> float:
+        """The estimated share of wrong labels. `error_basis` says how to read it."""
+        return float(self._results.overall.rate[0])
+
+    @property
+    def error_interval(self) -> tuple[float, float] | None:
+        """A 90% interval for `error_rate`, unless that is only a share of flags."""
+        return summary.interval(self._results)
+
+    @property
+    def error_basis(self) -> str:
+        """What the rates rest on: a "spot check", a "lower bound" without one, or "flags"."""
+        return self._results.overall.basis
+
+    @property
+    def classes(self) -> pd.DataFrame:
+        """A row per given label: `label, items, flagged, error_rate, low, high`."""
+        return self._results.classes
+
+    @property
+    def noise_matrix(self) -> pd.DataFrame:
+        """The chance of each given label (columns) for each true class (rows)."""
+        return self._results.noise_matrix
+
+    @property
+    def annotators(self) -> pd.DataFrame:
+        """A row per annotator: `annotator, labels, error_rate, low, high, mistaken, taken_for`.
+
+        The last two are their commonest confusion: a true class, and the label that they give it.
+        """
+        return self._results.annotators
+
+    @property
+    def evidence(self) -> pd.DataFrame:
+        """A row per kind of evidence: `evidence, alone, added, worth`.
+
+        `alone` is the share of the uncertainty about the labels that it removes by itself, and
+        `added` the share that it removes on top of all the rest.
+        """
+        return self._results.evidence
+
+    def summary(self) -> dict[str, Any]:
+        """The audit in brief, as values that JSON can hold. The command's `--json` prints it."""
+        return summary.summarise(self._results)
+
+    def to_html(self, path: PathLike) -> None:
+        """Write the report: one page that needs no other file and no network."""
+        self._write_report(path, None)
+
+    def _write_report(self, path: PathLike, command: str | None) -> None:
+        check_outputs([(path, report.SUFFIXES)], self._data._paths)
+        page = report.render(self._results, command=command)
+        with replacing(path) as draft:
+            draft.write_text(page, encoding="utf-8")
+
+    def to_sheet(
+        self,
+        path: PathLike,
+        *,
+        suspects: int | None = None,
+        spot_checks: int = selection.SPOT_CHECKS,
+    ) -> None:
+        """Write a review sheet, to fill in and pass back as `reviewed`.
+
+        Args:
+            path: An `.xlsx` or `.csv` file; or `.json` for Label Studio tasks, whose labelling
+                configuration goes beside it as `.xml`.
+            suspects: How many of the top suspects. By default those worth a review, up to 200.
+            spot_checks: Mix in random items until there are this many, with those already
+                reviewed. They make the error rate trustworthy.
+        """
+        if spot_checks < 0 or (suspects or 0) < 0:
+            raise InputError("A sheet cannot hold fewer than 0 suspects or spot checks.")
+        review.check_target(path, self._data._paths)
+        outputs.write_sheet(self._results, path, suspects, spot_checks)
+
+    def cleaned(self, *, apply_suggestions: bool = False) -> Any:
+        """The user's table, with all its rows and columns, and the reviews applied.
+
+        Two more columns mark each change: the label as it was, and why it changed ("reviewed",
+        "set aside", "voted", "respelt" or "suggested").
+
+        With `apply_suggestions`, every flagged label that nobody has reviewed is replaced too.
+        A table of sentences has only its tags changed; a CoNLL file gives a row a word.
+
+        A Hugging Face `Dataset` comes back as one, `X, y` as the pair `X, y`, and an array of
+        labels as an array. Any other table comes back as a pandas frame.
+        """
+        table = outputs.cleaned_table(self._results, apply_suggestions)
+        if (repack := self._data._repack) is not None and type(self._results) is Results:
+            return repack(table, self._results.sources.roles.label or "label")
+        return table if self._data._index is None else table.set_axis(self._data._index)
+
+    def to_cleaned(self, path: PathLike, *, apply_suggestions: bool = False) -> int:
+        """Write `cleaned` as a table, or a CoNLL file as one. Gives the number of changes."""
+        suffixes = outputs.cleaned_suffixes(self._results.sources.items.name)
+        check_outputs([(path, suffixes)], self._data._paths)
+        return outputs.write_cleaned(self._results, path, apply_suggestions)
+
+    def _repr_html_(self) -> str:
+        return report.framed(self._results)
+
+    def __repr__(self) -> str:
+        return f"<labelkin.Audit: {' '.join(summary.headline(self._results))}>"
