@@ -35,9 +35,9 @@ class Audit:
 
         A name that the findings have already gets an underscore after it.
         """
-        data = self._data
-        data._refuse_structure("--show")
-        names = data._columns(columns) if columns else data._originals.used
+        content = self._results.encoding.content.columns
+        used = [*content.text, *content.numbers, *content.categories]
+        names = self._data._columns(columns) if columns else used
         return cleaned.findings_with(self._results, names)
 
     @cached_property
@@ -156,7 +156,8 @@ class Audit:
         A table of sentences has only its tags changed; a CoNLL file gives a row a word.
 
         A Hugging Face `Dataset` comes back as one, `X, y` as the pair `X, y`, and an array of
-        labels as an array. Any other table comes back as a pandas frame.
+        labels as an array. Any other table comes back as a pandas frame, and so does any input
+        with several labels an item or with entities.
         """
         table = outputs.cleaned_table(self._results, apply_suggestions)
         if (repack := self._data._repack) is not None and type(self._results) is Results:
