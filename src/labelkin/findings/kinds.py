@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labelkin.data.encoded import Labels
+from labelkin.data.encoded import NONE, Labels
 from labelkin.detect.detection import Detection
 from labelkin.findings.ranking import Findings
 
@@ -27,6 +27,7 @@ def kinds(labels: Labels, detection: Detection, findings: Findings) -> NDArray[n
     split = np.zeros(len(unlikely), bool)
     if detection.clarity is not None:
         split = (detection.clarity < CLEAR) & ~(findings.confidence >= SURE)
+        split |= findings.suggested == NONE  # for an outlier, no class stands out
     return np.select(
         [~findings.flagged, labels.overruled, unlikely, split],
         ["", "overruled", "worth a look", "hard to label"],

@@ -7,8 +7,13 @@ import scipy.sparse as sp
 from made_up import HOSTILE, world
 
 import labelkin
+from labelkin.data.encoded import Encoded, Labels
+from labelkin.detect.detection import Detection
 from labelkin.findings.health import neighbours, shingles
 from labelkin.findings.health.copies import Copies, find_copies
+from labelkin.findings.health.issues import without_suggestions
+from labelkin.findings.kinds import kinds
+from labelkin.findings.ranking import conclude
 
 
 def sentences(size, seed=0, length=10):
@@ -131,6 +136,15 @@ def test_an_outlier_gets_no_suggestion_and_keeps_its_label():
     for result in (plain, careful):
         assert result.issues.query("issue == 'outlier'")["id"].iloc[0] == "0"
     assert "far from the items of every class" in careful._repr_html_()
+
+
+def test_no_other_class_is_said_to_stand_out_for_an_outlier():
+    labels, sure = Labels.unreviewed(np.zeros(2, int)), np.full(2, 0.9)
+    detection = Detection(sure, sure > 0, np.array([[1, 0]] * 2), least=sure, clarity=sure)
+    findings = without_suggestions(
+        conclude(Encoded(["a", "b"], labels), detection), np.arange(2) > 0
+    )
+    assert list(kinds(labels, detection, findings)) == ["likely wrong", "hard to label"]
 
 
 def test_near_copies_do_not_vouch_for_each_other():
