@@ -125,6 +125,15 @@ def test_tasks_that_lack_the_projects_content_are_left_out(replay, caplog):
     assert "Bring them with labelkin add" in caplog.text
 
 
+def test_a_new_task_needs_no_opinion(replay):
+    items = world(31).items.assign(model=TRUTH)
+    Project.create("p.labelkin", Dataset(items, text="text", opinion="model"))
+    replay.tasks[0]["data"]["model"] = "Vision"
+    replay.connect().sync()
+    said = Project("p.labelkin")._state().items.sources.items.text("model")
+    assert said.tolist() == [*TRUTH, "Vision", *[""] * 29]
+
+
 def test_pictures_alone_start_no_project(replay):
     replay.remote["label_config"] = replay.remote["label_config"].replace("<Text", "<Image")
     with pytest.raises(InputError, match="'topic' labels 'body', which is no text"):

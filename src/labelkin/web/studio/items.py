@@ -77,11 +77,12 @@ def _add(project: Project, state: State, new: dict[str, Task], notes: Notes) -> 
     sources, roles = state.items.sources, state.setup.roles
     # A path in a task is no reason to read a file here.
     columns = [name for name in sources.items.columns if name != roles.image]
-    if sources.features is not None or sources.probs is not None or not columns:
+    needed = [name for name in columns if name not in roles.opinion]  # an opinion may abstain
+    if sources.features is not None or sources.probs is not None or not needed:
         whole, lack = {}, "that takes more than a task holds"
     else:
-        whole = {name: task for name, task in new.items() if task.data.keys() >= set(columns)}
-        lack = f"that takes the fields {', '.join(map(quote, columns))}"
+        whole = {name: task for name, task in new.items() if task.data.keys() >= set(needed)}
+        lack = f"that takes the fields {', '.join(map(quote, needed))}"
     if whole:
         try:
             project.add(Dataset(_frame(whole, columns), id=ITEM_ID))
