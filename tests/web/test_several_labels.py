@@ -34,6 +34,13 @@ def test_a_campaign(cli):
         Project.create("q.labelkin", Dataset(ITEMS, multi_label=True), policy="cnld")
 
 
+def test_the_route_for_one_answer_takes_a_set_of_known_classes(serve):
+    server = serve.of(ITEMS, multi_label=True, text="text")
+    assert "'rice'" in server.post("answer", "ann", status=400, id="s180", label="grain|rice")
+    server.post("answer", "ann", id="s180", label="wheat|grain")
+    assert server.said() == [("s180", "grain|wheat")]
+
+
 def test_classes_are_ticked_and_saved_together(serve, page):
     server = serve.of(ITEMS, multi_label=True, text="text")
     assert b"Missing and extra" in server.request("/overview")[1]

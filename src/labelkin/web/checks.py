@@ -7,7 +7,7 @@ import pandas as pd
 from labelkin.data import limits
 from labelkin.data.classes import NO_CLASS_FITS, Classes
 from labelkin.data.encoded import NONE
-from labelkin.data.structured.lists import JOIN, join, members
+from labelkin.data.structured.lists import join, members
 from labelkin.errors import InputError
 from labelkin.project import page_answers
 from labelkin.project.page_answers import Change
@@ -48,7 +48,7 @@ def checked(opened: Store, snapshot: Snapshot, change: Change, confirmed: bool) 
                 f"{quote(answer.id)} was answered meanwhile.",
                 meanwhile={"id": answer.id, "annotator": annotator, "label": label},
             )
-        parts = answer.label.split(JOIN) if several else [answer.label]
+        parts = snapshot.named_in(answer.label)
         label = join({_spelt(part.strip(), classes, confirmed) for part in parts} - {""})
         answers.append(replace(answer, label=label))
     return replace(change, answers=answers)

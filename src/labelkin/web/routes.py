@@ -198,9 +198,10 @@ def _add_api(app: FastAPI, queue: Queue) -> None:
     def answer(given: Answer) -> Turn:
         follower, label = queue.follower, given.label
         accepted = given.new or label.strip().lower() in ("", NO_CLASS_FITS)
-        known = accepted or label in follower.snapshot.classes
-        if not known and label not in follower.caught_up().classes:
-            raise InputError(f"There is no class {quote(label)}.")
+        for name in follower.snapshot.named_in(label):
+            known = accepted or name in follower.snapshot.classes
+            if not known and name not in follower.caught_up().classes:
+                raise InputError(f"There is no class {quote(name)}.")
         one = PageAnswer(given.id, label, given.random, given.drawn)
         try:
             turn = answers(Answers(**given.model_dump(), answers=[one], confirmed=True))

@@ -8,6 +8,7 @@ import numpy as np
 
 from labelkin.arrays import Ints
 from labelkin.data.encoded import NONE
+from labelkin.data.structured.lists import JOIN
 from labelkin.findings import selection
 from labelkin.project import questions
 from labelkin.project.state import State
@@ -60,6 +61,10 @@ class Snapshot:
     @cached_property
     def rate_is_known(self) -> bool:
         return not selection.spot_checks_due(self.state.campaign.data.labels)
+
+    def named_in(self, label: str) -> list[str]:
+        """The one class of an answer or, with several labels an item, each of its classes."""
+        return label.split(JOIN) if self.state.setup.multi_label else [label]
 
     def patterns(self) -> list[Entry]:
         """The families of suspects, each with as many members as a person will read."""
