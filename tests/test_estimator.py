@@ -48,3 +48,10 @@ def test_a_class_whose_every_label_is_doubted_keeps_its_column():
     model.fit(list(data.items["text"]), y, robustclassifier__sample_weight=np.ones(150))
     assert list(model[-1].estimator_.classes_) == ["Systems", "Theory", "Vision", "rare"]
     assert list(model[-1].labels_[:3]) == ["rare"] * 3
+
+
+@pytest.mark.parametrize("seed", [None, np.random.RandomState(0)])
+def test_random_state_is_what_scikit_learn_allows(seed):
+    data = world(60, signal=8)
+    robust = RobustClassifier(random_state=seed).fit(data.features, data.items["label"])
+    assert robust.score(data.features, data.truth) > 0.9

@@ -1,5 +1,6 @@
 """A scikit-learn classifier that audits its labels before it learns from them."""
 
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils import column_or_1d, get_tags
+from sklearn.utils import check_random_state, column_or_1d, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
@@ -41,7 +42,7 @@ class RobustClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
     Args:
         estimator: Any classifier or pipeline; by default logistic regression. It gets X as it is
             given: an array, a sparse matrix, a frame or texts.
-        random_state: The seed of the audit.
+        random_state: The seed of the audit, or a `RandomState` or None to draw it from.
 
     Attributes:
         estimator_: The fitted clone.
@@ -51,7 +52,7 @@ class RobustClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         label_scores_: For each row, the probability that its given label is wrong.
     """
 
-    def __init__(self, estimator: Any = None, *, random_state: int = 0) -> None:
+    def __init__(self, estimator: Any = None, *, random_state: Any = 0) -> None:
         self.estimator = estimator
         self.random_state = random_state
 
@@ -94,6 +95,11 @@ class RobustClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
     def _estimator(self) -> Any:
         return LogisticRegression(max_iter=1000) if self.estimator is None else self.estimator
 
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
     def _ask(self, method: str, X: Any) -> NDArray[Any]:
         check_is_fitted(self, "estimator_")
         answer: NDArray[Any] = getattr(self.estimator_, method)(self._checked(X, reset=False))
@@ -118,7 +124,7 @@ class RobustClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
             arrays = data._encoding.arrays
             findings = None
             if can_judge(arrays):
-                findings = audit(data, seed=self.random_state)._results.findings
+                findings = audit(data, seed=self._seed())._results.findings
         if findings is None:
             log.warning("The labels were not audited: they are too few, or X has no content.")
             return given, np.ones(len(given), bool)
