@@ -80,6 +80,12 @@ def test_a_failed_write_leaves_the_old_file(cli, monkeypatch):
     assert (Path("f.csv").read_text(), set(Path().iterdir())) == ("old", before)
 
 
+def test_the_next_command_audits_in_the_same_way(cli):
+    world(60).save()
+    options = "--links links.csv --method cnld --beta 0.5 --issues issues.csv"
+    assert f"labelkin audit items.csv {options} --report" in cli(f"audit items.csv {options}").out
+
+
 def test_users_text_cannot_steer_the_terminal(cli):
     world(90, ("[red]a[/]", "\x1b[2Jb", ":smile:")).save()
     ran = cli("audit items.csv")

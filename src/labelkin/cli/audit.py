@@ -113,7 +113,13 @@ def audit(
         issues=issues is not None or split is not None,
     )
     summary = result.summary()
-    command = _next_command(data, summary["next_step"], seed, sheet)
+    same = {
+        "--method": None if method == "jury" else method,
+        "--beta": beta,
+        "--issues": issues,
+        "--seed": seed or None,
+    }
+    command = _next_command(data, same, summary["next_step"], sheet)
     if out is not None:
         write_table(result.findings_with(*shown) if shown else result.findings, out)
     if issues is not None:
@@ -165,11 +171,13 @@ def _show_next(
 
 
 def _next_command(
-    data: DataOptions, step: dict[str, Any], seed: int, sheet: Path | None
+    data: DataOptions, same: dict[str, Any], step: dict[str, Any], sheet: Path | None
 ) -> list[object]:
+    """`same` are the options that decide the scores, with None for a default."""
     from labelkin.auditing.outputs import cleaned_suffixes
 
-    again = ["labelkin", "audit", *data.words(), *(["--seed", seed] if seed else [])]
+    again = ["labelkin", "audit", *data.words()]
+    again += [word for option in same.items() if option[1] is not None for word in option]
     cleaned = f"cleaned{cleaned_suffixes(data.items)[0]}"
     if sheet is not None:
         filled = "export.json" if sheet.suffix.lower() == ".json" else sheet

@@ -59,6 +59,10 @@ DATA_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
 _ITEMS = "A table: CSV, TSV, Parquet, JSON, xlsx, or a Label Studio export. Or FILE.conll."
 
 
+def flag(keyword: str) -> str:
+    return "--" + keyword.replace("_", "-")
+
+
 @dataclass(frozen=True)
 class DataOptions:
     """The data that a command was pointed at, not yet read."""
@@ -85,9 +89,8 @@ class DataOptions:
         """The same as words of a command line."""
         words: list[object] = [self.items]
         for name, values in self.given.items():
-            flag = "--" + name.replace("_", "-")
             for value in values if isinstance(values, list) else [values]:
-                words += [flag] if value is True else [flag, value]
+                words += [flag(name)] if value is True else [flag(name), value]
         return words
 
 
@@ -104,7 +107,7 @@ def takes_data(
     argument = Annotated[Path, typer.Argument(help=_ITEMS, metavar="ITEMS")]
     added = [inspect.Parameter("items", keyword, default=no_items, annotation=argument)]
     for name, (kind, metavar, text) in DATA_OPTIONS.items():
-        option = typer.Option("--" + name.replace("_", "-"), metavar=metavar, help=text)
+        option = typer.Option(flag(name), metavar=metavar, help=text)
         default = False if kind is bool else None
         added.append(
             inspect.Parameter(name, keyword, default=default, annotation=Annotated[kind, option])

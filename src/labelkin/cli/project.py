@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from labelkin.cli.options import AsJson, DataOptions, Seed, takes_data, takes_more_data
+from labelkin.cli.options import AsJson, DataOptions, Seed, flag, takes_data, takes_more_data
 from labelkin.cli.receipt import show_receipt, summarise, tally
 from labelkin.cli.summary import show_annotators, show_confusions, show_next_step, show_patterns
 from labelkin.cli.terminal import say, show_commands, show_json, show_table
@@ -86,7 +86,7 @@ def add(
     opened = _open(project)
     if data.items is None:
         if others := set(data.given) - {"links", "attributes"}:
-            raise InputError(f"--{min(others)} describes ITEMS, and none are given.")
+            raise InputError(f"{flag(min(others))} describes ITEMS, and none are given.")
         items, receipt = 0, opened.add(**data.given, classes=classes)
     else:
         if (setup := opened._state().setup).multi_label:
