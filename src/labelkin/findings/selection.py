@@ -16,14 +16,16 @@ WORTH_A_REVIEW = 0.1  # the chance of being wrong
 VARIETY = 0.03
 
 
-def spot_check_order(labels: Labels, seed: int) -> Ints:
-    """The labels that no spot check has drawn yet, in a random order that depends on no label.
+def shuffled(size: int, seed: int) -> Ints:
+    """A random order. An item keeps its number when others are added, so those catch up first."""
+    return np.argsort(np.random.default_rng([seed, 1729]).random(size))
 
-    An item keeps its number when others are added, so the added ones catch up first.
-    """
-    shuffled: Ints = np.argsort(np.random.default_rng([seed, 1729]).random(len(labels.given)))
+
+def spot_check_order(labels: Labels, seed: int) -> Ints:
+    """The labels that no spot check has drawn yet, in a random order that depends on no label."""
+    order = shuffled(len(labels.given), seed)
     undrawn: Mask = (labels.given != NONE) & ~labels.random
-    return shuffled[np.flatnonzero(undrawn[shuffled])]
+    return order[np.flatnonzero(undrawn[order])]
 
 
 def spot_checks_due(labels: Labels, wanted: int = SPOT_CHECKS) -> int:

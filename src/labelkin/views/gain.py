@@ -31,9 +31,7 @@ class Gain:
     @property
     def verdict(self) -> str:
         """By the intervals: "helps" if either way does, "hurts" if both do, or neither."""
-        if (self._found.low[1:] > 0).any():
-            return "helps"
-        return "hurts" if (self._found.high[1:] < 0).all() else "no measurable gain"
+        return self._found.outcome
 
     def summary(self) -> dict[str, Any]:
         """The same as values that JSON can hold. The command's `--json` prints it."""

@@ -38,6 +38,12 @@ class Comparison:
     judges: int
     biased_reviews: bool  # there are enough reviews to judge on, but they are of suspects
 
+    @property
+    def outcome(self) -> Literal["helps", "hurts", "no measurable gain"]:
+        if (self.low[1:] > 0).any():
+            return "helps"
+        return "hurts" if (self.high[1:] < 0).all() else "no measurable gain"
+
 
 def compare(data: Encoded, split: Split | None, examine: Examine, settings: Settings) -> Comparison:
     """Audit and train without each fold in turn, and predict that fold.

@@ -1,5 +1,6 @@
 """Flag whole entities, and say how each is wrong."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,7 +15,6 @@ from labelkin.data.structured.schemes import is_inside, type_of
 from labelkin.detect import cut
 from labelkin.detect.detection import Detection
 from labelkin.detect.jury.spans import Spans, regions
-from labelkin.findings import rates
 from labelkin.findings.ranking import Findings, conclude
 from labelkin.wording import count, quote
 
@@ -63,25 +63,6 @@ def conclude_entities(
     chance = (spans.detection.chances * (detection.candidates == suggested[:, None])).sum(axis=1)
     confidence = np.where(labels.unverified, chance, findings.confidence)
     return detection, replace(findings, suggested=suggested, confidence=confidence)
-
-
-def spot_check_rates(
-    labels: Labels, sentence: Ints, model: rates.Rates, group: Ints
-) -> rates.Rates:
-    """The `model`'s rates, with the intervals of a spot check of whole sentences, if there is one.
-
-    Wrong tags come in runs, so the words count for fewer, by the mean length of those.
-    """
-    if len(np.unique(sentence[labels.random])) < rates.FEWEST_SPOT_CHECKS:
-        return model
-    groups, found = len(model.rate), labels.random & labels.overruled
-    runs = np.bincount(sentence[found]).astype(float)
-    effect = (runs @ runs + 2) / (runs.sum() + 1)  # with an imaginary run of two words
-    tried, wrong = (np.bincount(group, marks, groups) / effect for marks in (labels.random, found))
-    low, high = rates.wilson(wrong, tried, model.labels / effect)
-    known = np.bincount(group, labels.overruled, groups) / np.maximum(model.labels, 1)
-    low, high = np.minimum(np.maximum(low, known), model.rate), np.maximum(high, model.rate)
-    return replace(model, low=low, high=high, basis="spot check")
 
 
 @dataclass(frozen=True)
@@ -145,6 +126,16 @@ def suspects(labels: Labels, findings: Findings, best: Ints) -> list[Suspect]:
             region[words].tolist(), ends.tolist(), words.tolist(), strict=True
         )
     ]
+
+
+def by_type(suspects: list[Suspect], given: Ints, best: Ints) -> Counter[tuple[int, str]]:
+    """By type and mistake. The type is the one given or, for a missed entity, suggested."""
+    found = Counter[tuple[int, str]]()
+    for one in suspects:
+        codes = np.append(given[one.start : one.end], best[one.start : one.end])
+        if codes.any():
+            found[int(type_of(codes[codes > 0])[0]), one.mistake] += 1
+    return found
 
 
 def subject(suspect: Suspect, given: Ints, best: Ints) -> tuple[int, int]:

@@ -141,7 +141,10 @@ def _traits(data: Encoded, source: Source, missing: bool) -> Traits | None:
 
 
 def by_class(edits: Edits, findings: Findings) -> dict[str, Ints | Floats]:
-    """By class: its `items`, those `flagged` as extra, and the expected `missing` and `extra`."""
+    """By class: its `items`, those `flagged` as extra, and the expected `missing` and `extra`.
+
+    The `error_rate` is the share of its labels that are extra, and has no interval.
+    """
     members, labels = edits.data.members, edits.data.sets.labels
 
     def beyond(one: Ints, other: Ints, among: Mask) -> Floats:
@@ -149,9 +152,14 @@ def by_class(edits: Edits, findings: Findings) -> dict[str, Ints | Floats]:
 
     corrected = labels.overruled & ~labels.set_aside
     doubts = edits.doubts[:-1], edits.doubts[:, :-1]
+    items = members[labels.given].sum(axis=0).astype(int)
+    extra = doubts[1].sum(axis=0) + beyond(labels.given, labels.verified, labels.overruled)
     return {
-        "items": members[labels.given].sum(axis=0).astype(int),
+        "items": items,
         "flagged": beyond(labels.given, findings.suggested, findings.flagged).astype(int),
+        "error_rate": extra / np.maximum(items, 1),
+        "low": np.full(len(items), np.nan),
+        "high": np.full(len(items), np.nan),
         "missing": doubts[0].sum(axis=1) + beyond(labels.verified, labels.given, corrected),
-        "extra": doubts[1].sum(axis=0) + beyond(labels.given, labels.verified, labels.overruled),
+        "extra": extra,
     }

@@ -1,7 +1,6 @@
 """The results of an audit of named entities: a row a word, and a suspect a whole entity."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -15,11 +14,10 @@ from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.data.encoded import NONE
 from labelkin.data.structured.corpus import Corpus
 from labelkin.data.structured.markup import marked
-from labelkin.data.structured.schemes import type_of
-from labelkin.findings import rates, selection
+from labelkin.findings import rates
 from labelkin.findings.cases import Phrases
 from labelkin.findings.next_step import NextStep
-from labelkin.findings.structured import entities
+from labelkin.findings.structured import entities, sentences
 from labelkin.findings.structured.entities import MISTAKES, Mentions, Suspect
 from labelkin.views.structured.base import StructuredResults
 from labelkin.views.summary import SUSPECTS, headline
@@ -93,15 +91,8 @@ class EntityResults(StructuredResults):
         )
 
     def rates_of(self, group: Ints, groups: int) -> rates.Rates:
-        labels = self.data.labels
-        unchecked = replace(labels, random=np.zeros(len(group), bool))
-        model = rates.error_rates(unchecked, self.detection, self.findings, group, groups)
-        return entities.spot_check_rates(labels, self.corpus.sentence, model, group)
-
-    @cached_property
-    def spot_checks(self) -> int:
-        """In sentences."""
-        return len(np.unique(self.corpus.sentence[self.data.labels.random]))
+        judged = self.data.labels, self.detection, self.findings
+        return sentences.error_rates(self.corpus, *judged, group, groups)
 
     @cached_property
     def open_suspects(self) -> list[Suspect]:
@@ -109,20 +100,7 @@ class EntityResults(StructuredResults):
 
     @cached_property
     def next_step(self) -> NextStep:
-        """Reviews and errors are counted in words, and the batch in rows of a sheet."""
-        labels, top = self.data.labels, self.open_suspects[: selection.MOST_SUSPECTS]
-        made = int(labels.reviewed.sum()), int(labels.overruled.sum())
-        suspects = count(len(top), "suspect entity", "suspect entities")
-        if self.overall.basis != "spot check" and labels.unverified.any():
-            due = min(selection.SPOT_CHECKS, int(self.corpus.first.sum())) - self.spot_checks
-            text = f"Check {count(due, 'sentence')} at random" + f", and {suspects}" * bool(top)
-            text += ": the error rate is not measured yet."
-            return NextStep("spot check", text, *made, due + len(top), None, [])
-        if not top:
-            return NextStep("stop", "Stop: no flagged entity is left.", *made, 0, None, [])
-        errors = round(sum(self.findings.score[one.word] for one in top))
-        text = f"Review {suspects}, of which about {errors:,} should be wrong."
-        return NextStep("review", text, *made, len(top), errors, [])
+        return sentences.next_step(self.corpus, self.data.labels, self.findings, self.open_suspects)
 
     def row(self, suspect: Suspect) -> dict[str, Any]:
         start, end, word = suspect.start, suspect.end, suspect.word
@@ -140,11 +118,7 @@ class EntityResults(StructuredResults):
 
     def particulars(self) -> dict[str, Any]:
         corpus, given = self.corpus, self.data.labels.given
-        types, found = corpus.scheme.types, Counter[tuple[int, str]]()
-        for one in self.suspects:
-            codes = np.append(given[one.start : one.end], self.best[one.start : one.end])
-            if codes.any():
-                found[int(type_of(codes[codes > 0])[0]), one.mistake] += 1
+        types, found = corpus.scheme.types, entities.by_type(self.suspects, given, self.best)
         kinds = [
             name for name in MISTAKES if name != "ill-formed" or any(name in key for key in found)
         ]

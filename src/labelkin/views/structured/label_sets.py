@@ -62,9 +62,6 @@ class SetResults(StructuredResults):
         """A row per class. Its error rate is the share of its labels that are extra."""
         found = by_class(self.edits, self.findings)
         frame = pd.DataFrame({"label": self.edits.data.classes, **found})
-        frame.insert(3, "error_rate", frame["extra"] / frame["items"].clip(lower=1))
-        frame.insert(4, "low", np.nan)
-        frame.insert(5, "high", np.nan)
         return largest_first(frame, "error_rate")
 
     @cached_property

@@ -11,6 +11,7 @@ from labelkin.data.structured.entity_reviews import AS_LABELLED, AS_SUGGESTED
 from labelkin.detect.jury.spans import regions
 from labelkin.findings import selection
 from labelkin.findings.structured.entities import Suspect, subject
+from labelkin.findings.structured.sentences import next_round
 from labelkin.views.sheet import FIELD_WIDTH, Sheet
 from labelkin.views.structured.entities import EntityResults
 from labelkin.wording import shorten
@@ -76,16 +77,11 @@ def case(results: EntityResults, suspect: Suspect) -> dict[str, Any]:
 
 
 def review_sheet(results: EntityResults, suspects: int | None, spot_checks: int) -> Sheet:
-    """A row for each suspect entity, and for each of some whole sentences drawn at random.
-
-    Random words would nearly all be O, and random entities would show none that was missed.
-    """
-    corpus, labels = results.corpus, results.data.labels
-    drawn = np.argsort(np.random.default_rng([results.seed, 1729]).random(len(corpus.starts) - 1))
-    drawn = drawn[np.isin(drawn, corpus.sentence[~labels.random])]
-    drawn = drawn[: max(spot_checks - results.spot_checks, 0)]
-    top = results.open_suspects[: selection.MOST_SUSPECTS if suspects is None else suspects]
-    top = [one for one in top if corpus.sentence[one.start] not in drawn]
+    """A row for each suspect entity, and for each of some whole sentences drawn at random."""
+    corpus = results.corpus
+    top, drawn = next_round(
+        corpus, results.data.labels, results.open_suspects, results.seed, suspects, spot_checks
+    )
     rows = [_suspect_row(results, one) for one in top]
     rows += [_sentence_row(results, *corpus.starts[one : one + 2]) for one in drawn]
     own = ["id", "label", "suggested", "verdict", "random", "score", "reason"]
