@@ -1,6 +1,6 @@
 """Small helpers that keep messages readable."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from difflib import get_close_matches
 
 from labelkin.errors import InputError
@@ -50,3 +50,10 @@ def check_choice(noun: str, name: str, known: Iterable[str]) -> None:
             f"There is no {noun} {quote(name)}; choose from {', '.join(known)}."
             + did_you_mean(str(name), known)
         )
+
+
+def unused_name(name: str, taken: Container[object]) -> str:
+    """A name for a column of ours that hides none of the user's."""
+    while name in taken:
+        name += "_"
+    return name

@@ -1,5 +1,7 @@
 """`labelkin convert`: the paper's data sets, as published, to plain files."""
 
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,24 +13,28 @@ from labelkin.errors import Notes
 Folder = Annotated[Path, typer.Argument(metavar="FOLDER", help="The data set, unpacked.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where to write the plain files.")]
 
+# By the module of `data/formats` whose `read(folder, notes)` gives the tables and any features:
+# what it reads, and the options that an audit of its files needs.
+FORMATS = {
+    "linqs": ("Cora or CiteSeer: NAME.content and NAME.cites.", ""),
+    "virat": (
+        "VIRAT Ground 2.0: the events, objects and mapping of each clip.",
+        "--sequence sequence --start start --end end --ignore [xy]",
+    ),
+}
+
+
+def _command(name: str, options: str) -> Callable[..., None]:
+    def convert(folder: Folder, out: Out) -> None:
+        tables, features = import_module(f"labelkin.data.formats.{name}").read(folder, Notes())
+        write_data(out, tables, features, *options.split())
+
+    return convert
+
+
 app = typer.Typer(no_args_is_help=True, help="Read the paper's data sets as they are published.")
-
-
-@app.command()
-def linqs(folder: Folder, out: Out) -> None:
-    """Cora or CiteSeer: NAME.content and NAME.cites."""
-    from labelkin.data.formats import linqs
-
-    write_data(out, *linqs.read(folder, Notes()))
-
-
-@app.command()
-def virat(folder: Folder, out: Out) -> None:
-    """VIRAT Ground 2.0: the events, objects and mapping of each clip."""
-    from labelkin.data.formats import virat
-
-    options = "--sequence sequence --start start --end end --ignore [xy]"
-    write_data(out, virat.read(folder, Notes()), None, *options.split())
+for _name, (_summary, _options) in FORMATS.items():
+    app.command(_name, help=_summary)(_command(_name, _options))
 
 
 def write_data(out: Path, tables: dict[str, Any], features: Any, *options: str) -> None:

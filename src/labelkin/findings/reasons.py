@@ -9,6 +9,7 @@ from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.detection import Detection, Support
 from labelkin.findings import tallies
 from labelkin.findings.cases import Cases, Phrases, fill
+from labelkin.witnesses.witness import Source
 
 MOST_PHRASES = 2
 WORTH_SAYING = 0.25  # of the strongest evidence's margin
@@ -31,6 +32,11 @@ def explain(
     if (silent := reasons == "").any():
         reasons[silent] = _from_the_whole(cases[silent], detection, joint())
     return reasons
+
+
+def saying(source: Source, verb: str) -> str:
+    """'the text fits', 'the links fit'."""
+    return f"{source.name} {verb}{'' if source.name.endswith(('s', 'nearby')) else 's'}"
 
 
 def _from_evidence(cases: Cases, detection: Detection) -> Phrases:
@@ -89,14 +95,12 @@ def _places(cases: Cases, detection: Detection) -> list[tuple[Ints, Ints]]:
 
 
 def _figures(cases: Cases, support: Support, theirs: Floats, own: Floats) -> Phrases:
-    name = support.source.name
-    s = "" if name.endswith(("s", "nearby")) else "s"
     measure = "" if support.measure == "probability" else f"{support.measure} "
-    phrases = _compared(cases, f"{name} fit{s}", measure, theirs, own)
+    phrases = _compared(cases, saying(support.source, "fit"), measure, theirs, own)
     clear = (theirs >= 0.5) & (support.measure == "probability")
     suggested = cases.names(cases.suggested[clear])
-    phrases[clear] = f"{name} suggest{s} " + np.array(
-        fill("{} ({:.2f})", suggested, theirs[clear]), object
+    phrases[clear] = saying(support.source, "suggest") + np.array(
+        fill(" {} ({:.2f})", suggested, theirs[clear]), object
     )
     return phrases
 

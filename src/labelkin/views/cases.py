@@ -3,6 +3,7 @@
 from typing import Any
 
 from labelkin.arrays import Floats, Ints
+from labelkin.detect.detection import Detection
 from labelkin.views.content import whole_items
 from labelkin.views.kin import Kin
 from labelkin.views.results import Results
@@ -13,12 +14,6 @@ def cases(results: Results, kin: Kin, items: Ints) -> list[dict[str, Any]]:
     contents = whole_items(results.sources, columns.columns, items, results.telling_columns)
     reasons, names = results.reasons(items), kin.names
 
-    def evidence(item: int) -> list[dict[str, Any]]:
-        rows = [(one.source.name, one.measure, one.values) for one in detection.opinions]
-        if detection.least is not None and detection.chances is not None:
-            rows.append(("all of it, with the label", "probability", detection.chances))
-        return [{"name": n, "measure": m, "values": _rounded(v[item])} for n, m, v in rows]
-
     return [
         {
             "id": results.ids.iat[item],
@@ -28,12 +23,20 @@ def cases(results: Results, kin: Kin, items: Ints) -> list[dict[str, Any]]:
             "kind": results.kinds[item],
             "reason": reasons[place],
             "candidates": [names[code] for code in detection.candidates[item]],
-            "evidence": evidence(item),
+            "evidence": evidence(detection, item),
             "kin": kin.of(item),
         }
         | contents[place]
         for place, item in enumerate(items.tolist())
     ]
+
+
+def evidence(detection: Detection, item: int, label: str = "label") -> list[dict[str, Any]]:
+    """What each kind of evidence says of the item's candidates, and then all with its `label`."""
+    rows = [(one.source.name, one.measure, one.values) for one in detection.opinions]
+    if detection.least is not None and detection.chances is not None:
+        rows.append((f"all of it, with the {label}", "probability", detection.chances))
+    return [{"name": n, "measure": m, "values": _rounded(v[item])} for n, m, v in rows]
 
 
 def _rounded(values: Floats) -> list[float]:

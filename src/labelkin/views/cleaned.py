@@ -1,6 +1,6 @@
 """The user's own table, with the corrections."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from labelkin.arrays import Ints
 from labelkin.data import cells
 from labelkin.data.encoded import NONE
 from labelkin.views.results import Results
+from labelkin.wording import unused_name
 
 
 def cleaned(results: Results, apply_suggestions: bool) -> pd.DataFrame:
@@ -47,8 +48,8 @@ def marked(
 ) -> pd.DataFrame:
     """With the new labels in `column`, and two more columns that mark each change."""
     added: dict[str, Any] = {
-        _unused(f"{column}_before", frame): before,
-        _unused(f"{column}_change", frame): why,
+        unused_name(f"{column}_before", frame): before,
+        unused_name(f"{column}_change", frame): why,
     }
     return frame.assign(**{column: after}, **added)
 
@@ -57,7 +58,7 @@ def findings_with(results: Results, columns: Sequence[str]) -> pd.DataFrame:
     """The findings, with these columns of the user's table after them."""
     own = results.sources.items.frame[list(columns)].iloc[results.findings.order]
     taken = {*results.table, *columns}
-    names = [_unused(name, taken) if name in results.table else name for name in columns]
+    names = [unused_name(name, taken) if name in results.table else name for name in columns]
     return results.table.join(own.set_axis(names, axis="columns").reset_index(drop=True))
 
 
@@ -72,9 +73,3 @@ def _in_kind(results: Results, written: pd.Series, codes: Ints) -> pd.Series:
     own = own[results.data.labels.given[own] != NONE]
     values[results.data.labels.given[own]] = written.to_numpy(object)[own]
     return pd.Series(values[codes], dtype=object)
-
-
-def _unused(name: str, taken: Container[object]) -> str:
-    while name in taken:
-        name += "_"
-    return name

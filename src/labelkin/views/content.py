@@ -4,7 +4,7 @@ import base64
 import io
 import re
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from labelkin.data.columns import ContentColumns
 from labelkin.data.encoded import NONE
 from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
+from labelkin.wording import unused_name
 
 LONGEST_SERIES = 30  # numbered columns: a questionnaire has fewer, and a vector more
 # Programs read these by name, since the first release showed twelve columns and folded none.
@@ -53,10 +54,10 @@ def fields(
     }
     if sources.attributes:
         name = "attributes found" if "attributes" in shown else "attributes"
-        shown[_unused(name, shown)] = _attributes(sources, items)
+        shown[unused_name(name, shown)] = _attributes(sources, items)
     for name, columns in series.items():
         numbers = rows[columns].astype(cells.TEXT).fillna("").to_numpy(object)
-        shown[_unused(name, shown)] = pd.Series(list(map(", ".join, numbers)), dtype=cells.TEXT)
+        shown[unused_name(name, shown)] = pd.Series(list(map(", ".join, numbers)), dtype=cells.TEXT)
     cut = {
         name: text.where(text.str.len() <= width, text.str[: width - 1] + "…")
         for name, text in shown.items()
@@ -96,13 +97,6 @@ def _series(used: ContentColumns) -> dict[str, list[str]]:
     if len(others) > MOST_NUMBERS:
         long.append(others)
     return {f"{run[0]} to {run[-1]}": run for run in long}
-
-
-def _unused(name: str, taken: Container[str]) -> str:
-    """A name for a field of ours that hides none of the user's columns."""
-    while name in taken:
-        name += "_"
-    return name
 
 
 def _attributes(sources: Sources, items: Ints) -> pd.Series:

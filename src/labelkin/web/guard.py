@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse, RedirectResponse
 
+from labelkin.web.serving import is_within
+
 MOST_BYTES = 1 << 20
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -48,8 +50,7 @@ class Guard:
             return PlainTextResponse(
                 "Open the address that `labelkin serve` printed, with its token.", 403
             )
-        size = headers.get("content-length", "0")
-        if "transfer-encoding" in headers or not size.isdecimal() or int(size) > MOST_BYTES:
+        if not is_within(request, MOST_BYTES):
             return PlainTextResponse("The request is too large.", 413)
         return None
 

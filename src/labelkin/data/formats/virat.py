@@ -38,8 +38,8 @@ MOTIONS = ("under 25", "25 to 50", "50 to 200", "200 to 500", "over 500")
 EVENTS_FILE = ".viratdata.events.txt"
 
 
-def read(folder: Path, notes: Notes) -> dict[str, pd.DataFrame]:
-    """`items` (events, with times in frames), their space-time `links`, and their `attributes`."""
+def read(folder: Path, notes: Notes) -> tuple[dict[str, pd.DataFrame], None]:
+    """`items` (events, timed in frames), their space-time `links` and `attributes`; no features."""
     videos = {path.stem: str(path.resolve()) for path in folder.rglob("*.mp4")}
     events, attributes = [], []
     for path in sorted(folder.rglob(f"*{EVENTS_FILE}")):
@@ -73,7 +73,7 @@ def read(folder: Path, notes: Notes) -> dict[str, pd.DataFrame]:
             {"source": items["id"].array[source], "target": items["id"].array[target]}
         ),
         "attributes": pd.DataFrame(attributes, columns=["id", "attribute"]),
-    }
+    }, None
 
 
 def _attributes(tracks: list[Ints], start: int, end: int) -> list[str]:

@@ -10,7 +10,7 @@ from labelkin.data.structured.lists import JOIN
 from labelkin.detect.jury.edits import Edits
 from labelkin.findings.cases import Phrases, fill
 from labelkin.findings.ranking import Findings
-from labelkin.findings.reasons import MOST_PHRASES, WORTH_SAYING
+from labelkin.findings.reasons import MOST_PHRASES, WORTH_SAYING, saying
 from labelkin.findings.traits import Traits, attribute_traits, word_traits
 from labelkin.witnesses.structured.slots import OTHER_LABELS
 from labelkin.witnesses.witness import Source
@@ -54,12 +54,12 @@ def _from_evidence(edits: Edits, items: Ints) -> Phrases:
     worthy = margins > np.maximum(WORTH_SAYING * margins.max(axis=0), 0)
     phrases = np.full(margins.shape, "", object)
     for place, support in enumerate(detection.opinions):
-        name = support.source.name
         phrases[place] = _counted(edits, items, support.source)
         rest = worthy[place] & (phrases[place] == "")
-        s = "" if name.endswith(("s", "nearby")) else "s"
         times = map(_times, np.exp(margins[place, rest]))
-        phrases[place, rest] = [f"{name} fit{s} the change {one}" for one in times]
+        phrases[place, rest] = [
+            f"{saying(support.source, 'fit')} the change {one}" for one in times
+        ]
     ranked = np.take_along_axis(phrases, np.argsort(-margins, axis=0, kind="stable"), axis=0)
     said = ["; ".join([one for one in column if one][:MOST_PHRASES]) for column in ranked.T]
     fallback = "no one kind of evidence is against the labels, but this change is the likeliest"

@@ -12,6 +12,7 @@ from labelkin.detect.jury.spans import regions
 from labelkin.findings import selection
 from labelkin.findings.structured.entities import Suspect, subject
 from labelkin.findings.structured.sentences import next_round
+from labelkin.views.cases import evidence
 from labelkin.views.sheet import FIELD_WIDTH, Sheet
 from labelkin.views.structured.entities import EntityResults
 from labelkin.wording import shorten
@@ -54,22 +55,12 @@ def other_mentions(results: EntityResults, suspect: Suspect) -> dict[str, Any]:
 def case(results: EntityResults, suspect: Suspect) -> dict[str, Any]:
     """As `views.cases` gives one, with the evidence on its most suspect word."""
     detection, word = results.detection, suspect.word
-    rows = [(one.source.name, one.values) for one in detection.opinions]
-    if detection.chances is not None:
-        rows.append(("all of it, with the tags", detection.chances))
     return results.row(suspect) | {
         "passage": passage(results, suspect.start, suspect.end, SENTENCE_REACH),
         "mentions": other_mentions(results, suspect),
         "word": results.words[word],
         "candidates": results.names(detection.candidates[word]).tolist(),
-        "evidence": [
-            {
-                "name": name,
-                "measure": "probability",
-                "values": values[word].astype(float).round(3).tolist(),
-            }
-            for name, values in rows
-        ],
+        "evidence": evidence(detection, word, "tags"),
         "content": [],
         "folded": [],
         "kin": NO_KIN,

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 
+from labelkin.web.serving import is_within
+
 USER = "labelkin"
 MOST_BYTES = 32 << 20  # Label Studio sends up to 5,000 tasks in one webhook
 
@@ -29,8 +31,7 @@ class Guard:
         offered = headers.get("authorization", "").encode(errors="replace")
         if not secrets.compare_digest(offered, self.authorization.encode()):
             return JSONResponse({"error": "This needs the secret that Label Studio has."}, 401)
-        size = headers.get("content-length", "0")
-        if "transfer-encoding" in headers or not size.isdecimal() or int(size) > MOST_BYTES:
+        if not is_within(request, MOST_BYTES):
             message = f"A request must state its length, of at most {MOST_BYTES >> 20} MiB."
             return JSONResponse({"error": message}, 413)
         return None

@@ -1,14 +1,12 @@
 """Serve the protocol in one thread, and keep up with Label Studio in another."""
 
-import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
 
-import uvicorn
-
-from labelkin.errors import InputError, log
+from labelkin.errors import log
+from labelkin.web.serving import listen, server_for
 from labelkin.web.studio.backend import Backend
 from labelkin.web.studio.guard import Guard
 from labelkin.web.studio.routes import create_app
@@ -20,18 +18,7 @@ RETRY_SECONDS = 5
 @contextmanager
 def listening(backend: Backend, guard: Guard, host: str, port: int) -> Iterator[str]:
     """Answer calls while the block lasts. Gives the address."""
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise InputError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. Try another --port."
-        ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    app = create_app(backend, guard)
-    server = uvicorn.Server(
-        uvicorn.Config(app, log_level="warning", proxy_headers=False, ws="none")
-    )
+    listener, server = listen(host, port), server_for(create_app(backend, guard))
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     address = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
