@@ -10,7 +10,7 @@ from labelkin.data.structured.lists import JOIN
 from labelkin.detect.jury.edits import Edits
 from labelkin.findings.cases import Phrases, fill
 from labelkin.findings.ranking import Findings
-from labelkin.findings.reasons import MOST_PHRASES, WORTH_SAYING
+from labelkin.findings.reasons import MOST_PHRASES, WORTH_SAYING, saying
 from labelkin.findings.traits import Traits, attribute_traits, word_traits
 from labelkin.witnesses.structured.slots import OTHER_LABELS
 from labelkin.witnesses.witness import Source
@@ -54,12 +54,12 @@ def _from_evidence(edits: Edits, items: Ints) -> Phrases:
     worthy = margins > np.maximum(WORTH_SAYING * margins.max(axis=0), 0)
     phrases = np.full(margins.shape, "", object)
     for place, support in enumerate(detection.opinions):
-        name = support.source.name
         phrases[place] = _counted(edits, items, support.source)
         rest = worthy[place] & (phrases[place] == "")
-        s = "" if name.endswith(("s", "nearby")) else "s"
         times = map(_times, np.exp(margins[place, rest]))
-        phrases[place, rest] = [f"{name} fit{s} the change {one}" for one in times]
+        phrases[place, rest] = [
+            f"{saying(support.source, 'fit')} the change {one}" for one in times
+        ]
     ranked = np.take_along_axis(phrases, np.argsort(-margins, axis=0, kind="stable"), axis=0)
     said = ["; ".join([one for one in column if one][:MOST_PHRASES]) for column in ranked.T]
     fallback = "no one kind of evidence is against the labels, but this change is the likeliest"
@@ -141,7 +141,10 @@ def _traits(data: Encoded, source: Source, missing: bool) -> Traits | None:
 
 
 def by_class(edits: Edits, findings: Findings) -> dict[str, Ints | Floats]:
-    """By class: its `items`, those `flagged` as extra, and the expected `missing` and `extra`."""
+    """By class: its `items`, those `flagged` as extra, and the expected `missing` and `extra`.
+
+    The `error_rate` is the share of its labels that are extra, and has no interval.
+    """
     members, labels = edits.data.members, edits.data.sets.labels
 
     def beyond(one: Ints, other: Ints, among: Mask) -> Floats:
@@ -149,9 +152,14 @@ def by_class(edits: Edits, findings: Findings) -> dict[str, Ints | Floats]:
 
     corrected = labels.overruled & ~labels.set_aside
     doubts = edits.doubts[:-1], edits.doubts[:, :-1]
+    items = members[labels.given].sum(axis=0).astype(int)
+    extra = doubts[1].sum(axis=0) + beyond(labels.given, labels.verified, labels.overruled)
     return {
-        "items": members[labels.given].sum(axis=0).astype(int),
+        "items": items,
         "flagged": beyond(labels.given, findings.suggested, findings.flagged).astype(int),
+        "error_rate": extra / np.maximum(items, 1),
+        "low": np.full(len(items), np.nan),
+        "high": np.full(len(items), np.nan),
         "missing": doubts[0].sum(axis=1) + beyond(labels.verified, labels.given, corrected),
-        "extra": doubts[1].sum(axis=0) + beyond(labels.given, labels.verified, labels.overruled),
+        "extra": extra,
     }

@@ -11,6 +11,8 @@ from labelkin.data.structured.entity_reviews import AS_LABELLED, AS_SUGGESTED
 from labelkin.detect.jury.spans import regions
 from labelkin.findings import selection
 from labelkin.findings.structured.entities import Suspect, subject
+from labelkin.findings.structured.sentences import next_round
+from labelkin.views.cases import evidence
 from labelkin.views.sheet import FIELD_WIDTH, Sheet
 from labelkin.views.structured.entities import EntityResults
 from labelkin.wording import shorten
@@ -53,22 +55,12 @@ def other_mentions(results: EntityResults, suspect: Suspect) -> dict[str, Any]:
 def case(results: EntityResults, suspect: Suspect) -> dict[str, Any]:
     """As `views.cases` gives one, with the evidence on its most suspect word."""
     detection, word = results.detection, suspect.word
-    rows = [(one.source.name, one.values) for one in detection.opinions]
-    if detection.chances is not None:
-        rows.append(("all of it, with the tags", detection.chances))
     return results.row(suspect) | {
         "passage": passage(results, suspect.start, suspect.end, SENTENCE_REACH),
         "mentions": other_mentions(results, suspect),
         "word": results.words[word],
         "candidates": results.names(detection.candidates[word]).tolist(),
-        "evidence": [
-            {
-                "name": name,
-                "measure": "probability",
-                "values": values[word].astype(float).round(3).tolist(),
-            }
-            for name, values in rows
-        ],
+        "evidence": evidence(detection, word, "tags"),
         "content": [],
         "folded": [],
         "kin": NO_KIN,
@@ -76,16 +68,11 @@ def case(results: EntityResults, suspect: Suspect) -> dict[str, Any]:
 
 
 def review_sheet(results: EntityResults, suspects: int | None, spot_checks: int) -> Sheet:
-    """A row for each suspect entity, and for each of some whole sentences drawn at random.
-
-    Random words would nearly all be O, and random entities would show none that was missed.
-    """
-    corpus, labels = results.corpus, results.data.labels
-    drawn = np.argsort(np.random.default_rng([results.seed, 1729]).random(len(corpus.starts) - 1))
-    drawn = drawn[np.isin(drawn, corpus.sentence[~labels.random])]
-    drawn = drawn[: max(spot_checks - results.spot_checks, 0)]
-    top = results.open_suspects[: selection.MOST_SUSPECTS if suspects is None else suspects]
-    top = [one for one in top if corpus.sentence[one.start] not in drawn]
+    """A row for each suspect entity, and for each of some whole sentences drawn at random."""
+    corpus = results.corpus
+    top, drawn = next_round(
+        corpus, results.data.labels, results.open_suspects, results.seed, suspects, spot_checks
+    )
     rows = [_suspect_row(results, one) for one in top]
     rows += [_sentence_row(results, *corpus.starts[one : one + 2]) for one in drawn]
     own = ["id", "label", "suggested", "verdict", "random", "score", "reason"]
