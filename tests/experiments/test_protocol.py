@@ -1,9 +1,12 @@
 """True labels reach nothing but the simulated annotator, CL and the scoring."""
 
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.sparse as sp
 from made_up import world
 
+import labelkin
 from labelkin.experiments import detection
 from labelkin.experiments.learning import Variant, rounds
 from labelkin.experiments.mistakes import Noise
@@ -84,3 +87,28 @@ def test_folds_cover_everything_once_and_keep_sequences_whole():
     for run in runs:
         clips = [set(part // 7) for part in (run.test, *run.batches)]
         assert sum(map(len, clips)) == len(set.union(*clips)) == 43
+
+
+# Four items of a and two of b train, and one of each is tested. As given, the fourth a is 74 from
+# its class's mean and 60 from b's, so it joins b's cluster. At unit length it equals the others.
+VECTORS = np.array([[0, 1], [0, 1], [0, 1], [0, 100], [60, 100], [60, 100], [0, 1], [60, 100]], "f")
+
+
+def nar_matrix(features, **options):
+    items = pd.DataFrame(
+        {"label": list("aaaabbab"), "split": 6 * ["train"] + 2 * ["test"], "size": VECTORS[:, 0]}
+    )
+    (run,), truth = prepare(labelkin.Dataset(items, features=features, **options), "split", 1, 2, 0)
+    return truth._confusable(run)
+
+
+@pytest.mark.parametrize("kind", [np.array, sp.csr_array])
+def test_nar_clusters_the_features_as_given(kind):
+    np.testing.assert_allclose(nar_matrix(kind(VECTORS)), [[1, 0], [1 / 3, 2 / 3]], atol=1e-6)
+
+
+def test_nar_clusters_the_encoded_content_where_features_have_gaps_or_company():
+    """Standardised, the fourth a is 1.5 deviations from its class's mean and 2.07 from b's."""
+    gaps = np.column_stack([VECTORS, np.full(len(VECTORS), np.nan)])
+    np.testing.assert_allclose(nar_matrix(gaps), np.eye(2), atol=1e-6)
+    np.testing.assert_allclose(nar_matrix(VECTORS, use="size"), np.eye(2), atol=1e-6)

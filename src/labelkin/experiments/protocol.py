@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from labelkin import noise
-from labelkin.arrays import Ints, Mask
+from labelkin.arrays import Ints, Mask, Matrix
 from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.errors import InputError, log, quietly
@@ -53,7 +54,8 @@ class Truth:
         return float(right.mean()), float(right.groupby(self._labels[items]).mean().mean())
 
     def _confusable(self, run: "Run") -> pd.DataFrame:
-        if (features := inputs(run.evidence)) is None:
+        features = inputs(run.evidence) if run.features is None else run.features
+        if features is None:
             raise InputError("NAR noise comes from clusters of the content, and there is none.")
         matrix = pd.DataFrame(np.eye(len(run.evidence.classes)))
         matrix.update(noise.nar_matrix(self._labels[run.training], features[run.training]))
@@ -62,13 +64,17 @@ class Truth:
 
 @dataclass(frozen=True)
 class Run:
-    """One split. The first batch is trusted. Every item is there throughout, as context."""
+    """One split. The first batch is trusted. Every item is there throughout, as context.
+
+    `features` is the content as the user gave it, where that is one matrix. NAR clusters it.
+    """
 
     number: int
     seed: int
     evidence: Encoded
     test: Ints
     batches: list[Ints]
+    features: Matrix | None = None
 
     @property
     def training(self) -> Ints:
@@ -98,15 +104,26 @@ def prepare(
         if not 0 < len(held_out) < len(labelled):
             raise InputError(f"The column {quote(column)} must say 'test' for some labelled items.")
 
-    prepared = []
+    prepared, features = [], _as_given(sources.features, evidence)
     for number in range(runs):
         folding = np.random.default_rng([seed, 0, number // FOLDS])
         rng = np.random.default_rng([seed, 1, number])
         fold = number % FOLDS
         test = _deal(labelled, unit, FOLDS, folding)[fold] if held_out is None else held_out
         dealt = _deal(np.setdiff1d(labelled, test), unit, batches, rng)
-        prepared.append(Run(number, int(rng.integers(2**31)), evidence, test, dealt))
+        prepared.append(Run(number, int(rng.integers(2**31)), evidence, test, dealt, features))
     return prepared, Truth(truth)
+
+
+def _as_given(features: Matrix | None, evidence: Encoded) -> Matrix | None:
+    """The paper's k-means runs on the feature vectors themselves (sections IV-B and IV-D).
+
+    Beside other content, or with gaps, they have no distances until they are encoded.
+    """
+    if features is None or len(evidence.content) > 1:
+        return None
+    values = sp.csr_array(features).data if sp.issparse(features) else np.asarray(features)
+    return features if np.isfinite(values).all() else None
 
 
 def _deal(items: Ints, unit: Ints, parts: int, rng: np.random.Generator) -> list[Ints]:
