@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch
 BIN = .venv/bin
 
-.PHONY: demo test test-media test-label-studio test-torch test-wheel test-oldest lint
+.PHONY: demo test test-media test-label-studio test-torch test-wheel test-oldest lint benchmarks
 
 demo: .venv/core
 	$(BIN)/labelkin demo
@@ -44,6 +44,10 @@ lint: .venv/lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Every table of docs/benchmarks.md: make benchmarks DATA=FOLDER [ARGS="--only speed"]
+benchmarks: .venv/benchmark
+	$(BIN)/python -m benchmarks "$(or $(DATA),$(error Name the data folder with DATA=FOLDER))" $(ARGS)
+
 .venv/core: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
@@ -52,6 +56,10 @@ lint: .venv/lint
 
 .venv/test .venv/lint: .venv/core
 	$(BIN)/pip install --quiet --editable . --group $(@F)
+	touch $@
+
+.venv/benchmark: .venv/core
+	$(BIN)/pip install --quiet --editable ".[embed]" --group benchmark
 	touch $@
 
 # Most of PyTorch and transformers is never imported, and compiling it all takes most of a minute.
