@@ -12,6 +12,7 @@ from sklearn.preprocessing import normalize, scale
 from benchmarks.sets import Set
 
 SHORT = 40  # characters: names and single words have too few words to go by
+DENSE = 0.1  # the share of filled cells from which dense products are the faster
 WIDTH = 128  # of the content that is passed along links
 
 
@@ -41,10 +42,9 @@ def of_attributes(data: Set) -> sp.csr_matrix:
 
 
 def side_by_side(blocks: list[Any]) -> Any:
-    """In single precision, which halves the time of a fit."""
-    if any(sp.issparse(block) for block in blocks):
-        return sp.hstack(list(map(sp.csr_matrix, blocks)), "csr", "float32")
-    return np.hstack(blocks, dtype="float32")
+    """In single precision, and dense or sparse as is faster to fit."""
+    X = sp.hstack(list(map(sp.csr_matrix, blocks)), "csr", "float32")
+    return X.toarray() if X.nnz > DENSE * np.prod(X.shape) else X
 
 
 def of_content(data: Set) -> Any:

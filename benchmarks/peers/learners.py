@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
+from benchmarks.peers import models
 from benchmarks.sets import Set
 
 
@@ -22,7 +22,7 @@ def inputs(data: Set) -> Any:
 def model(data: Set) -> Any:
     """Logistic regression on TF-IDF for text, and boosted trees for a table."""
     if data.has_text:
-        return make_pipeline(TfidfVectorizer(min_df=2, sublinear_tf=True), LogisticRegression(C=10))
+        return make_pipeline(TfidfVectorizer(min_df=2, sublinear_tf=True), models.regression(C=10))
     marks = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     categories = make_column_selector(dtype_exclude="number")
     encoder = make_column_transformer((marks, categories), remainder="passthrough")

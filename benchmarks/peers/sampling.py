@@ -6,7 +6,6 @@ import numpy as np
 from cleanlab.filter import find_label_issues
 from cleanlab.multiannotator import get_active_learning_scores
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
-from sklearn.linear_model import LogisticRegression
 
 from benchmarks.peers import features, models
 from benchmarks.sets import Set
@@ -23,10 +22,10 @@ class Campaign:
         self.X = features.of_content(data)
         if kinds := features.adjacencies(data):
             self.X = features.side_by_side([self.X, features.smoothed(self.X, kinds)[1]])
-        self.model: Any = LogisticRegression(C=30)
+        self.model: Any = models.regression(C=30)
         if data.has_columns:
             forest = RandomForestClassifier(min_samples_leaf=3, random_state=0)
-            both = [("regression", LogisticRegression()), ("forest", forest)]
+            both = [("regression", models.regression(C=1)), ("forest", forest)]
             self.model = VotingClassifier(both, voting="soft")
 
     def record(self, turn: int, asked: np.ndarray, answers: np.ndarray) -> None:

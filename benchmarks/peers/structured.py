@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from cleanlab import multilabel_classification as multilabel
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import OneHotEncoder
@@ -17,7 +16,7 @@ def joined(marks: pd.DataFrame) -> np.ndarray:
 
 
 def label_sets(texts: pd.Series, marks: pd.DataFrame) -> pd.DataFrame:
-    model, Y = OneVsRestClassifier(LogisticRegression(C=10)), marks.to_numpy(bool)
+    model, Y = OneVsRestClassifier(models.regression(C=10)), marks.to_numpy(bool)
     chances = cross_val_predict(
         model, features.of_text(texts), Y, cv=models.FOLDS, method="predict_proba"
     )
@@ -38,5 +37,5 @@ def tags(words: pd.DataFrame, given: np.ndarray) -> pd.DataFrame:
     X = OneHotEncoder().fit_transform(clues.to_numpy(object))
     classes, codes = np.unique(given, return_inverse=True)
     splits = GroupKFold(5).split(X, groups=sentence)
-    chances = models.predict(LogisticRegression(C=10), X, codes, splits, len(classes))
+    chances = models.predict(models.regression(C=10), X, codes, splits, len(classes))
     return verdicts.confident_learning(given, chances)

@@ -39,7 +39,7 @@ def row(source: Path) -> Row:
 TABLE = Table(
     "Speed of extraction",
     f"Whole processes on the processor, with {MODEL} and {DETECTOR} already downloaded. The loop "
-    "runs both models on each photo at the same size, and saves nothing.",
+    "runs the same two networks on each photo at the same size, and saves nothing.",
     rows,
     timed=True,
 )

@@ -8,6 +8,7 @@ from benchmarks.run import Run
 from benchmarks.table import Rows, Table
 
 SETS = ["intents/banking77", "intents/clinc150"]
+NOISES = ["10% uniform", "30% in pairs"]
 ITEMS = 4_000  # the peer's regression takes minutes a case on the whole sets
 
 
@@ -19,8 +20,8 @@ def rows(run: Run) -> Rows:
             vectors = run.peer(embeddings.embed, data.content["text"])
             readings.append(("words and `--embed`", embeddings.MODEL, vectors))
         for reading, model, vectors in readings:
-            for noise, spoil in injected.NOISES.items():
-                given = spoil(data.truth)
+            for noise in NOISES:
+                given = injected.NOISES[noise](data.truth)
                 chances = run.peer(models.predictions, data, given, vectors)["plain"]
                 peers = [verdicts.confident_learning(given, chances)]
                 case = {"From": reading, "Noise": noise}

@@ -12,7 +12,10 @@ SHORTEST, LONGEST = 320, 800  # the short side at which labelkin detects, so bot
 describer, detector = sys.argv[1:]
 for_features, for_objects = map(transformers.AutoImageProcessor.from_pretrained, sys.argv[1:])
 describe = transformers.AutoModel.from_pretrained(describer)
-detect = transformers.AutoModelForObjectDetection.from_pretrained(detector)
+# DETR's own backbone needs timm. This ResNet-50 gets none of its weights, but does the same work.
+config = transformers.AutoConfig.from_pretrained(detector)
+config.backbone_config = transformers.ResNetConfig(out_features=["stage4"])
+detect = transformers.AutoModelForObjectDetection.from_pretrained(detector, config=config)
 with torch.inference_mode():
     for path in pd.read_csv("items.csv")["image"]:
         picture = Image.open(path).convert("RGB")
