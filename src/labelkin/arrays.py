@@ -83,6 +83,19 @@ def dense(matrix: Matrix) -> Floats:
     return array
 
 
+def entries(matrix: Matrix, rows: Ints, columns: Ints) -> Floats:
+    """`matrix[rows, columns]`, broadcast as NumPy does it, of a sparse matrix too."""
+    if isinstance(matrix, np.ndarray):
+        return matrix[rows, columns]
+    rows, columns = np.broadcast_arrays(rows, columns)
+    return dense(matrix[rows.ravel(), columns.ravel()]).reshape(rows.shape)
+
+
+def compact(matrix: Matrix) -> Matrix:
+    """Dense if a twentieth is filled, above which dense products are the faster."""
+    return dense(matrix) if 20 * matrix.size >= np.prod(matrix.shape) else matrix
+
+
 def scale_rows(matrix: Matrix, factors: Floats | Mask) -> Matrix:
     factors = factors.astype(np.float32, copy=False)
     if isinstance(matrix, np.ndarray):

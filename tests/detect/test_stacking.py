@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 
-from labelkin.arrays import softmax
+from labelkin.arrays import Sparse, softmax
 from labelkin.detect.jury.candidates import Candidates
+from labelkin.detect.jury.noise_matrix import NoiseMatrix
 from labelkin.detect.jury.noise_model import NoiseModel
 from labelkin.detect.jury.observed import Observed
 from labelkin.detect.jury.stacking import Sample, fit_stack, fit_with_noise, update
@@ -30,13 +31,14 @@ def test_the_fit_recovers_the_weights_and_the_noise_that_made_the_labels(first_r
     useless = np.random.default_rng(1).standard_normal(scores.shape, np.float32)
     stack, found, _ = fit_with_noise([scores / 2, useless], sample)
     np.testing.assert_allclose(stack.weights, [2, 0], atol=0.4)
-    np.testing.assert_allclose(found, noise, atol=0.04)
+    np.testing.assert_allclose(found.whole(), noise, atol=0.04)
 
 
 def test_a_witness_that_gives_the_label_away_with_a_minus_sign_gets_no_weight():
     scores, sample = drawn(np.full((3, 3), 0.1) + 0.7 * np.eye(3))
+    noise = NoiseMatrix(np.full(3, 0.8), np.full(3, 0.3), np.full(3, 1 / 3), Sparse((3, 3)))
     leak = -np.eye(3, dtype=np.float32)[sample.observed.label]
-    assert fit_stack([scores, leak], sample, sample.known(np.eye(3) + 0.1)).weights[1] == 0
+    assert fit_stack([scores, leak], sample, sample.known(noise)).weights[1] == 0
 
 
 def test_the_noise_models_gradient_and_matrix_agree_with_its_likelihood():
@@ -46,11 +48,11 @@ def test_the_noise_models_gradient_and_matrix_agree_with_its_likelihood():
     belief = softmax(scores.astype(float))
 
     def loss(point):
-        chances = (belief @ model.matrix(point))[sample.rows, sample.observed.label]
+        chances = (belief @ model.matrix(point).whole())[sample.rows, sample.observed.label]
         return model.gradient(point, belief)[0] - np.log(chances).sum()
 
     posterior = update(belief, model.log_likelihood(point))[0]
     np.testing.assert_allclose(
         model.gradient(point, posterior)[1], approx_fprime(point, loss), atol=1e-3
     )
-    np.testing.assert_allclose(model.matrix(point).sum(axis=1), 1)
+    np.testing.assert_allclose(model.matrix(point).whole().sum(axis=1), 1)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from labelkin.errors import InputError
 
-CLASSES = 2_000
+CLASSES = 10_000
 ENTITY_TYPES = 100
 SENTENCE_WORDS = 10_000
 CELL_CHARACTERS = 1_000_000

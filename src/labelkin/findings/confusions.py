@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from labelkin.arrays import TINY, Floats, Ints, Mask, Sparse, one_hot, shares
+from labelkin.arrays import TINY, Floats, Ints, Matrix, Sparse, dense, entries, one_hot, shares
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.detection import Detection
 from labelkin.findings.ranking import Findings
@@ -23,19 +23,18 @@ def true_classes(data: Encoded, detection: Detection, findings: Findings) -> Spa
     doubt = np.where(labels.given == NONE, 1, findings.score)[:, None]
     chances = np.where(own, 1 - doubt, doubt * others) * ~labels.set_aside[:, None]
     starts = np.arange(len(data) + 1) * chances.shape[1]
-    entries = chances.ravel().astype(np.float32), detection.candidates.ravel(), starts
-    return Sparse(entries, shape=(len(data), classes))
+    cells = chances.ravel().astype(np.float32), detection.candidates.ravel(), starts
+    return Sparse(cells, shape=(len(data), classes))
 
 
-def confusion(truth: Sparse, said: Ints) -> Floats:
+def confusion(truth: Sparse, said: Ints) -> Sparse:
     """Expected counts of true class by what was `said` of each row of `truth`."""
-    counts: Floats = (truth.T @ one_hot(said, truth.shape[1])).toarray()
-    return counts
+    return Sparse(truth.T @ one_hot(said, truth.shape[1]))
 
 
-def noise_matrix(joint: Floats) -> Floats:
+def noise_matrix(joint: Matrix) -> Floats:
     """The chance of each label for each true class, from their expected counts."""
-    return shares(joint.astype(float) + 1e-9 * np.eye(len(joint)))
+    return shares(dense(joint).astype(float) + 1e-9 * np.eye(joint.shape[0]))
 
 
 def flagged_pairs(given: Ints, findings: Findings, classes: int) -> tuple[Ints, Ints, Ints]:
@@ -46,8 +45,8 @@ def flagged_pairs(given: Ints, findings: Findings, classes: int) -> tuple[Ints, 
     return pairs // classes, pairs % classes, sizes
 
 
-def inseparable(data: Encoded, detection: Detection, joint: Floats) -> Mask:
-    """Classes by classes: whether the evidence does hardly better than a coin between the two.
+def inseparable(data: Encoded, detection: Detection, joint: Sparse) -> Sparse:
+    """Classes by classes: 1 where the evidence does hardly better than a coin between the two.
 
     Either the accuracy is surely low, or it is low and a coin might have reached it. A label that
     is swamped by another class's items has a low accuracy too, but its confusion runs one way.
@@ -55,27 +54,28 @@ def inseparable(data: Encoded, detection: Detection, joint: Floats) -> Mask:
     coin counts; and where they are all, the evidence would be `weak` if it could not part them.
     """
     # Votes and opinions may tell classes apart, and the belief does not hold them.
-    voiced = data.has_ballots or data.opinions
-    if detection.belief is None or detection.weak or voiced or len(joint) == 2:
-        return np.zeros(joint.shape, bool)
+    voiced, classes = data.has_ballots or data.opinions, len(data.classes)
+    if detection.belief is None or detection.weak or voiced or classes == 2:
+        return Sparse(joint.shape)
     labels = data.labels.standing
     own = detection.candidates == labels[:, None]
     rows = np.flatnonzero(own.any(axis=1))
-    sizes = np.maximum(np.bincount(labels[rows], minlength=len(joint)), 1)
+    sizes = np.maximum(np.bincount(labels[rows], minlength=classes), 1)
     lift = detection.belief[rows] / sizes[detection.candidates[rows]]
     beaten = (1 + np.sign(lift - lift[own[rows]][:, None])) / 2
-    cells = labels[rows, None] * len(joint) + detection.candidates[rows]
-    wins = (
-        1
-        - np.bincount(cells.ravel(), beaten.ravel(), joint.size).reshape(joint.shape)
-        / sizes[:, None]
+    item, place = np.nonzero(beaten * ~own[rows])
+    label, rival = labels[rows[item]], detection.candidates[rows[item], place]
+    losses = Sparse((beaten[item, place] / sizes[label], (label, rival)), joint.shape)
+    both = (losses + losses.T).tocoo()
+    one, other, accuracy = both.row, both.col, np.maximum(1 - both.data / 2, 0.5)
+    error = np.sqrt(1 / sizes[one] + 1 / sizes[other]) / 4
+    taken, given = (
+        entries(joint, one, other) / sizes[other],
+        entries(joint, other, one) / sizes[one],
     )
-    error = np.sqrt(1 / sizes + 1 / sizes[:, None]) / 4
-    taken = joint / sizes
-    swamped = taken > 2 * taken.T + 0.05
-    accuracy = np.maximum((wins + wins.T) / 2, 0.5)
+    swamped = np.maximum(taken, given) > 2 * np.minimum(taken, given) + 0.05
     low = accuracy + error < INSEPARABLE
     as_a_coin = (accuracy < np.minimum(INSEPARABLE, 0.5 + 1.5 * error)) & (error < MOST_ERROR)
-    minor = 2 * (sizes + sizes[:, None]) < len(rows)
-    alike = np.where(swamped | swamped.T, as_a_coin & minor, as_a_coin | (low & minor))
-    return np.asarray(alike & ~np.eye(len(joint), dtype=bool))
+    minor = 2 * (sizes[one] + sizes[other]) < len(rows)
+    alike = np.where(swamped, as_a_coin & minor, as_a_coin | (low & minor))
+    return Sparse((np.ones(alike.sum()), (one[alike], other[alike])), joint.shape)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from labelkin.arrays import TINY, Floats, Ints
+from labelkin.arrays import TINY, Floats, Ints, Sparse, entries
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.detection import Detection, Support
 from labelkin.findings import tallies
@@ -16,7 +16,7 @@ WORTH_SAYING = 0.25  # of the strongest evidence's margin
 
 
 def explain(
-    data: Encoded, detection: Detection, items: Ints, suggested: Ints, joint: Callable[[], Floats]
+    data: Encoded, detection: Detection, items: Ints, suggested: Ints, joint: Callable[[], Sparse]
 ) -> Phrases:
     """A reason for each of `items` to be of its `suggested` class and not as labelled.
 
@@ -66,14 +66,14 @@ def _from_evidence(cases: Cases, detection: Detection) -> Phrases:
     return reasons
 
 
-def _from_the_whole(cases: Cases, detection: Detection, joint: Floats) -> Phrases:
+def _from_the_whole(cases: Cases, detection: Detection, joint: Sparse) -> Phrases:
     """Where no one kind of evidence is against the label: all of it, or the label's own record."""
     suggested, given = cases.names(cases.suggested), cases.names(cases.given)
     if detection.belief is None:
         template = "no one kind of evidence is against {}; the likeliest other class is {}"
         return np.array(fill(template, given, suggested), object)
     theirs, own = (detection.belief[cases.items][place] for place in _places(cases, detection))
-    share = joint[cases.suggested, cases.given] / (joint.sum(axis=0)[cases.given] + TINY)
+    share = entries(joint, cases.suggested, cases.given) / (joint.sum(axis=0)[cases.given] + TINY)
     template = (
         "an estimated {:.0%} of the labels {} should be {}, which the evidence allows here ({:.2f})"
     )

@@ -39,18 +39,17 @@ def confusions(results: Results) -> dict[str, Any]:
     """Expected wrong labels: a grid of label (rows) by true class, or else the commonest pairs."""
     if isinstance(results, StructuredResults):
         return {"mistakes": results.particulars()["mistakes"]}
-    names, wrong = results.data.classes, results.joint.T.copy()
-    np.fill_diagonal(wrong, 0)
+    names, joint = results.data.classes, results.joint.tocoo()
+    off = joint.row != joint.col
+    true, given, wrong = joint.row[off], joint.col[off], joint.data[off]
     counts = wrong.round().astype(int)
+    most = int(counts.max(initial=0))
     if len(names) <= MOST_HEATED:
         order = sorted(range(len(names)), key=names.__getitem__)
-        grid = counts[np.ix_(order, order)].tolist()
-        return {"most": int(counts.max()), "classes": sorted(names), "grid": grid}
-    given, true = np.nonzero(counts)
-    largest = np.argsort(-wrong[given, true], kind="stable")[:MOST_PAIRS]
-    pairs = [
-        (names[one], names[other], int(counts[one, other]))
-        for one, other in zip(given[largest], true[largest], strict=True)
-    ]
-    rest = 1 - wrong[given[largest], true[largest]].sum() / max(wrong.sum(), TINY)
-    return {"most": int(counts.max()), "grid": None, "pairs": pairs, "rest": float(rest)}
+        grid = np.zeros(joint.shape, int)
+        grid[given, true] = counts
+        return {"most": most, "classes": sorted(names), "grid": grid[np.ix_(order, order)].tolist()}
+    largest = np.lexsort((true, given, -wrong))[: min(MOST_PAIRS, np.count_nonzero(counts))]
+    pairs = [(names[given[at]], names[true[at]], int(counts[at])) for at in largest]
+    rest = 1 - wrong[largest].sum() / max(wrong.sum(), TINY)
+    return {"most": most, "grid": None, "pairs": pairs, "rest": float(rest)}

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
-from labelkin.arrays import Floats, Ints, Mask, Sparse
+from labelkin.arrays import Ints, Sparse
 from labelkin.data import cells
 from labelkin.data import copies as duplicates
 from labelkin.data.encode import Encoding
@@ -187,7 +188,7 @@ class Results:
         return confusions.true_classes(self.data, self.detection, self.findings)
 
     @cached_property
-    def joint(self) -> Floats:
+    def joint(self) -> Sparse:
         """Expected numbers of items, by true class and given label."""
         return confusions.confusion(self.truth, self.data.labels.given)
 
@@ -224,11 +225,11 @@ class Results:
     @cached_property
     def inseparable(self) -> pd.DataFrame:
         """Pairs of classes that the evidence tells apart hardly better than a coin would."""
-        one, other = np.nonzero(np.triu(self._alike))
+        one, other = sp.triu(self._alike, format="csr").nonzero()
         return pd.DataFrame({"one": self.names(one), "other": self.names(other)})
 
     @cached_property
-    def _alike(self) -> Mask:
+    def _alike(self) -> Sparse:
         return confusions.inseparable(self.data, self.detection, self.joint)
 
     @cached_property

@@ -7,11 +7,12 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from labelkin.arrays import Floats, Ints, Mask, Matrix, Sparse, dense, one_hot
+from labelkin.arrays import Floats, Ints, Mask, Matrix, Sparse, chunks, dense, entries, one_hot
 from labelkin.data.encoded import NONE, Attributes
 
 Rows = Ints | slice
 NARROW = 24  # classes up to which every one is kept for every item
+GATHER_COST = 16  # classes that BLAS scores in the time that it takes to fetch one's coefficients
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,10 @@ class Targets:
         """Each row's sum."""
         return np.asarray(self.chances @ np.ones(len(self.prior), np.float32))
 
-    def lift(self, rows: Rows) -> Floats:
-        """How far these rows' chances exceed the prior."""
-        return dense(self.chances[rows]) - self.known[rows, None] * self.prior
+    def lift(self, query: "Query") -> Floats:
+        """How far the chances exceed the prior."""
+        known = self.known[query.rows, None]
+        return query.pick(self.chances[query.rows]) - known * query.pick(self.prior)
 
     def summed(self, weights: Sparse) -> "Targets":
         """A row for each row of `weights`, which are over the items."""
@@ -99,13 +101,22 @@ class Query:
     rows: Rows
     classes: Ints | None = None
 
-    def pick(self, values: Floats) -> Floats:
+    def pick(self, values: Matrix) -> Floats:
         """From `rows` by classes, or from one row for all, the candidates' entries."""
         if self.classes is None:
-            return values
+            return dense(values)
         if values.ndim == 1:
-            return values[self.classes]
-        return np.take_along_axis(values, self.classes, axis=1)
+            return dense(values)[self.classes]
+        return entries(values, np.arange(len(self.classes))[:, None], self.classes)
+
+    def product(self, features: Floats, by_class: Floats) -> Floats:
+        """`pick(features @ by_class.T)`, at a cost that stops growing with the classes."""
+        if self.classes is None or len(by_class) <= GATHER_COST * self.classes.shape[1]:
+            return self.pick(features @ by_class.T)
+        picked = np.empty(self.classes.shape, np.float32)
+        for rows in chunks(len(picked), picked.shape[1] * features.shape[1]):
+            picked[rows] = (by_class[self.classes[rows]] @ features[rows, :, None])[:, :, 0]
+        return picked
 
 
 # Scores of rows by candidates, in one or more forms. The jury learns a weight for each form.
@@ -144,7 +155,6 @@ def forms(lift: Floats, query: Query, targets: Targets) -> list[Floats]:
     The logarithm lets the jury reproduce the distribution that the witness learnt. On raw labels
     that includes the labellers' mistakes, which would then go unseen, so it waits for posteriors.
     """
-    lift = query.pick(lift)
     if not targets.refined:
         return [lift]
     floor = np.float32(min(0.03, 0.3 / len(targets.prior)))
@@ -152,7 +162,7 @@ def forms(lift: Floats, query: Query, targets: Targets) -> list[Floats]:
     return [lift, np.log(np.maximum(lift + prior, floor) / prior)]
 
 
-def classifier_forms(chances: Floats, query: Query, prior: Floats, floor: float) -> list[Floats]:
+def classifier_forms(chances: Matrix, query: Query, prior: Floats, floor: float) -> list[Floats]:
     """The forms of a classifier's probabilities, of which none is believed below `floor`."""
-    chances, prior = query.pick(chances), query.pick(prior)
-    return [chances - prior, np.log((chances + floor) / (prior + floor))]
+    picked, prior = query.pick(chances), query.pick(prior)
+    return [picked - prior, np.log((picked + floor) / (prior + floor))]

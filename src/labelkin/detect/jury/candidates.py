@@ -1,15 +1,16 @@
 """The classes that the jury weighs for each item, so that its cost does not grow with them all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
 
-from labelkin.arrays import Floats, Ints, Matrix, Sparse, chunks, dense
+from labelkin.arrays import CHUNK_CELLS, Floats, Ints, Matrix, Sparse, chunks, dense, in_threads
 from labelkin.witnesses.witness import NARROW, Query, Rows, Scorer
 
 SAMPLED = 6  # of the NARROW places, those drawn at random to stand for all the other classes
 NEGLIGIBLE = 0.01  # a chance that witnesses need not learn from
+SPREAD_ITEMS = 500  # enough to put the witnesses on one scale
 
 
 @dataclass(frozen=True)
@@ -32,19 +33,22 @@ class Candidates:
             every = np.broadcast_to(np.arange(number), named.shape)
             return cls(every, np.zeros(number, np.float32), number)
         classes, best = np.empty((items, NARROW), np.int32), NARROW - SAMPLED
-        for rows in chunks(items, number):
-            favour = 1e6 * dense(named[rows])
-            for score in scorers:
-                form = score(Query(rows))[0]
-                favour += form / (form.std() + 1e-9)
-            order = np.argpartition(-favour, best, axis=1)
-            # One draw from each stretch of the rest, so that none is drawn twice.
-            stretch = (number - best) // SAMPLED
-            draws = np.arange(SAMPLED) * stretch + rng.integers(stretch, size=(len(order), SAMPLED))
-            draws = best + (draws + rng.integers(number - best, size=(len(order), 1))) % (
-                number - best
-            )
-            classes[rows] = np.hstack([order[:, :best], np.take_along_axis(order, draws, axis=1)])
+        # One draw from each stretch of the rest, so that none is drawn twice.
+        stretch = (number - best) // SAMPLED
+        draws = np.arange(SAMPLED) * stretch + rng.integers(stretch, size=(items, SAMPLED))
+        draws = best + (draws + rng.integers(number - best, size=(items, 1))) % (number - best)
+        some = Query(np.arange(0, items, -(-items // SPREAD_ITEMS)))
+        spreads = [score(some)[0].std() + np.float32(1e-9) for score in scorers]
+
+        def fill(rows: slice) -> None:
+            against = dense(-1e6 * named[rows]).astype(np.float32, copy=False)
+            for score, spread in zip(scorers, spreads, strict=True):
+                against -= score(Query(rows))[0] / spread
+            order = np.argpartition(against, best, axis=1)
+            classes[rows, :best] = order[:, :best]
+            classes[rows, best:] = np.take_along_axis(order, draws[rows], axis=1)
+
+        in_threads(fill, chunks(items, number, 2 * CHUNK_CELLS))
         offset = np.where(np.arange(NARROW) < best, 0, np.log((number - best) / SAMPLED))
         return cls(classes, offset.astype(np.float32), number)
 
@@ -53,7 +57,10 @@ class Candidates:
         return self.number <= NARROW
 
     def __getitem__(self, rows: Rows) -> "Candidates":
-        return Candidates(self.classes[rows], self.offset, self.number)
+        if self.complete:  # stays a view of one row
+            shape = len(self.classes[:, 0][rows]), self.number
+            return replace(self, classes=np.broadcast_to(np.arange(self.number), shape))
+        return replace(self, classes=self.classes[rows])
 
     def query(self, rows: Rows) -> Query:
         return Query(rows, None if self.complete else self.classes[rows])
@@ -75,6 +82,16 @@ class Candidates:
         if self.complete:
             return np.ones(len(values), values.dtype) @ values
         return np.bincount(self.classes.ravel(), values.ravel(), self.number).astype(float)
+
+    def pairs(self, labels: Ints) -> tuple[Ints, Ints, Ints]:
+        """Number the pairs of candidate and label: each place's number, and each number's pair."""
+        if self.complete:
+            every = np.arange(self.number**2, dtype=np.int16)
+            codes = every.reshape(self.number, self.number).T[labels]
+            return codes, *np.divmod(every.astype(int), self.number)
+        keys = self.classes.astype(np.int32) * self.number + labels[:, None].astype(np.int32)
+        cells, codes = np.unique(keys, return_inverse=True)
+        return codes.reshape(keys.shape), *np.divmod(cells.astype(int), self.number)
 
     def matrix(self, chances: Floats) -> Matrix:
         """Items by classes."""

@@ -155,6 +155,8 @@ def _second_pass(
 
 def _scores(scorer: Scorer, candidates: Candidates, rows: Ints | None) -> list[Floats]:
     """Of these rows or of all, a few at a time: no array is items by many classes."""
-    parts = chunks(len(candidates.classes) if rows is None else len(rows), candidates.number)
+    # Few witnesses score more than the candidates, and many small calls are slow.
+    width = max(candidates.classes.shape[1], candidates.number // 16)
+    parts = chunks(len(candidates.classes) if rows is None else len(rows), width)
     heard = [scorer(candidates.query(part if rows is None else rows[part])) for part in parts]
     return [np.concatenate(form, dtype=np.float32) for form in zip(*heard, strict=True)]

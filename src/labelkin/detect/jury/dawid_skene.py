@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelkin.arrays import Floats, Ints, one_hot, shares, softmax
+from labelkin.arrays import Floats, Ints, entries, one_hot, shares, softmax
 from labelkin.detect.jury.candidates import Candidates
+from labelkin.detect.jury.noise_matrix import NoiseMatrix
 from labelkin.detect.jury.observed import Observed
 from labelkin.detect.jury.stacking import update
 
@@ -21,7 +22,7 @@ SHRINKAGES = (1e6, 100.0, 10.0, 3.0)  # imaginary votes, from which m and r are 
 
 
 def posterior(
-    observed: Observed, log_belief: Floats, noise: Floats, candidates: Candidates
+    observed: Observed, log_belief: Floats, noise: NoiseMatrix, candidates: Candidates
 ) -> Floats:
     """Items by candidates, given the votes and who cast them, but not the verdicts."""
     said = observed.log_likelihood(noise, candidates)
@@ -63,17 +64,16 @@ class _Counts(NamedTuple):
 
 
 class _Voters:
-    def __init__(self, observed: Observed, noise: Floats, candidates: Candidates) -> None:
+    def __init__(self, observed: Observed, noise: NoiseMatrix, candidates: Candidates) -> None:
         self.observed, self.candidates = observed, candidates
         self.voted = np.unique(observed.item)
         self.classes = candidates.classes[observed.item]
         self.agrees = self.classes == observed.label[:, None]
-        self.common = noise[self.classes, observed.label[:, None]].astype(np.float32)
-        self.right = np.diag(noise)[self.classes].astype(np.float32)
+        self.common = noise.of_labels(observed.label, candidates[observed.item])
+        self.right = noise.right.astype(np.float32)[self.classes]
         self.others = np.bincount(observed.voter)[observed.voter] - 1
-        self.answer = np.unique(observed.voter * len(noise) + observed.label, return_inverse=True)[
-            1
-        ]
+        answers = observed.voter * candidates.number + observed.label
+        self.answer = np.unique(answers, return_inverse=True)[1]
 
     def count(self, posterior: Floats) -> _Counts:
         voter, own = self.observed.voter, posterior[self.observed.item]
@@ -82,7 +82,7 @@ class _Voters:
 
         def among_others(group: Ints) -> Floats:
             sums = one_hot(group, group.max() + 1).T.tocsr() @ chances
-            found = sums[group.repeat(own.shape[1]), self.classes.ravel()].reshape(own.shape)
+            found = entries(sums, group[:, None], self.classes)
             return np.asarray(np.maximum(found - own, 0))
 
         mistakes = np.bincount(voter, wrong)[voter] - wrong

@@ -8,7 +8,8 @@ import numpy as np
 from labelkin.arrays import Floats, in_threads, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.jury.crossfit import Evidence
-from labelkin.detect.jury.noise_model import PRIOR_RATE, at_rate
+from labelkin.detect.jury.noise_matrix import NoiseMatrix
+from labelkin.detect.jury.noise_model import PRIOR_RATE
 from labelkin.detect.jury.stacking import fit_stack, fit_with_noise, indecision
 
 NO_NOISE = 1e-4  # a rate that stands for none, and still ranks the labels
@@ -31,8 +32,8 @@ class Fit:
     """
 
     log_belief: Floats
-    noise: Floats
-    pattern: Floats
+    noise: NoiseMatrix
+    pattern: NoiseMatrix
     strength: float
     proven: float
     weak: bool
@@ -42,7 +43,7 @@ def fit_jury(data: Encoded, evidence: Evidence) -> Fit:
     every, sample = evidence.first + evidence.second, evidence.sample
     plain, price = every.without_imitations(), np.log(len(sample.rows))
     stack, noise, pattern = fit_with_noise(plain.forms, sample)
-    clean, known = at_rate(noise, sample.prior, NO_NOISE), sample.known(noise)
+    clean, known = noise.at_rate(sample.prior, NO_NOISE), sample.known(noise)
     jobs = [
         partial(fit_stack, plain.forms, sample, sample.known(clean), stack),
         partial(fit_stack, [], sample, known),
@@ -63,14 +64,14 @@ def fit_jury(data: Encoded, evidence: Evidence) -> Fit:
     # Weak evidence and noisy labels look alike. Unless the likelihood tells them apart, or the
     # noise explains them, the labels get the benefit of the doubt.
     reviewed = (data.labels.reviewed & (evidence.observed.verified != NONE)).any()
-    rate, most = float(1 - sample.prior @ np.diag(noise)), NO_NOISE if weak else PRIOR_RATE / 2
+    rate, most = noise.rate(sample.prior), NO_NOISE if weak else PRIOR_RATE / 2
     # Chance can make a decided belief out of many forms, so noise needs more gain than `weak` does.
     slight = gain < price + len(every.forms) / 2 and not data.has_ballots
     strength = max(gain, 0) / doubt
     poor = lead < price and strength < STRONG
     unproven = slight or (poor and not _explains(rate, log_belief, data, evidence))
     if rate > most and not reviewed and (weak or unproven):
-        noise, proven = at_rate(noise, sample.prior, most), 0.0
+        noise, proven = noise.at_rate(sample.prior, most), 0.0
         full = fit_stack(every.forms, sample, sample.known(noise), full)
         log_belief = full.log_belief(every.forms, evidence.candidates)
     return Fit(log_belief, noise, pattern, strength, float(proven), bool(weak))

@@ -5,13 +5,14 @@ learn that as the truth, and the fitted noise comes out near zero. The broad wit
 simple to learn all of it. So where they clearly contradict a label, it keeps some doubt even then.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from labelkin.arrays import TINY, Floats, Ints, dense, one_hot, row_sums, shares, softmax
+from labelkin.arrays import TINY, Floats, Ints, Sparse, one_hot, row_sums, softmax
 from labelkin.data.encoded import NONE
 from labelkin.detect.jury.crossfit import Evidence
 from labelkin.detect.jury.fit import Fit
-from labelkin.detect.jury.noise_model import at_rate
 from labelkin.detect.jury.stacking import fit_stack
 
 # Labellers who err this way get up to about 30% wrong. Judged at that rate, a contradicted label is
@@ -40,7 +41,7 @@ def with_instance_noise(
     candidates, prior = evidence.candidates, evidence.sample.prior
     own = candidates.classes == given[:, None]
     others = ~own & (given != NONE)[:, None]
-    pair = candidates.classes * len(prior) + np.maximum(given, 0)[:, None]
+    pair = candidates.pairs(np.maximum(given, 0))[0]
 
     def by_pair(chances: Floats) -> Floats:
         return np.bincount(pair.ravel(), (chances * others).ravel()).astype(float)
@@ -67,12 +68,13 @@ def _careless(given: Ints, evidence: Evidence, fit: Fit) -> Floats:
     candidates, prior = evidence.candidates, evidence.sample.prior
     guess = candidates.best(fit.log_belief)
     guess = np.where((given == NONE) | (guess == given), NONE, guess)
-    confused = dense(one_hot(guess, len(prior)).T @ one_hot(given, len(prior)))
-    noise = at_rate(fit.pattern, prior, RATE)
-    right = np.diag(noise)
-    counts = confused + IMAGINARY_CONFUSIONS * shares(noise - np.diag(right))
-    cells = candidates.classes, np.maximum(given, 0)[:, None]
-    others = counts[cells] - (candidates.classes == guess[:, None])  # an item is no precedent
-    wrong = ((1 - right) / counts.sum(axis=1))[candidates.classes] * others
-    chances = np.where(candidates.classes == given[:, None], right[candidates.classes], wrong)
+    confused = Sparse(one_hot(guess, len(prior)).T @ one_hot(given, len(prior)))
+    noise = fit.pattern.at_rate(prior, RATE)
+    right = noise.right
+    weight = (1 - right) / (confused.sum(axis=1) + IMAGINARY_CONFUSIONS)  # of one confusion
+    counts = noise.scaled(right, IMAGINARY_CONFUSIONS / np.maximum(1 - right, TINY))
+    noise = replace(counts, confused=counts.confused + confused).scaled(right, weight)
+    chances = noise.of_labels(np.maximum(given, 0), candidates)
+    # An item is no precedent.
+    chances -= (candidates.classes == guess[:, None]) * weight.astype(np.float32)[guess, None]
     return np.log(np.maximum(chances, TINY), dtype=np.float32)

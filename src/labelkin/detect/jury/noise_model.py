@@ -12,8 +12,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import expit, logit
 
-from labelkin.arrays import Floats, Ints, one_hot, softmax
+from labelkin.arrays import Floats, Ints, Sparse, one_hot, softmax
 from labelkin.detect.jury.candidates import Candidates
+from labelkin.detect.jury.noise_matrix import NoiseMatrix
 from labelkin.detect.jury.observed import Observed
 
 PRIOR_RATE = 0.1  # about what audits of public data sets find
@@ -96,10 +97,8 @@ class NoiseModel:
             )
 
         # The cells of T that the likelihood touches; among many classes, those are few.
-        keys = candidates.classes[observed.item].astype(int) * classes + observed.label[:, None]
-        cells = np.flatnonzero(np.bincount(keys.ravel()))
-        self.cell = np.searchsorted(cells, keys)
-        self.rows, self.columns = np.divmod(cells, classes)
+        self.cell, self.rows, self.columns = candidates[observed.item].pairs(observed.label)
+        cells = self.rows * classes + self.columns
         self.pair = np.full(len(cells), len(seen))
         self.pair[np.searchsorted(cells, self.true.astype(int) * classes + self.said)] = np.arange(
             len(seen)
@@ -118,12 +117,11 @@ class NoiseModel:
         overall = [votes / 20 + 1, votes / 20 * self.sizes.var() + 4]
         self.scale = np.concatenate([overall, votes / 20 * by_class + 8, seen / 5 + 2]) ** -0.5
 
-    def matrix(self, point: Floats) -> Floats:
+    def matrix(self, point: Floats) -> NoiseMatrix:
         rates, shares, boosts, totals = self._terms(point)
-        noise = np.outer(rates / totals, shares)
-        noise[self.true, self.said] *= boosts
-        np.fill_diagonal(noise, 1 - rates)
-        return noise
+        more = (rates / totals)[self.true] * shares[self.said] * (boosts - 1)
+        confused = Sparse((more, (self.true, self.said)), (len(rates), len(rates)))
+        return NoiseMatrix(1 - rates, rates / totals, shares, confused)
 
     def log_likelihood(self, point: Floats) -> Floats:
         rates, shares, boosts, totals = self._terms(point)
@@ -169,14 +167,6 @@ class NoiseModel:
         shares, boosts = softmax(lean * self.sizes), np.exp(np.minimum(u, 30))
         extra = np.bincount(self.true, shares[self.said] * (boosts - 1), len(shares))
         return _Terms(rates, shares, boosts, np.maximum(1 - shares + extra, 1e-12))
-
-
-def at_rate(noise: Floats, prior: Floats, rate: float) -> Floats:
-    """The same pattern of mistakes, with their odds scaled to those of `rate`."""
-    right = np.diag(noise)
-    scaled = noise * np.exp(logit(rate) - logit(np.clip(1 - prior @ right, 1e-9, 1 - 1e-9)))
-    np.fill_diagonal(scaled, right)
-    return np.asarray(scaled / scaled.sum(axis=1, keepdims=True))
 
 
 def _student(values: Floats, scale: float, freedom: float) -> tuple[float, Floats]:

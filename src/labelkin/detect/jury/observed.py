@@ -8,6 +8,7 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, Mask, Sparse, one_hot
 from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.detect.jury.candidates import Candidates
+from labelkin.detect.jury.noise_matrix import NoiseMatrix
 
 OVERLAP = 0.1  # the correlation of two votes' mistakes on one item: hard items are hard for all
 RULED_OUT = np.float32(-1e4)
@@ -71,12 +72,12 @@ class Observed:
         verified = self.verified[:, None]
         return np.asarray(RULED_OUT * ((verified != NONE) & (candidates.classes != verified)))
 
-    def log_likelihood(self, noise: Floats, candidates: Candidates) -> Floats:
+    def log_likelihood(self, noise: NoiseMatrix, candidates: Candidates) -> Floats:
         """The log chance of the votes under each candidate, when all voters share one matrix."""
-        logs = np.log(noise + 1e-30).astype(np.float32)
-        if candidates.complete:
-            return np.asarray(self.owners @ logs.T[self.label])
-        return np.asarray(self.owners @ logs[candidates.classes[self.item], self.label[:, None]])
+        chances = noise.of_labels(self.label, candidates[self.item])
+        return np.asarray(
+            self.owners @ np.log(np.maximum(chances, 1e-30, out=chances), out=chances)
+        )
 
 
 def corrections(labels: Labels) -> Mask:

@@ -40,8 +40,7 @@ def with_opinions(posterior: Floats, data: Encoded, evidence: Evidence) -> Float
     ]
     features = np.array([candidates.classes == given[:, None], before - candidates.offset])
     terms = np.zeros(2, np.float32)
-    keys = candidates.classes * candidates.number + np.maximum(given, 0)[:, None]
-    pair = np.unique(keys, return_inverse=True)[1].reshape(keys.shape)
+    pair = candidates.pairs(np.maximum(given, 0))[0].astype(int)
     factors = np.ones(pair.max() + 1)  # for each pair of true class and label
     for _ in range(STEPS):
         prior = softmax(before + np.tensordot(terms, features, 1) + np.log(factors)[pair])
@@ -70,12 +69,13 @@ class _Voter:
         self.candidates, self.spoke, classes = candidates, said != NONE, candidates.number
         self.could = (earlier != NONE) & self.spoke
         self.agrees = self.could & (earlier == said)
-        self.cells = candidates.classes.astype(int) * classes + np.maximum(said, 0)[:, None]
+        cells, self.true, self.said = candidates.pairs(np.maximum(said, 0))
+        self.cells, self.right = cells.astype(int), self.true == self.said
         # It starts as a copy, above all of the voter with whom it disagrees least.
         differs = 1 - (self.agrees.sum(axis=1) + 0.5) / (self.could.sum(axis=1) + 1)
         self.copying = (1 - differs.min()) ** 4 * shares(differs**-2)
         self.usual = shares(np.bincount(said[self.spoke], minlength=classes) + 1e-3)
-        self.noise: Floats = (np.eye(classes) + self.usual) / 2
+        self.noise: Floats = (self.right + self.usual[self.said]) / 2  # by cell
         self.speaking: Floats = np.full(classes, 0.5)
         # Whether it speaks says something of the class, but not as far as the label decides that,
         # as when a vendor is sent only the items of one label.
@@ -96,16 +96,16 @@ class _Voter:
         copied, by_itself = self._ways()
         ratio = self.spoke[:, None] * posterior / (copied + by_itself + 1e-9)
         counts = np.bincount(self.cells.ravel(), (ratio * by_itself).ravel(), self.noise.size)
-        counts = counts.reshape(self.noise.shape)
+        sizes = np.bincount(self.true, counts, len(self.usual))
         copies = self.copying * (self.agrees @ ratio.sum(axis=1)) / (self.could.sum(axis=1) + 1e-9)
         self.copying = copies / (copies.sum() + INDEPENDENCE * max(1 - copies.sum(), 1e-6))
         # Cohen's kappa: how much more often it is right than its favourite answers would make it.
-        by_chance = counts.sum(axis=1) @ self.usual
-        kappa = np.clip((np.trace(counts) - by_chance) / (counts.sum() - by_chance + 1), 0, 1)
-        even = kappa * np.eye(len(counts)) + (1 - kappa) * self.usual
-        self.noise = shares(counts + IMAGINARY_VOTES * even)
+        by_chance = sizes @ self.usual
+        kappa = np.clip((counts @ self.right - by_chance) / (sizes.sum() - by_chance + 1), 0, 1)
+        even = kappa * self.right + (1 - kappa) * self.usual[self.said]
+        self.noise = (counts + IMAGINARY_VOTES * even) / (sizes[self.true] + IMAGINARY_VOTES)
 
     def _ways(self) -> tuple[Floats, Floats]:
         """The chance of each answer as a copy; and as its own, by candidate."""
-        by_itself = (1 - self.copying @ self.could)[:, None] * self.noise.ravel()[self.cells]
+        by_itself = (1 - self.copying @ self.could)[:, None] * self.noise[self.cells]
         return (self.copying @ self.agrees)[:, None], by_itself

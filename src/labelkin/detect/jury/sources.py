@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from labelkin.arrays import Floats, Ints, chunks, in_threads, softmax
+from labelkin.arrays import Ints, chunks, in_threads, softmax
 from labelkin.detect.detection import Support, Usefulness, pick
 from labelkin.detect.jury.crossfit import Evidence
+from labelkin.detect.jury.noise_matrix import NoiseMatrix
 from labelkin.detect.jury.stacking import Stack, fit_stack
 from labelkin.witnesses.witness import Source
 
@@ -12,7 +13,7 @@ SAMPLE_CELLS = 100_000  # items x candidates: enough for figures that are shown 
 
 
 def consult(
-    evidence: Evidence, matrix: Floats, places: Ints
+    evidence: Evidence, matrix: NoiseMatrix, places: Ints
 ) -> tuple[tuple[Support, ...], tuple[Usefulness, ...]]:
     """Support for the candidates in `places`. Only witnesses that read one kind take part."""
     testimony, candidates, sample = evidence.first, evidence.candidates, evidence.sample

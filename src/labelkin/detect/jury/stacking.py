@@ -16,6 +16,7 @@ from scipy.optimize import Bounds, minimize
 
 from labelkin.arrays import Floats, Ints, row_sums, softmax
 from labelkin.detect.jury.candidates import Candidates
+from labelkin.detect.jury.noise_matrix import NoiseMatrix
 from labelkin.detect.jury.noise_model import Known, Noise, NoiseModel
 from labelkin.detect.jury.observed import Observed
 
@@ -44,7 +45,7 @@ class Sample:
     def only(self, kept: Ints) -> "Sample":
         return Sample(self.rows[kept], self.candidates[kept], self.observed[kept], self.prior)
 
-    def known(self, noise: Floats) -> Known:
+    def known(self, noise: NoiseMatrix) -> Known:
         return Known(self.observed.log_likelihood(noise, self.candidates))
 
 
@@ -142,7 +143,9 @@ def update(belief: Floats, log_likelihood: Floats) -> tuple[Floats, float]:
     return joint / evidence, -float((np.log(evidence) + peak).sum(dtype=float))
 
 
-def fit_with_noise(forms: Sequence[Floats], sample: Sample) -> tuple[Stack, Floats, Floats]:
+def fit_with_noise(
+    forms: Sequence[Floats], sample: Sample
+) -> tuple[Stack, NoiseMatrix, NoiseMatrix]:
     """The fit, its noise matrix, and the matrix that best shows the pattern of the mistakes.
 
     Classes get their own rates and confusions only at a price: log n nats for naming one, and
@@ -158,7 +161,7 @@ def fit_with_noise(forms: Sequence[Floats], sample: Sample) -> tuple[Stack, Floa
     model = NoiseModel(observed, candidates, sample.prior, guess)
     free = fit_stack(forms, sample, model, even)
     uneven = model.matrix(free.noise_point)
-    moved = sample.prior @ np.abs(np.diag(uneven) - sample.prior @ np.diag(uneven))
+    moved = sample.prior @ np.abs(uneven.right - sample.prior @ uneven.right)
     gain = min(even.loss - free.loss, even.misfit - free.misfit) - np.log(len(sample.rows))
     belief = softmax(free.log_belief([form[sample.rows] for form in forms], candidates))
     sizes = candidates.totals(belief) / len(belief)

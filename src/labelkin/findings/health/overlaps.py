@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
+import scipy.sparse as sp
 
-from labelkin.arrays import Floats, Ints, Mask, one_hot
+from labelkin.arrays import Floats, Ints, Mask, Sparse, entries, one_hot
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect import cut
 from labelkin.detect.detection import Detection, pick
@@ -33,7 +34,7 @@ def set_apart(data: Encoded, detection: Detection) -> Detection:
     """Count a label as right where the true class is one that nothing separates from it."""
     labels, candidates, classes = data.labels, detection.candidates, len(data.classes)
     # Without the confusions, which cost more, no pair is missed.
-    if not confusions.inseparable(data, detection, np.zeros((classes, classes))).any():
+    if not confusions.inseparable(data, detection, Sparse((classes, classes))).nnz:
         return detection
     assert detection.belief is not None
     assert detection.chances is not None
@@ -41,10 +42,11 @@ def set_apart(data: Encoded, detection: Detection) -> Detection:
     joint = confusions.confusion(truth, labels.given)
     ruled = one_hot(np.where(labels.overruled, labels.verified, NONE), classes)
     moves = confusions.confusion(ruled, labels.given)
-    alike = confusions.inseparable(data, detection, joint) & (moves + moves.T < TOLD_APART)
-    if not alike.any():
+    alike = confusions.inseparable(data, detection, joint)
+    alike -= alike.multiply(moves + moves.T >= TOLD_APART)
+    if not alike.count_nonzero():
         return detection
-    same = alike[labels.given[:, None], candidates] & labels.unverified[:, None]
+    same = (entries(alike, labels.given[:, None], candidates) > 0) & labels.unverified[:, None]
     moved = (detection.chances * same).sum(axis=1)
     own = candidates == labels.given[:, None]
     chances = np.where(same, 0, detection.chances + own * moved[:, None])
@@ -62,7 +64,7 @@ def set_apart(data: Encoded, detection: Detection) -> Detection:
     )
 
 
-def overlaps(data: Encoded, detection: Detection, alike: Mask) -> Overlaps:
+def overlaps(data: Encoded, detection: Detection, alike: Sparse) -> Overlaps:
     """The pairs that are `alike`, then those that overlap most.
 
     The overlap is the area that two classes' distributions share. It is read from the evidence
@@ -75,16 +77,18 @@ def overlaps(data: Encoded, detection: Detection, alike: Mask) -> Overlaps:
     candidates, belief = detection.candidates.astype(int), detection.belief
     sizes = np.bincount(candidates.ravel(), belief.ravel(), classes)
     density = belief / np.maximum(sizes, 1)[candidates]
-    shared = np.zeros(classes**2)
+    shared = Sparse((classes, classes))
     for left, right in combinations(range(candidates.shape[1]), 2):
-        cells = candidates[:, left] * classes + candidates[:, right]
-        shared += np.bincount(cells, np.minimum(density[:, left], density[:, right]), len(shared))
-    area = shared.reshape(classes, classes) + shared.reshape(classes, classes).T
-    many = area * np.minimum(sizes, sizes[:, None]) >= FEWEST_SHARED
+        least = np.minimum(density[:, left], density[:, right])
+        shared += Sparse((least, (candidates[:, left], candidates[:, right])), shared.shape)
+    shared += shared.T
+    one, other = sp.triu(shared + alike, 1, "csr").nonzero()
+    area, inseparable = entries(shared, one, other), entries(alike, one, other) > 0
+    many = area * np.minimum(sizes[one], sizes[other]) >= FEWEST_SHARED
     # Of only two classes, the overlap is no more than the difficulty of the task.
-    one, other = np.nonzero(np.triu(alike | ((area >= LEAST_OVERLAP) & many & (classes > 2)), 1))
-    order = np.lexsort((-area[one, other], ~alike[one, other]))[:MOST_PAIRS]
-    one, other = one[order], other[order]
+    kept = np.flatnonzero(inseparable | ((area >= LEAST_OVERLAP) & many & (classes > 2)))
+    kept = kept[np.lexsort((-area[kept], ~inseparable[kept]))[:MOST_PAIRS]]
+    one, other = one[kept], other[kept]
 
     def example(label: np.integer, rival: np.integer) -> int:
         rows = np.flatnonzero(labels == label)
@@ -92,4 +96,4 @@ def overlaps(data: Encoded, detection: Detection, alike: Mask) -> Overlaps:
         return int(rows[(mine * its).argmax()]) if len(rows) else NONE
 
     examples = [list(map(example, *sides)) for sides in ((one, other), (other, one))]
-    return Overlaps(one, other, area[one, other], alike[one, other], np.array(examples, int))
+    return Overlaps(one, other, area[kept], inseparable[kept], np.array(examples, int))

@@ -72,6 +72,7 @@ class Nearest:
 
     def learn(self, targets: Targets) -> Scorer:
         def score(query: Query) -> list[Floats]:
-            return forms(targets.summed(self.weights[query.rows]).lift(slice(None)), query, targets)
+            lift = targets.summed(self.weights[query.rows]).lift(Query(slice(None), query.classes))
+            return forms(lift, query, targets)
 
         return score

@@ -15,6 +15,7 @@ from labelkin.witnesses.witness import Holdout, Query, Scorer, Targets, forms
 
 PENALTIES = np.logspace(2, -3, 11, dtype=np.float32)  # in units of the mean eigenvalue
 TUNING_CELLS = 200_000  # items x classes: plenty to choose among eleven penalties
+TUNING_CLASSES = 200  # beyond which that would leave too few items
 
 
 class Ridge:
@@ -47,16 +48,17 @@ class Ridge:
         self.kept = np.maximum(1 - self.leverage * holdout.size[:, None], 1e-3)
 
     def learn(self, targets: Targets) -> Scorer:
-        coefficients = self.whitening @ (self.whitening.T @ self._moments(targets))
+        coefficients = self._moments(targets).T @ self.whitening @ self.whitening.T
         excess = targets.chances.T @ self.fitted - (targets.known @ self.fitted) * targets.prior
-        shift = self.centre @ coefficients
+        shift = coefficients @ self.centre
         left_out = self.holdout.left_out(targets)
 
         def score(query: Query) -> list[Floats]:
             rows = query.rows
-            lift = self.features[rows] @ coefficients
-            lift -= shift - self.intercept[rows] * excess
-            lift -= self.leverage[rows] * left_out.lift(self.holdout.group[rows])
+            lift = query.product(self.features[rows], coefficients)
+            lift -= query.pick(shift) - self.intercept[rows] * query.pick(excess)
+            groups = Query(self.holdout.group[rows], query.classes)
+            lift -= self.leverage[rows] * left_out.lift(groups)
             lift /= self.kept[rows]
             return forms(lift, query, targets)
 
@@ -77,11 +79,12 @@ class Ridge:
         sizes, turn = np.linalg.eigh(gram)
         sizes = np.maximum(sizes, 0)
         rows = np.flatnonzero(self.fitted)
-        rows = rows[:: -(-len(rows) * len(targets.prior) // TUNING_CELLS)]
+        rows = rows[:: -(-len(rows) * min(len(targets.prior), TUNING_CLASSES) // TUNING_CELLS)]
         turned = (self.features[rows] - self.centre) @ turn
         squares, moments = turned**2, turn.T @ self._moments(targets)
         number = self.holdout.size[rows]
-        left_out = self.holdout.left_out(targets).lift(self.holdout.group[rows]) / number[:, None]
+        left_out = self.holdout.left_out(targets).lift(Query(self.holdout.group[rows]))
+        left_out /= number[:, None]
 
         def error(penalty: np.float32) -> float:
             gain = 1 / (sizes + penalty * sizes.mean() + TINY)

@@ -3,7 +3,7 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from labelkin.arrays import Floats, Ints, Sparse, dense, one_hot, scale_rows
+from labelkin.arrays import Floats, Ints, Matrix, Sparse, one_hot, scale_rows
 from labelkin.data.encoded import Columns
 from labelkin.witnesses.witness import Holdout, Query, Scorer, Targets, classifier_forms
 
@@ -22,6 +22,7 @@ MOST_BOOSTED_CLASSES = 10  # beyond which those trees make too few rounds
 class Forest:
     """Extremely randomised trees. Each learns from half of the items, and judges the others.
 
+    Items without a label have nothing to be left out, and get trees that learn from all.
     The library's forest draws rows, so a copy of an item would be in the bag that the item is not.
     """
 
@@ -33,10 +34,11 @@ class Forest:
 
         rows, labels = _training(self.holdout, targets)
         leaves = np.zeros((len(self.values), FOREST_TREES // 2), np.int32)
+        outside = self.holdout.size == 0
         grown = [np.zeros((2, 1), int)]  # leaf 0 is empty
         for pair in range(leaves.shape[1]):
             half = self.holdout.folds(2, draw=pair + 1) == 0
-            for judged in (half, ~half):
+            for judged in (half & ~outside, ~half & ~outside, outside):
                 if judged.any() and (seen := ~judged[rows]).any():
                     tree = ExtraTreeClassifier(
                         max_features=0.6, min_samples_leaf=self.leaf, random_state=pair
@@ -54,13 +56,16 @@ class Forest:
             starts = np.arange(len(reached) + 1) * reached.shape[1]
             marks = np.ones(reached.size, np.float32), reached.ravel(), starts
             by_item = Sparse(marks, (len(reached), chances.shape[0]))
-            return _forms(dense(by_item @ chances), query, targets)
+            return _forms(by_item @ chances, query, targets)
 
         return score
 
 
 class Boosting:
-    """Gradient-boosted trees, out of fold. They are small and few, as noisy labels call for."""
+    """Gradient-boosted trees, out of fold. They are small and few, as noisy labels call for.
+
+    Items without a label get the mean of the folds' models.
+    """
 
     def __init__(self, table: Columns, holdout: Holdout) -> None:
         self.table, self.holdout = table, holdout
@@ -71,8 +76,9 @@ class Boosting:
         rows, labels = _training(self.holdout, targets)
         values, folds = _finite(self.table.values), self.holdout.folds(BOOSTING_FOLDS)
         chances = np.tile(targets.prior, (len(values), 1))
+        outside, total, models = self.holdout.size == 0, np.zeros_like(chances), 0
         for fold in np.unique(folds):
-            seen, judged = folds[rows] != fold, folds == fold
+            seen, judged = folds[rows] != fold, (folds == fold) | outside
             present = ~np.isnan(values[rows[seen]]).all(axis=0)  # it fails on an empty column
             if len(np.unique(labels[seen])) < 2 or not present.any():
                 continue
@@ -88,6 +94,10 @@ class Boosting:
                 model.fit(values[rows[seen]][:, present], labels[seen])
                 predicted = model.predict_proba(values[judged][:, present])
             chances[judged] = predicted @ one_hot(model.classes_, len(targets.prior))
+            total[outside] += chances[outside]
+            models += 1
+        if models:
+            chances[outside] = total[outside] / models
         return lambda query: _forms(chances[query.rows], query, targets)
 
 
@@ -101,5 +111,5 @@ def _training(holdout: Holdout, targets: Targets) -> tuple[Ints, Ints]:
     return rows, np.asarray(targets.chances[rows].argmax(axis=1))
 
 
-def _forms(chances: Floats, query: Query, targets: Targets) -> list[Floats]:
+def _forms(chances: Matrix, query: Query, targets: Targets) -> list[Floats]:
     return classifier_forms(chances, query, targets.prior, FLOOR / len(targets.prior))

@@ -1,12 +1,16 @@
 """What an item's neighbours are, read through a learnt table of which classes link to which."""
 
 import numpy as np
+import scipy.sparse as sp
 
-from labelkin.arrays import Floats, Sparse, dense, scale_rows, shares
+from labelkin.arrays import Floats, Matrix, Sparse, compact, scale_rows, shares
 from labelkin.witnesses.witness import Holdout, Query, Scorer, Targets
 
 TABLE_LINKS = 200_000  # enough for a table, and quick to count
 TABLES = 4  # each is learnt without a quarter of the items, and serves that quarter
+FEWEST_LINKS = (
+    1.0  # each counts for one over the root of its item's degree, so this is two or three
+)
 
 
 class Neighbours:
@@ -33,31 +37,42 @@ class Neighbours:
     def learn(self, targets: Targets) -> Scorer:
         own = targets.chances[self.sample].T
         tables = [
-            _log_table(dense(own @ (links @ targets.chances)), targets.prior)
+            _log_table(Sparse(own @ (links @ targets.chances)), targets.prior)
             for links in self.sampled
         ]
 
         def score(query: Query) -> list[Floats]:
             counts, degree = self.links[query.rows] @ targets.chances, self.degree[query.rows]
-            total = np.empty(counts.shape, np.float32)
-            for part, table in enumerate(tables):
+            total = np.empty((query.classes if query.classes is not None else counts).shape, "f4")
+            for part, (usual, special) in enumerate(tables):
                 rows = np.flatnonzero(self.part[query.rows] == part)
-                total[rows] = counts[rows] @ table
-            total = query.pick(total)
+                some = Query(rows, None if query.classes is None else query.classes[rows])
+                mine = counts[rows]
+                known = mine @ np.ones(len(usual), np.float32)
+                total[rows] = some.pick(mine @ special) + known[:, None] * some.pick(usual)
             # Neighbours are not independent, so their sum overstates. The jury mixes two discounts.
             return [total / np.sqrt(degree), total / degree]
 
         return score
 
 
-def _log_table(counts: Floats, prior: Floats) -> Floats:
-    """log H, by the neighbour's class and then the item's.
+def _log_table(counts: Sparse, prior: Floats) -> tuple[Floats, Matrix]:
+    """log H: a value for each class of item, and what some classes of neighbour add to it.
 
     Each class is given K imaginary links, like all links in how often they stay within a class.
     """
+    classes, sizes = len(prior), counts.sum(axis=1)
     overall = shares(counts.sum(axis=0) + np.float32(1e-3))
-    by_chance = counts.sum(axis=1) @ overall
-    within = np.clip((np.trace(counts) - by_chance) / (counts.sum() - by_chance + len(prior)), 0, 1)
-    usual = within * np.eye(len(prior), dtype=np.float32) + (1 - within) * overall
-    table = shares(counts + len(prior) * usual) / overall
-    return np.ascontiguousarray(np.log(table + 1e-3).T, np.float32)
+    by_chance = sizes @ overall
+    within = np.clip((counts.trace() - by_chance) / (sizes.sum() - by_chance + classes), 0, 1)
+    pairs = counts.tocoo()
+    # A pair that is rare, and no rarer than expected, says nothing: such links are pooled.
+    expected = sizes[pairs.row] * overall[pairs.col]
+    pooled = (pairs.row != pairs.col) & (np.maximum(pairs.data, expected) < FEWEST_LINKS)
+    kept = Sparse((pairs.data[~pooled], (pairs.row[~pooled], pairs.col[~pooled])), counts.shape)
+    spread = np.bincount(pairs.row[pooled], pairs.data[pooled], classes) + classes * (1 - within)
+    usual = spread / (sizes + classes) + 1e-3
+    special = (kept + classes * within * sp.eye_array(classes)).tocoo()
+    special.data /= overall[special.col] * ((sizes + classes) * usual)[special.row]
+    table = Sparse(special.log1p().T, dtype=np.float32)
+    return np.log(usual, dtype=np.float32), compact(table)

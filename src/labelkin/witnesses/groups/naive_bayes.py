@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from labelkin.arrays import Floats, Sparse, dense, scale_rows
+from labelkin.arrays import Floats, Sparse, compact, dense, entries, scale_rows
 from labelkin.witnesses.witness import Holdout, Query, Scorer, Targets
 
 SMOOTHING = 2.0  # imaginary holders at the prior, times the root of the number of classes
@@ -25,19 +25,24 @@ class NaiveBayes:
 
     def learn(self, targets: Targets) -> Scorer:
         imaginary = np.float32(SMOOTHING * len(targets.prior) ** 0.5) * targets.prior
-        counts = dense(self.holders @ targets.chances) / imaginary
-        table, left_out = np.log1p(counts), self.holdout.left_out(targets).chances
+        counts = compact(self.holders @ targets.chances)
+        if isinstance(counts, np.ndarray):
+            table = np.log1p(counts / imaginary)
+        else:
+            table = Sparse(counts.multiply(1 / imaginary)).log1p()
+        left_out = self.holdout.left_out(targets).chances
 
         def score(query: Query) -> list[Floats]:
             holdings = self.holdings[query.rows]
-            scores = holdings @ table
+            scores = dense(holdings @ table)
             # Only the classes in which an item was counted need its counts taken out again.
             own = sp.coo_array(left_out[self.holdout.group[query.rows]])
             held = holdings[own.row]
             lengths = np.diff(held.indptr)
             cells = held.indices, own.col.repeat(lengths)
-            others = counts[cells] - (own.data / imaginary[own.col]).repeat(lengths)
-            held.data *= np.log1p(np.maximum(others, 0)) - table[cells]
+            holders, weight = entries(counts, *cells), imaginary[cells[1]]
+            others = np.maximum(holders - own.data.repeat(lengths), 0)
+            held.data *= np.log((weight + others) / (weight + holders))
             scores[own.row, own.col] += held.sum(axis=1)
             return [query.pick(scores)]
 
