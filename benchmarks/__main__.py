@@ -15,6 +15,7 @@ import sys
 import time
 import traceback
 import warnings
+from contextlib import redirect_stdout
 from importlib import import_module
 from pathlib import Path
 
@@ -49,7 +50,8 @@ def make(name: str, run: Run, peers_only: bool) -> str:
     """The table's Markdown, which is also written to its own file."""
     table: Table = import_module(f"benchmarks.tables.{name}").TABLE
     # Small fits lose time to threads. What is timed runs in other processes, without this limit.
-    with threadpool_limits(1):
+    # cleanlab prints remarks, which are no part of the page.
+    with threadpool_limits(1), redirect_stdout(None):
         if peers_only:
             list(table.rows(run))
             return ""
@@ -64,13 +66,14 @@ def main() -> int:
     logging.disable(logging.WARNING)
     run, page, failed = Run(asked.folder.resolve(), asked.out), [machine.describe() + "\n"], []
     for name in asked.only or tables.DEFAULT:
-        start = time.perf_counter()
+        start, work = time.perf_counter(), time.process_time()
         try:
             page.append(make(name, run, asked.peers_only))
         except Exception:  # the other tables are still worth having
             traceback.print_exc()
             failed.append(name)
-        print(f"{name}: {time.perf_counter() - start:.0f} s", file=sys.stderr)
+        seconds, worked = time.perf_counter() - start, time.process_time() - work
+        print(f"{name}: {seconds:.0f} s ({worked:.0f} s of this process's CPU)", file=sys.stderr)
     if not asked.peers_only:
         print(*page, sep="\n")
     if failed:

@@ -23,6 +23,12 @@ def read_csv(path: Path) -> pd.DataFrame | None:
     return pd.read_csv(path, dtype=dict.fromkeys(NAMES, str), keep_default_na=False)
 
 
+def with_gaps(cells: pd.Series) -> pd.Series:
+    """Blanks among numbers are gaps, and do not make the column one of categories."""
+    numbers = pd.to_numeric(cells, errors="coerce")
+    return numbers if cells.name != "text" and (numbers.notna() | (cells == "")).all() else cells
+
+
 @dataclass(frozen=True)
 class Set:
     """The items and their evidence. `real` holds the given labels, if they have real errors.
@@ -50,7 +56,7 @@ class Set:
             raise FileNotFoundError(folder / "items.csv")
         labels = items["label"].to_numpy(object)
         has_errors = "true_label" in items
-        content = items.drop(columns=NOT_CONTENT, errors="ignore")
+        content = items.drop(columns=NOT_CONTENT, errors="ignore").apply(with_gaps)
         order = items.filter(ORDER if "sequence" in items else [])
         opinions = read_csv(folder / "opinions.csv")
         features = None

@@ -1,1 +1,1 @@
-"""What labelkin is measured against. No result here depends on labelkin's code."""
+"""What labelkin is measured against. No module here imports labelkin."""

@@ -18,11 +18,10 @@ WIDTH = 128  # of the content that is passed along links
 
 def of_columns(table: pd.DataFrame) -> np.ndarray:
     """Numbers in standard units, with 0 for a gap, and a column for each category."""
-    numbers = table.apply(pd.to_numeric, errors="coerce")
-    numeric = (numbers.notna() | (table == "")).all()
-    parts = [pd.get_dummies(table[name]).to_numpy(float) for name in table.columns[~numeric]]
-    if numeric.any():
-        parts.append(np.nan_to_num(scale(numbers.loc[:, numeric].to_numpy(float))))
+    numbers = table.select_dtypes(["number", "bool"])
+    parts = [pd.get_dummies(table[name]).to_numpy(float) for name in table if name not in numbers]
+    if numbers.shape[1]:
+        parts.append(np.nan_to_num(scale(numbers.to_numpy(float))))
     return np.hstack(parts)
 
 

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import timing
-from benchmarks.peers.embeddings import MODEL, MODULES
+from benchmarks.embeddings import MODEL, MODULES
 from benchmarks.run import Run
 from benchmarks.sets import Set
 from benchmarks.table import Row, Rows, Table

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 import labelkin
-from benchmarks import ours
-from benchmarks.peers import datalab, embeddings, features
+from benchmarks import embeddings, ours
+from benchmarks.peers import datalab, features
 from benchmarks.run import Run
 from benchmarks.sets import Set, read_csv
 from benchmarks.table import Row, Rows, Table, plain

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from benchmarks import injected, scores
-from benchmarks.peers import embeddings, models, verdicts
+from benchmarks import embeddings, injected, scores
+from benchmarks.peers import models, verdicts
 from benchmarks.run import Run
 from benchmarks.table import Rows, Table
 
