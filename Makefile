@@ -59,7 +59,7 @@ benchmarks: .venv/benchmark
 	touch $@
 
 .venv/benchmark: .venv/core
-	$(BIN)/pip install --quiet --editable ".[embed]" --group benchmark
+	$(BIN)/pip install --quiet --editable ".[media,embed-torch]" "$(TORCH)" --group benchmark
 	touch $@
 
 # Most of PyTorch and transformers is never imported, and compiling it all takes most of a minute.

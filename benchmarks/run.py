@@ -49,7 +49,7 @@ class Run:
         return self._kept(function.__name__, key, lambda: function(*case))
 
     def finished(self, name: str, markdown: Callable[["Run"], str]) -> str:
-        """A table, kept until labelkin, the benchmarks, the data or the machine change."""
+        """A table, kept until labelkin, the benchmarks, the data or the libraries change."""
         return self._kept(name, self._everything, lambda: markdown(self))
 
     @cached_property
@@ -63,7 +63,7 @@ class Run:
             if path.suffix in (".csv", ".npy", ".npz", ".conll")
         )
         data = [(str(path), path.stat().st_size, path.stat().st_mtime) for path in tables]
-        return [code, data, machine.describe()]
+        return [code, data, machine.versions()]
 
     def _kept(self, name: str, key: Any, compute: Callable[[], T]) -> T:
         path = self.out / "kept" / f"{name}-{joblib.hash(key)}.joblib"

@@ -18,8 +18,9 @@ from benchmarks.table import Figures, Row, plain
 
 HERE = Path(__file__).parent
 LABELKIN = [sys.executable, "-m", "labelkin"]
-# The processes start in other folders, and must find the same labelkin as this one.
-SOURCE = {"PYTHONPATH": str(Path(labelkin.__file__).parent.parent)}
+# The processes start in other folders, and must find the same labelkin as this one. They may keep
+# their bytecode, as an installed package does, or each would be timed compiling it.
+SOURCE = {"PYTHONPATH": str(Path(labelkin.__file__).parent.parent), "PYTHONDONTWRITEBYTECODE": ""}
 
 
 @dataclass(frozen=True)
