@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch
 BIN = .venv/bin
 
-.PHONY: demo test test-media test-label-studio test-torch test-wheel test-oldest lint benchmarks
+.PHONY: demo test test-media test-label-studio test-torch test-wheel test-oldest lint guides benchmarks
 
 demo: .venv/core
 	$(BIN)/labelkin demo
@@ -43,6 +43,10 @@ lint: .venv/lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Write what the guides' examples print now into their `text` blocks.
+guides: .venv/test
+	LABELKIN_REFRESH_GUIDES=1 OMP_NUM_THREADS=1 $(BIN)/pytest tests/test_docs.py -k examples_run
 
 # Every table of docs/benchmarks.md: make benchmarks DATA=FOLDER [ARGS="--only speed"]
 benchmarks: .venv/benchmark

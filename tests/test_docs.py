@@ -1,10 +1,11 @@
 """The guides' examples run. Those that need an extra are in `media/test_guides.py`."""
 
+import os
 import re
 import shutil
 
 import pytest
-from guides import PAGES, ROOT, blocks, check_excerpt, follow, needs_an_extra
+from guides import PAGES, ROOT, blocks, check_excerpt, follow, needs_an_extra, refreshed
 
 from labelkin.experiments import demo
 
@@ -21,7 +22,8 @@ def demo_folder(tmp_path_factory):
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
 def test_the_examples_run(page, cli, demo_folder):
     shutil.copytree(demo_folder, ".", dirs_exist_ok=True)
-    follow([block for block in blocks(page) if not needs_an_extra(block)], cli)
+    steps = [block for block in blocks(page) if not needs_an_extra(block)]
+    follow(steps, cli, refresh=page if os.environ.get("LABELKIN_REFRESH_GUIDES") else None)
 
 
 def test_an_excerpt_must_have_been_printed_in_its_order():
@@ -30,6 +32,18 @@ def test_an_excerpt_must_have_been_printed_in_its_order():
     for excerpt in ("3 labels are doubted.", "Wrote report.html.\nUsed"):
         with pytest.raises(AssertionError, match="is not in"):
             check_excerpt(excerpt, printed)
+
+
+def test_a_refreshed_excerpt_shows_the_same_parts_of_the_new_output():
+    printed = (
+        "1 label is flagged.\nAbout 2 are wrong.\n\nUsed\n  text\n\n"
+        "Top suspects\n  id  reason  \n  7   a long\n      one\n  8   short\n\nWrote a.csv.\n"
+    )
+    old = "30 labels are flagged.\n...\nTop suspects\n  id  reason\n  5   other\n...\n"
+    new = "1 label is flagged.\n...\nTop suspects\n  id  reason\n  7   a long\n      one\n...\n"
+    assert refreshed(old, printed) == refreshed(new, printed) == new
+    with pytest.raises(AssertionError, match="Nothing like 'Patterns"):
+        refreshed("Patterns\n", printed)
 
 
 def test_the_reference_names_every_option_and_python_name():
