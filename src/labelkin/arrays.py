@@ -88,7 +88,7 @@ def entries(matrix: Matrix, rows: Ints, columns: Ints) -> Floats:
     if isinstance(matrix, np.ndarray):
         return matrix[rows, columns]
     rows, columns = np.broadcast_arrays(rows, columns)
-    return dense(matrix[rows.ravel(), columns.ravel()]).reshape(rows.shape)
+    return dense(matrix[rows.flatten(), columns.flatten()]).reshape(rows.shape)
 
 
 def compact(matrix: Matrix) -> Matrix:
