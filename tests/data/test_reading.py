@@ -110,8 +110,8 @@ def test_faults_are_named(name, content, message):
 
 
 def test_limits(monkeypatch):
-    with pytest.raises(InputError, match="2,500 different values.*limit is 2,000"):
-        Dataset(pd.DataFrame({"label": range(2_500)}))
+    with pytest.raises(InputError, match="10,500 different values.*limit is 10,000"):
+        Dataset(pd.DataFrame({"label": range(10_500)}))
     with pytest.raises(InputError, match="limit of 1,000,000 characters"):
         audit(ITEMS.assign(text=["x" * 1_000_001, *ITEMS["text"][1:]]))
     for depth in (40, 100_000):

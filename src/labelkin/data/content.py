@@ -154,8 +154,9 @@ class ContentEncoder:
 
 
 def _gaps(matrix: Matrix) -> int:
-    values = matrix if isinstance(matrix, np.ndarray) else matrix.data
-    return int(values.size - np.count_nonzero(np.isfinite(values)))
+    values = matrix if isinstance(matrix, np.ndarray) else matrix.data[:, None]
+    finite = sum(np.count_nonzero(np.isfinite(values[rows])) for rows in chunks(*values.shape))
+    return int(values.size - finite)
 
 
 def _finite(matrix: Sparse) -> Sparse:

@@ -50,7 +50,8 @@ class Campaign:
     """`evidence` holds the items and the classes; all its labels come from `answers`.
 
     With several labels an item, those classes are the `label_sets` that the answers name. The
-    jury's verdict may name others too, which `names` adds.
+    jury's verdict may name others too, which `names` adds. `recall` gives a verdict that was
+    reached earlier on the very same answers, if there is one.
     """
 
     evidence: Encoded
@@ -59,6 +60,7 @@ class Campaign:
     settings: Settings = field(default_factory=Settings)
     annotators: list[str] = field(default_factory=lambda: [""])
     label_sets: LabelSets | None = None
+    recall: Callable[["Campaign"], Detection | None] = lambda _: None
 
     @cached_property
     def data(self) -> Encoded:
@@ -69,7 +71,14 @@ class Campaign:
         """The jury's view of every item; None while it has too little to go on."""
         if self.label_sets is not None:
             return None if self.edits is None else self.edits.detection
-        return jury.detect(self.data, self.settings) if jury.can_judge(self.data) else None
+        if not jury.can_judge(self.data):
+            return None
+        return self.recall(self) or jury.detect(self.data, self.settings)
+
+    @property
+    def fitted(self) -> Detection | None:
+        """The verdict, if something has already called for it."""
+        return vars(self).get("verdict")
 
     @cached_property
     def edits(self) -> Edits | None:

@@ -41,6 +41,7 @@ class CheckedBatch:
     """A checked batch, ready to be stored."""
 
     batch: Batch
+    after: State
     screened: pd.DataFrame
     pictures: list[tuple[str, bytes]]
 
@@ -49,6 +50,7 @@ class CheckedBatch:
             store.put_file(event, name, content)
         store.insert("pictures", ["event", "id", "jpeg"], ((event, *one) for one in self.pictures))
         screening.save(store, event, self.screened)
+        self.after.keep_fit(store, event)
 
 
 def no_items(known: Sources) -> Sources:
@@ -143,7 +145,8 @@ def receive(
     evidence = after.campaign.evidence
     if state.setup.policy == "cnld" and not evidence.relations and not evidence.attributes:
         notes.add("CNLD judges by context, and there is none yet, so it accepts every answer.")
-    return CheckedBatch(batch, screening.screen(after), list(_pictures(sources, folder, notes)))
+    screened = screening.screen(after)
+    return CheckedBatch(batch, after, screened, list(_pictures(sources, folder, notes)))
 
 
 def _with_known_ids(batch: Batch, ids: pd.Series, notes: Notes) -> Batch:

@@ -203,6 +203,7 @@ class Project:
                 if len(asks):
                     event = opened.add_event("ask", {"items": len(asks), "round": number})
                     opened.insert_frame("asks", asks.assign(event=event))
+                    state.keep_fit(opened, event)
                 return (questions.send_reviews if review else questions.send)(state, asks, out)
 
             return write
@@ -238,7 +239,8 @@ class Project:
 
         def plan(state: State) -> Callable[[store.Store], Receipt]:
             rows = not_yet_held(table, state, declared, notes)
-            screened = screening.screen(state.with_answers(rows, declared))
+            after = state.with_answers(rows, declared)
+            screened = screening.screen(after)
             unasked = (screened["answer"] == 0) & (screened["round"] > state.last_round)
 
             def write(opened: store.Store) -> Receipt:
@@ -249,6 +251,7 @@ class Project:
                         "asks", screened[unasked][["id", "round"]].assign(event=event)
                     )
                     screening.save(opened, event, screened)
+                    after.keep_fit(opened, event)
                 return screening.receipt(screened, len(table) - len(rows), blank)
 
             return write

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ from labelkin.findings.health.overlaps import set_apart
 from labelkin.findings.ranking import conclude
 from labelkin.loop.answers import Answers
 from labelkin.loop.campaign import Campaign
+from labelkin.project import kept
 from labelkin.project.batches import Batch, join
 from labelkin.project.setup import Setup
 from labelkin.project.store import Store
@@ -87,7 +88,8 @@ class State:
     """Everything up to `event`.
 
     `answers` and `asks` are the live rows, oldest first. `declared` are classes that were named
-    ahead, and `drawn` the ids that a spot check drew after they had been ruled on.
+    ahead, and `drawn` the ids that a spot check drew after they had been ruled on. `fits` holds
+    the jury's `kept` fit.
     """
 
     event: int
@@ -98,6 +100,7 @@ class State:
     declared: list[str]
     drawn: list[str]
     classifier: Any
+    fits: dict[str, bytes]
 
     @classmethod
     def load(
@@ -131,7 +134,11 @@ class State:
             [name for detail in details for name in detail.get("classes", [])],
             [name for detail in details for name in detail.get("drawn", [])],
             classifier,
+            earlier.fits if earlier else kept.read(store),
         )
+
+    def keep_fit(self, store: Store, event: int) -> None:
+        kept.write(store, event, Items.live_events(store), self.campaign)
 
     def with_answers(self, rows: pd.DataFrame, declared: list[str]) -> "State":
         rows = typed(rows.assign(answer=0, event=0, score=np.nan, weight=np.nan, fate=None))
@@ -213,7 +220,9 @@ class State:
         if self.setup.multi_label:
             evidence = replace(evidence, probs=None)
             sets = LabelSets(evidence, self.choices, probs)
-        return Campaign(evidence, answers, self.setup.updating(), settings, list(people), sets)
+        recall = partial(kept.recall, self.fits, self.items.events)
+        policy = self.setup.updating()
+        return Campaign(evidence, answers, policy, settings, list(people), sets, recall)
 
     @property
     def encoding(self) -> Encoding:

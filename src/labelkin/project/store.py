@@ -1,6 +1,7 @@
 """The project file: one SQLite database, in which each change is one transaction.
 
-Rows are only ever added; the one exception is that an answer's screening may be filled in later.
+Rows are only ever added, except that an answer's screening may be filled in later, and that one
+`kept` fit replaces another.
 An undo is an event too, and hides the rows of the event that it names.
 """
 
@@ -117,11 +118,10 @@ class Store:
         pieces = ((event, name, piece, content[at : at + PIECE_BYTES]) for piece, at in starts)
         self.insert("files", ["event", "name", "piece", "content"], pieces)
 
-    def files(self, event: int) -> dict[str, bytes]:
+    def files(self, event: int, pattern: str = "*") -> dict[str, bytes]:
         found: dict[str, list[bytes]] = {}
-        for name, content in self.rows(
-            "SELECT name, content FROM files WHERE event = ? ORDER BY name, piece", event
-        ):
+        query = "SELECT name, content FROM files WHERE event = ? AND name GLOB ? ORDER BY 1, piece"
+        for name, content in self.rows(query, event, pattern):
             found.setdefault(name, []).append(content)
         return {name: b"".join(pieces) for name, pieces in found.items()}
 

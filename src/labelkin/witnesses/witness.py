@@ -114,7 +114,7 @@ class Query:
         if self.classes is None or len(by_class) <= GATHER_COST * self.classes.shape[1]:
             return self.pick(features @ by_class.T)
         picked = np.empty(self.classes.shape, np.float32)
-        for rows in chunks(len(picked), picked.shape[1] * features.shape[1]):
+        for rows in chunks(len(picked), self.classes.shape[1] * features.shape[1]):
             picked[rows] = (by_class[self.classes[rows]] @ features[rows, :, None])[:, :, 0]
         return picked
 

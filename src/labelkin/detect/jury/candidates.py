@@ -87,8 +87,8 @@ class Candidates:
         """Number the pairs of candidate and label: each place's number, and each number's pair."""
         if self.complete:
             every = np.arange(self.number**2, dtype=np.int16)
-            codes = every.reshape(self.number, self.number).T[labels]
-            return codes, *np.divmod(every.astype(int), self.number)
+            by_label = every.reshape(self.number, self.number).T
+            return by_label[labels], *np.divmod(every.astype(int), self.number)
         keys = self.classes.astype(np.int32) * self.number + labels[:, None].astype(np.int32)
         cells, codes = np.unique(keys, return_inverse=True)
         return codes.reshape(keys.shape), *np.divmod(cells.astype(int), self.number)
