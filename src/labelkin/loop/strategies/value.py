@@ -1,136 +1,108 @@
 """The default strategy: ask where an answer is worth most, be it a new label or a second one.
 
-A new item is worth more when the classifier is unsure of it, when the jury, with all its context,
-is unsure or knows better than the classifier, when its class has few examples, and when it would
-teach the classifier most about the other unanswered items (its reach). A re-check is worth more
-when the jury cannot settle the item by itself. Each choice lowers the worth of the items that
-resemble it or are linked to it, so that a batch does not repeat itself.
+An answer is worth the fall that it is expected to bring in the chance that its item ends in the
+wrong class: its value of information. A first answer also teaches the witnesses about other items,
+and more so where the two likeliest classes are close. Each choice lowers the worth of the items
+that resemble it or are linked to it, so that a batch does not repeat itself.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
-from labelkin.arrays import Floats, Ints, Mask, entropy, rank, shares
+from labelkin.arrays import Floats, Ints, Mask, chunks, rank, shares
 from labelkin.data.encoded import NONE
-from labelkin.detect.detection import pick
+from labelkin.detect.detection import Detection, pick
 from labelkin.loop.campaign import Campaign, Lesson
-from labelkin.loop.strategies.reach import Reach
 from labelkin.witnesses.content.compress import compress, directions
 
-# Worth, in units of the classifier's entropy over log K.
-NEW_EXAMPLE = 0.2
-JURY_UNSURE = 0.4
-CLASSIFIER_WRONG = 0.4
-REACH = 1.0  # for each standard deviation among the shortlisted
-RARITY = 0.4  # a power of the mean size of a class over the item's
-RECHECK_UNSURE = 1.55
-RECHECK_WRONG = 0.3
+# The jury is too sure of items that were not drawn at random, and it underestimates real noise.
+TEMPER = 0.7  # a power of its chances
+LEAST_NOISE = 0.2
+# Its part in a new item's chances: where it differs from the jury, it has most to learn.
+CLASSIFIER = 0.25
+TEACHING = 0.1  # the worth to other items of a first answer, where two classes tie
+LEAST_WORTH = 0.02  # a re-check must have one chance in fifty of mending a class
+MOST_ANSWERS = 4  # an item that is still in doubt then is ambiguous, and more will not settle it
 
-MOST_ANSWERS = 3
 MOST_EXAMPLES = 5_000  # enough for a classifier that only guides the choice
-MOST_COMPARED = 1_500  # of each kind of item, for reach, whose memory is quadratic in them
 SHORTLIST = 8  # candidates for each place in the batch
 WIDTH = 64
 LINKED = 0.3  # how alike two linked items count as, at the least
 
 
+def value_of_information(chances: Floats, noise: float, classes: int) -> Floats:
+    """For each row, by how much one answer raises the chance that the likeliest class is right.
+
+    The answer is wrong at the rate `noise`, and then names any other class.
+    """
+    best = chances.max(axis=1, keepdims=True)
+    gains = np.maximum(chances * (1 - noise) - best * noise / (classes - 1), 0)
+    return np.asarray(gains.sum(axis=1) - gains.max(axis=1))
+
+
 def worth_rechecking(campaign: Campaign) -> Mask:
-    """Doubted labels that have not been asked about too often."""
-    if campaign.verdict is None:
+    """Labels that are doubted or that another answer may well change, if not asked too often."""
+    verdict = campaign.verdict
+    if verdict is None or verdict.chances is None or verdict.weak:
         return np.zeros(len(campaign.data), bool)
     asked = np.bincount(campaign.answers.item, minlength=len(campaign.data))
-    return campaign.verdict.flagged & (asked < MOST_ANSWERS)
+    open_ = np.flatnonzero(campaign.data.labels.unverified & (asked < MOST_ANSWERS))
+    wanted = np.zeros(len(asked), bool)
+    wanted[open_] = _worth(campaign, verdict, open_) >= LEAST_WORTH
+    return wanted
 
 
 def choose(campaign: Campaign, pool: Ints, number: int, rng: np.random.Generator) -> Ints:
     """Until the jury can sit, all items are worth the same, and the batch is simply varied."""
     verdict = campaign.verdict
-    if verdict is None or verdict.chances is None or verdict.weak:
-        pool = rng.permutation(pool)[: SHORTLIST * number]
-        return _varied(campaign, pool, np.ones(len(pool)), None, number)
-    if campaign.label_sets is not None:  # no classifier learns sets, so the jury's doubt decides
-        unsure = 1 - verdict.chances[pool, 0]
-        worth = np.where(
-            campaign.answered[pool], verdict.score[pool] * unsure, NEW_EXAMPLE + unsure
-        )
-        best = rank(worth, rng)[: SHORTLIST * number]
-        return _varied(campaign, pool[best], worth[best], None, number)
-    views = _Views(verdict.candidates, verdict.chances, verdict.score, _predictions(campaign, rng))
-    worth = _worth(campaign, views, pool)
+    worth: Floats = np.ones(len(pool))
+    if verdict is not None and verdict.chances is not None and not verdict.weak:
+        worth = _worth(campaign, verdict, pool, _classified(campaign, verdict, pool, rng))
     best = rank(worth, rng)[: SHORTLIST * number]
-    pool = pool[best]
-    return _varied(campaign, pool, worth[best], _reach(campaign, views, pool, rng), number)
+    return _varied(campaign, pool[best], worth[best], number)
 
 
-@dataclass(frozen=True)
-class _Views:
-    """For every item: the jury's likeliest classes, their chances, its score; the classifier's."""
+def _worth(
+    campaign: Campaign, verdict: Detection, pool: Ints, chances: Floats | None = None
+) -> Floats:
+    assert verdict.chances is not None
+    chances = shares((verdict.chances[pool] if chances is None else chances) ** TEMPER)
+    scores = verdict.score[campaign.data.labels.unverified]
+    noise = max(scores.sum() / max(len(scores), 1), LEAST_NOISE)
+    worth = value_of_information(chances, noise, len(campaign.names))
+    second, first = np.sort(chances, axis=1)[:, -2:].T
+    # Where the jury is sure that a label is wrong, an answer changes no class but does replace it.
+    again = LEAST_WORTH * verdict.flagged[pool] * (1 + verdict.score[pool])
+    return worth + np.where(campaign.answered[pool], again, TEACHING * (1 - first + second))
 
-    candidates: Ints
-    chances: Floats
-    score: Floats
-    predicted: Floats
 
-    def gaps(self, items: Ints) -> Floats:
-        by_jury = np.zeros_like(self.predicted[items])
-        np.put_along_axis(by_jury, self.candidates[items], self.chances[items], axis=1)
-        return by_jury - self.predicted[items]
+def _classified(
+    campaign: Campaign, verdict: Detection, pool: Ints, rng: np.random.Generator
+) -> Floats:
+    """The jury's chances for `pool`, with the classifier's mixed in for the unanswered items."""
+    assert verdict.chances is not None
+    chances, new = verdict.chances[pool], np.flatnonzero(~campaign.answered[pool])
+    if campaign.label_sets is not None or campaign.features is None or not len(new):
+        return chances
+    labels, weights = campaign.lesson.labels, campaign.lesson.weights
+    taught = rng.random(len(labels)) * (labels != NONE).sum() < MOST_EXAMPLES
+    if (model := campaign.fit(Lesson.of(labels, weights * taught))) is not None:
+        for part in chunks(len(new), len(campaign.names), 1 << 24):
+            rows, items = new[part], pool[new[part]]
+            own = pick(model.chances(campaign.features[items]), verdict.candidates[items])
+            chances[rows] += CLASSIFIER * (own - chances[rows])
+    return chances
 
 
-def _varied(
-    campaign: Campaign, pool: Ints, worth: Floats, reach: Reach | None, number: int
-) -> Ints:
+def _varied(campaign: Campaign, pool: Ints, worth: Floats, number: int) -> Ints:
     links = campaign.evidence.adjacency()[pool][:, pool]
     points: Floats = np.zeros((len(pool), 1), np.float32)
     if campaign.features is not None:
         points = directions(compress(campaign.features[pool], WIDTH, campaign.settings.seed))
-    reaching = np.isin(pool, [] if reach is None else reach.candidates)
     overlap, chosen = np.zeros(len(pool)), np.empty(number, int)
     for place in range(number):
-        merit = worth * (1 - overlap)
-        if reach is not None:
-            merit[reaching] += REACH * reach.standardised()
-        item = chosen[place] = np.argmax(merit)
-        if reach is not None:
-            reach.learn(pool[item])
+        item = chosen[place] = np.argmax(worth * (1 - overlap))
         np.maximum(overlap, np.clip(points @ points[item], 0, 0.99) ** 4, out=overlap)
         linked = links.indices[links.indptr[item] : links.indptr[item + 1]]
         overlap[linked] = np.maximum(overlap[linked], LINKED)
         worth[item] = -np.inf
     return pool[chosen]
-
-
-def _reach(campaign: Campaign, views: _Views, pool: Ints, rng: np.random.Generator) -> Reach | None:
-    """For the first unanswered items of `pool`, in its order."""
-    new = pool[~campaign.answered[pool]][:MOST_COMPARED]
-    examples, others = (
-        rng.permutation(np.flatnonzero(kind))[:MOST_COMPARED]
-        for kind in (campaign.lesson.labels != NONE, ~campaign.answered)
-    )
-    if campaign.features is None or not len(new) or not len(examples):
-        return None
-    return Reach(campaign.features, views.gaps, examples, new, others)
-
-
-def _worth(campaign: Campaign, views: _Views, pool: Ints) -> Floats:
-    candidates, chances = views.candidates[pool], views.chances[pool]
-    unsure, predicted = 1 - chances[:, 0], views.predicted[pool]
-    wrong = 1 - (pick(predicted, candidates) * chances).sum(axis=1)
-    new = entropy(predicted) / np.log(predicted.shape[1])
-    new += NEW_EXAMPLE + JURY_UNSURE * unsure + CLASSIFIER_WRONG * wrong
-
-    taught = campaign.lesson.labels
-    sizes = np.bincount(taught[taught != NONE], minlength=predicted.shape[1]) + 2
-    new *= (((sizes.mean() / sizes) ** RARITY)[candidates] * shares(chances)).sum(axis=1)
-    again = RECHECK_UNSURE * unsure + RECHECK_WRONG * views.score[pool]
-    return np.where(campaign.answered[pool], again, new)
-
-
-def _predictions(campaign: Campaign, rng: np.random.Generator) -> Floats:
-    lesson = campaign.lesson
-    if (share := MOST_EXAMPLES / max(int((lesson.labels != NONE).sum()), 1)) >= 1:
-        return campaign.chances
-    return campaign.predict(
-        Lesson.of(lesson.labels, lesson.weights * (rng.random(len(lesson.labels)) < share))
-    )
