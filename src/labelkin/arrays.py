@@ -54,15 +54,25 @@ def row_sums(values: Floats) -> Floats:
     return sums
 
 
+def row_maxima(values: Floats) -> Floats:
+    """Maxima along the last axis, kept as a column. NumPy finds them far faster down columns."""
+    flat = values.reshape(-1, values.shape[-1])
+    maxima = np.empty(len(flat), values.dtype)
+    for rows in chunks(*flat.shape, CHUNK_CELLS // 8):
+        np.ascontiguousarray(flat[rows].T).max(axis=0, out=maxima[rows])
+    return maxima.reshape(*values.shape[:-1], 1)
+
+
 def shares(values: Floats) -> Floats:
     """Each row divided by its sum."""
     return values / np.maximum(row_sums(values), np.finfo(values.dtype).tiny)
 
 
 def softmax(scores: Floats) -> Floats:
-    shifted = scores - scores.max(axis=-1, keepdims=True)
+    shifted = scores - row_maxima(scores)
     np.maximum(shifted, -60, out=shifted)  # subnormal numbers are slow, and zeros break logs
-    return shares(np.exp(shifted, out=shifted))
+    np.exp(shifted, out=shifted)
+    return np.divide(shifted, row_sums(shifted), out=shifted)
 
 
 def entropy(chances: Floats) -> Floats:

@@ -125,7 +125,7 @@ def ask(
         if waiting
         else opened.ask(number, strategy=strategy, out=out, review=review)
     )
-    rechecks = int(batch["id"].isin(opened.history().query("not undone")["id"]).sum())
+    rechecks = int(batch["id"].isin(opened._state().answers["id"]).sum())
     if as_json:
         rounds = sorted(set(batch["round"].tolist()))
         show_json({"items": len(batch), "rechecks": rechecks, "rounds": rounds})

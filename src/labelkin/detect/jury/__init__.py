@@ -8,7 +8,7 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from labelkin.arrays import Floats, Mask, row_sums, softmax
+from labelkin.arrays import Floats, Mask, row_maxima, row_sums, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect import cut
 from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings, pick, shortlist
@@ -82,7 +82,7 @@ def _conclude(data: Encoded, evidence: Evidence, fit: Fit) -> Detection:
         most=np.maximum(score, 1 if fit.weak else _chance_wrong(softmax(broad), own)),
         belief=pick(belief, places),
         guess=candidates.best(fit.log_belief),
-        clarity=(posterior if data.has_ballots else belief).max(axis=1),
+        clarity=row_maxima(posterior if data.has_ballots else belief)[:, 0],
         usefulness=usefulness,
         weak=fit.weak,
     )

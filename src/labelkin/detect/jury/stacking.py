@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
-from labelkin.arrays import Floats, Ints, row_sums, softmax
+from labelkin.arrays import Floats, Ints, row_maxima, row_sums, softmax
 from labelkin.detect.jury.candidates import Candidates
 from labelkin.detect.jury.noise_matrix import NoiseMatrix
 from labelkin.detect.jury.noise_model import Known, Noise, NoiseModel
@@ -137,8 +137,9 @@ def fit_stack(
 
 def update(belief: Floats, log_likelihood: Floats) -> tuple[Floats, float]:
     """Bayes' rule: the posterior, and minus the log chance of what was said."""
-    peak = log_likelihood.max(axis=1, keepdims=True)
-    joint = belief * np.exp(np.maximum(log_likelihood - peak, -60))
+    peak = row_maxima(log_likelihood)
+    joint = np.maximum(log_likelihood - peak, -60)
+    joint = belief * np.exp(joint, out=joint)
     evidence = row_sums(joint)
     return joint / evidence, -float((np.log(evidence) + peak).sum(dtype=float))
 

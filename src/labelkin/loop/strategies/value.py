@@ -7,6 +7,7 @@ that resemble it or are linked to it, so that a batch does not repeat itself.
 """
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from labelkin.arrays import Floats, Ints, Mask, chunks, rank, shares
 from labelkin.data.encoded import NONE
@@ -85,7 +86,9 @@ def _classified(
         return chances
     labels, weights = campaign.lesson.labels, campaign.lesson.weights
     taught = rng.random(len(labels)) * (labels != NONE).sum() < MOST_EXAMPLES
-    if (model := campaign.fit(Lesson.of(labels, weights * taught))) is not None:
+    with threadpool_limits(1):  # on a fit this small, more threads only wait for each other
+        model = campaign.fit(Lesson.of(labels, weights * taught))
+    if model is not None:
         for part in chunks(len(new), len(campaign.names), 1 << 24):
             rows, items = new[part], pool[new[part]]
             own = pick(model.chances(campaign.features[items]), verdict.candidates[items])

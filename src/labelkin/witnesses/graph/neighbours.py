@@ -46,8 +46,11 @@ class Neighbours:
                 rows = np.flatnonzero(self.part[query.rows] == part)
                 some = Query(rows, None if query.classes is None else query.classes[rows])
                 mine = counts[rows]
-                known = mine @ np.ones(len(usual), np.float32)
-                total[rows] = some.pick(mine @ special) + known[:, None] * some.pick(usual)
+                if isinstance(special, np.ndarray):
+                    total[rows] = some.pick(mine @ (special + usual))
+                else:
+                    known = mine.sum(axis=1)[:, None]
+                    total[rows] = some.pick(mine @ special) + known * some.pick(usual)
             # Neighbours are not independent, so their sum overstates. The jury mixes two discounts.
             return [total / np.sqrt(degree), total / degree]
 
