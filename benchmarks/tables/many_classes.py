@@ -9,6 +9,7 @@ from benchmarks.tables import speed
 TABLE = Table(
     "Speed with many items and classes",
     f"Whole processes, once each. {made_up.DESCRIPTION}.",
-    lambda _: [partial(speed.many_classes, 200_000)],
+    lambda _: [partial(speed.many_classes, 200_000, classes) for classes in (1_000, 10_000)],
+    means=False,
     timed=True,
 )

@@ -40,8 +40,8 @@ def table(data: Set) -> Row:
 def against_cleanlab(size: int) -> Row:
     with timing.scratch() as folder:
         wrong = made_up.write(folder, size)
-        ours = timing.audited(OF_MADE_UP, folder, wrong)
-        peer = timing.audited(timing.peer("audit"), folder, wrong)
+        ours = timing.audited(OF_MADE_UP, folder, wrong, runs=3)
+        peer = timing.audited(timing.peer("audit"), folder, wrong, runs=3)
     return timing.beside(f"{size:,} items", ours, "cleanlab, five-fold logistic regression", peer)
 
 
@@ -50,9 +50,9 @@ def audit_made_up(size: int, classes: int = 20) -> timing.Timing:
         return timing.audited(OF_MADE_UP, folder, made_up.write(folder, size, classes))
 
 
-def many_classes(size: int) -> Row:
-    many, few = audit_made_up(size, 1_000), audit_made_up(size)
-    return timing.beside(f"{size:,} items in 1,000 classes", many, "in 20 classes", few)
+def many_classes(size: int, classes: int = 1_000) -> Row:
+    many, few = audit_made_up(size, classes), audit_made_up(size)
+    return timing.beside(f"{size:,} items in {classes:,} classes", many, "in 20 classes", few)
 
 
 def alone(size: int) -> Row:
@@ -74,7 +74,7 @@ def wide(size: int, width: int) -> Row:
 
 TABLE = Table(
     "Speed of an audit",
-    "Whole processes, once each (the real table: the median of three); cells are the case / what "
+    "Whole processes, once each (beside cleanlab: the median of three); cells are the case / what "
     f"it stands beside, and GB is the peak of the largest process. {made_up.DESCRIPTION} in 20 "
     "classes; cleanlab does not read the links, and the wide CSV has none.",
     rows,

@@ -1,14 +1,18 @@
-"""Ten million items. Their files take 7 GB of the temporary folder, so it runs only on request."""
+"""Ten million items. They take 13 GB of the temporary folder, so it runs only on request."""
 
-from functools import partial
-
-from benchmarks import made_up
-from benchmarks.table import Table
+from benchmarks import made_up, timing
+from benchmarks.table import Row, Table
 from benchmarks.tables import speed
+
+
+def row() -> Row:
+    small, large = speed.audit_made_up(1_000_000), speed.audit_made_up(10_000_000)
+    return timing.beside("10,000,000 items", large, "1,000,000 items", small)
+
 
 TABLE = Table(
     "Speed on ten million items",
-    f"One whole process. {made_up.DESCRIPTION} in 20 classes.",
-    lambda _: [partial(speed.alone, 10_000_000)],
+    f"Whole processes, once each. {made_up.DESCRIPTION} in 20 classes.",
+    lambda _: [row],
     timed=True,
 )

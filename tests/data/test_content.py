@@ -9,6 +9,15 @@ from labelkin.data.content import Scaler
 from labelkin.data.table import Table
 
 
+def test_features_too_large_to_hold_are_scaled_alike(monkeypatch):
+    values = np.random.default_rng(0).normal(size=(9_000, 70))
+    held = Scaler(values).transform(values)
+    monkeypatch.setattr("labelkin.data.content.MOST_HELD_BYTES", 1)
+    mapped = Scaler(values).transform(values)
+    assert isinstance(mapped.base, np.memmap)
+    np.testing.assert_array_equal(mapped, held)
+
+
 @pytest.mark.parametrize("first", ["\u4e00", "\u0628", "\u0915", "\u0e01", "\u0430"])
 def test_text_in_any_script_is_evidence(first):
     data = world(150)

@@ -1,5 +1,7 @@
 """Turn content into blocks of numbers, in a way that can be repeated on new items."""
 
+from tempfile import TemporaryFile
+
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
@@ -16,6 +18,7 @@ from labelkin.wording import count, quote
 
 SAMPLE = 50_000
 MOST_DEVIATIONS = 6.0
+MOST_HELD_BYTES = 1 << 31  # larger scaled features go to a file, which the system can page out
 LEVEL_ITEMS = 5  # a tree cannot learn from fewer
 MOST_LEVELS = 250  # boosted trees take no more
 
@@ -37,12 +40,23 @@ class Scaler:
         self.spread = np.where(spread > 0, spread, 1).astype(values.dtype)
 
     def transform(self, values: Floats) -> Floats:
-        scaled = np.empty(values.shape, np.float32)
-        for rows in chunks(*values.shape):
-            part = (values[rows] - self.centre) / self.spread
-            part[~np.isfinite(part)] = 0
-            scaled[rows] = part.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS) / values.shape[1] ** 0.5
-        return scaled
+        """A block at a time, so that `values` may be a mapped file larger than the memory."""
+        if 4 * values.size <= MOST_HELD_BYTES:
+            scaled = np.empty(values.shape, np.float32)
+            for rows in chunks(*values.shape):
+                scaled[rows] = self._scaled(values[rows])
+            return scaled
+        with TemporaryFile() as file:
+            for rows in chunks(*values.shape):
+                file.write(self._scaled(values[rows]).tobytes())
+            file.flush()
+            return np.asarray(np.memmap(file, np.float32, "r+", shape=values.shape))
+
+    def _scaled(self, values: Floats) -> Floats:
+        part = (values - self.centre) / self.spread
+        part[~np.isfinite(part)] = 0
+        part = part.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS) / values.shape[1] ** 0.5
+        return np.asarray(part, np.float32)
 
 
 class ContentEncoder:

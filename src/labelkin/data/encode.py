@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from labelkin.data import answers, cells, embedding
 from labelkin.data.attributes import encode_attributes
@@ -82,6 +83,7 @@ def encode_evidence(
         relations=(*links, *encode_nearness(items, roles)),
         attributes=tuple(encode_attributes(sources.attributes, items, roles, ids, notes)),
     )
+    pa.default_memory_pool().release_unused()  # or Arrow keeps what matching the ids took
     return evidence, content
 
 

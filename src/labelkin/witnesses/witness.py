@@ -76,12 +76,15 @@ class Holdout:
         return np.bincount(self.group, self.fitted).astype(np.float32)[self.group]
 
     @cached_property
-    def _members(self) -> Sparse:
+    def _members(self) -> Sparse | None:
+        """Groups by items; None where every item is fitted and its own group."""
+        if self.fitted.all() and (self.group == np.arange(len(self.group))).all():
+            return None
         return one_hot(np.where(self.fitted, self.group, NONE), len(self.group)).T.tocsr()
 
     def left_out(self, targets: Targets) -> Targets:
         """For each group, the sum of its fitted items' targets."""
-        return targets.summed(self._members)
+        return targets if self._members is None else targets.summed(self._members)
 
     def folds(self, number: int, draw: int = 0) -> Ints:
         """Each item's fold, which depends on no label."""

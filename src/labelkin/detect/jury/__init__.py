@@ -8,7 +8,7 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from labelkin.arrays import Floats, Mask, row_maxima, row_sums, softmax
+from labelkin.arrays import Floats, Mask, chunks, row_maxima, row_sums, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect import cut
 from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings, pick, shortlist
@@ -67,11 +67,14 @@ def _conclude(data: Encoded, evidence: Evidence, fit: Fit) -> Detection:
     verified = labels.verified != NONE
     posterior[verified] = candidates.classes[verified] == labels.verified[verified, None]
 
-    score, belief = _chance_wrong(posterior, own), softmax(fit.log_belief)
+    score = _chance_wrong(posterior, own)
+    most = np.maximum(score, 1 if fit.weak else _chance_wrong(softmax(broad), own))
+    del broad
     label_place = np.where(labels.given == NONE, NONE, own.argmax(axis=1))
     places = shortlist(posterior * np.exp(-candidates.offset), label_place)
     log.info("Asking which evidence helped")
     supports, usefulness = sources.consult(evidence, fit.noise, places)
+    belief = softmax(fit.log_belief)
     return Detection(
         score=score,
         flagged=cut.flags(score, labels.unverified & (not fit.weak)),
@@ -79,7 +82,7 @@ def _conclude(data: Encoded, evidence: Evidence, fit: Fit) -> Detection:
         chances=pick(posterior, places),
         opinions=supports,
         least=np.minimum(least, score),
-        most=np.maximum(score, 1 if fit.weak else _chance_wrong(softmax(broad), own)),
+        most=most,
         belief=pick(belief, places),
         guess=candidates.best(fit.log_belief),
         clarity=row_maxima(posterior if data.has_ballots else belief)[:, 0],
@@ -90,5 +93,8 @@ def _conclude(data: Encoded, evidence: Evidence, fit: Fit) -> Detection:
 
 def _chance_wrong(posterior: Floats, own: Mask) -> Floats:
     """As a ratio, which keeps its digits near 0 and near 1; 0 where there is no label."""
-    right, wrong = (row_sums(posterior * marks)[:, 0].astype(float) for marks in (own, ~own))
+    right, wrong = np.empty((2, len(own)))
+    for rows in chunks(*own.shape):
+        mine = posterior[rows] * own[rows]
+        right[rows], wrong[rows] = row_sums(mine)[:, 0], row_sums(posterior[rows] - mine)[:, 0]
     return np.asarray(own.any(axis=1) * wrong / (right + wrong))

@@ -5,7 +5,7 @@ mistakes and covers unlabelled items too. That posterior holds each label's echo
 so each fold is scored by witnesses whose posterior was made without that fold's labels.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -73,6 +73,7 @@ def hear(data: Encoded, settings: Settings) -> Evidence:
     named = voiced.sign() + 2 * (one_hot(labels.given, classes) + one_hot(labels.verified, classes))
     candidates = Candidates.choose(scorers, named, np.random.default_rng(settings.seed))
     first = _ask(seats, scorers, candidates)
+    del scorers, voiced, named
 
     size = SLOT_SAMPLE if isinstance(data.structure, Slots) else SAMPLE
     rows = np.union1d(holdout.sample(size), np.flatnonzero(labels.reviewed & holdout.fitted))
@@ -81,7 +82,8 @@ def hear(data: Encoded, settings: Settings) -> Evidence:
     if quick.forms:
         log.info("Hearing them again, on mended labels")
         stack, noise, _ = fit_with_noise(quick.forms, sample)
-        said = observed.log_likelihood(noise, candidates) + observed.clamp(candidates)
+        said = observed.log_likelihood(noise, candidates)
+        said += observed.clamp(candidates)
         second = _second_pass(quick, stack, said, candidates, targets, holdout)
     evidence = Evidence(first, second, candidates, observed, sample)
     if 0 < (observed.verified != NONE).sum() < holdout.fitted.sum():
@@ -104,9 +106,9 @@ def _hear_verified(evidence: Evidence) -> Testimony:
 
 
 def _ask(seats: list[Seat], scorers: list[Scorer], candidates: Candidates) -> Testimony:
-    heard = in_threads(lambda scorer: _scores(scorer, candidates, None), scorers)
-    sitting = [seat for seat, forms in zip(seats, heard, strict=True) for _ in forms]
-    return Testimony([form for forms in heard for form in forms], sitting)
+    heard = {seat: _Forms(candidates) for seat in seats}
+    in_threads(lambda at: heard[seats[at]].fill(scorers[at]), range(len(seats)))
+    return _testimony(heard)
 
 
 def _second_pass(
@@ -125,38 +127,53 @@ def _second_pass(
     folds = holdout.folds(FOLDS)
     del posterior
 
-    def hear_fold(fold: int) -> list[list[Floats]]:
+    def without(fold: int) -> Targets:
+        """The posterior that the other folds' labels give."""
         shown = folds != fold
         rest = Targets(scale_rows(labels.chances, shown), labels.prior)
-        scores = np.where(shown[:, None], log_likelihood, np.float32(0))
-        scores += candidates.spread(stack.bias) + candidates.offset
-        for seat in seats:
-            weights = stack.weights[[one is seat for one in first.seats]]
-            if weights.any():
-                forms = _scores(seat.witness.learn(rest), candidates, None)
-                for weight, form in zip(weights, forms, strict=True):
+        weights = {seat: stack.weights[[one is seat for one in first.seats]] for seat in seats}
+        scorers = {seat: seat.witness.learn(rest) for seat in seats if weights[seat].any()}
+        chances = np.empty(log_likelihood.shape, np.float32)
+        for rows in _parts(len(shown), candidates):
+            scores, some = log_likelihood[rows] * shown[rows, None], candidates[rows]
+            scores += some.spread(stack.bias) + candidates.offset
+            for seat, score in scorers.items():
+                for weight, form in zip(weights[seat], score(candidates.query(rows)), strict=True):
                     scores += weight * form
-        refined = Targets(
-            candidates.matrix(softmax(scores)), prior.astype(np.float32), refined=True
-        )
-        hidden = np.flatnonzero(~shown)
-        return [_scores(seat.witness.learn(refined), candidates, hidden) for seat in seats]
+            chances[rows] = softmax(scores)
+        return Targets(candidates.matrix(chances), prior.astype(np.float32), refined=True)
 
-    present = np.unique(folds).tolist()
-    heard = in_threads(hear_fold, present)
-    back = np.argsort(np.argsort(folds, kind="stable"))
-    forms, sitting = [], []
-    for place, seat in enumerate(seats):
-        for parts in zip(*(by_seat[place] for by_seat in heard), strict=True):
-            forms.append(np.concatenate(parts)[back])
-            sitting.append(seat)
-    return Testimony(forms, sitting)
+    heard = {seat: _Forms(candidates) for seat in seats}
+
+    def hear_fold(fold: int) -> None:
+        refined = without(fold)
+        for seat in seats:
+            heard[seat].fill(seat.witness.learn(refined), np.flatnonzero(folds == fold))
+
+    in_threads(hear_fold, np.unique(folds).tolist())
+    return _testimony(heard)
 
 
-def _scores(scorer: Scorer, candidates: Candidates, rows: Ints | None) -> list[Floats]:
-    """Of these rows or of all, a few at a time: no array is items by many classes."""
+class _Forms:
+    """One witness's forms, filled a few rows at a time: no array is items by many classes."""
+
+    def __init__(self, candidates: Candidates) -> None:
+        self.candidates = candidates
+        self.forms: dict[int, Floats] = {}
+
+    def fill(self, scorer: Scorer, items: Ints | None = None) -> None:
+        shape = self.candidates.classes.shape
+        for part in _parts(shape[0] if items is None else len(items), self.candidates):
+            rows = part if items is None else items[part]
+            for place, form in enumerate(scorer(self.candidates.query(rows))):
+                self.forms.setdefault(place, np.empty(shape, np.float32))[rows] = form
+
+
+def _testimony(heard: dict[Seat, _Forms]) -> Testimony:
+    sitting = [seat for seat, one in heard.items() for _ in one.forms]
+    return Testimony([form for one in heard.values() for form in one.forms.values()], sitting)
+
+
+def _parts(items: int, candidates: Candidates) -> Iterator[slice]:
     # Few witnesses score more than the candidates, and many small calls are slow.
-    width = max(candidates.classes.shape[1], candidates.number // 16)
-    parts = chunks(len(candidates.classes) if rows is None else len(rows), width)
-    heard = [scorer(candidates.query(part if rows is None else rows[part])) for part in parts]
-    return [np.concatenate(form, dtype=np.float32) for form in zip(*heard, strict=True)]
+    return chunks(items, max(candidates.classes.shape[1], candidates.number // 16))

@@ -6,10 +6,22 @@ simple to learn all of it. So where they clearly contradict a label, it keeps so
 """
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
-from labelkin.arrays import TINY, Floats, Ints, Sparse, one_hot, row_sums, softmax
+from labelkin.arrays import (
+    TINY,
+    Floats,
+    Ints,
+    Mask,
+    Sparse,
+    chunks,
+    in_threads,
+    one_hot,
+    row_sums,
+    softmax,
+)
 from labelkin.data.encoded import NONE
 from labelkin.detect.jury.crossfit import Evidence
 from labelkin.detect.jury.fit import Fit
@@ -39,28 +51,45 @@ def with_instance_noise(
     classes, so with enough of those nothing is moved.
     """
     candidates, prior = evidence.candidates, evidence.sample.prior
-    own = candidates.classes == given[:, None]
-    others = ~own & (given != NONE)[:, None]
-    pair = candidates.pairs(np.maximum(given, 0))[0]
+    pair, pairs, _ = candidates.pairs(np.maximum(given, 0))
+    careless, parts = _careless(given, evidence, fit), list(chunks(*posterior.shape))
 
-    def by_pair(chances: Floats) -> Floats:
-        return np.bincount(pair.ravel(), (chances * others).ravel()).astype(float)
+    def others(rows: slice) -> Mask:
+        label = given[rows, None]
+        return np.asarray((candidates.classes[rows] != label) & (label != NONE))
 
-    # What an item looks like does not depend on how common the class is.
-    careless, sizes = _careless(given, evidence, fit), candidates.spread(np.log(prior))
-    doubt = softmax(broad + careless - sizes)
-    doubted, found, trust = by_pair(doubt) + TINY, by_pair(posterior), MOST_DOUBT * fit.strength
+    def doubt(belief: Floats, rows: slice, by_looks: bool = True) -> Floats:
+        """What an item looks like does not depend on how common the class is."""
+        sizes = candidates[rows].spread(np.log(prior)) if by_looks else 0
+        return softmax(belief[rows] + careless[rows] - sizes)
+
+    def by_pair(rows: slice) -> Floats:
+        wrong, whole = others(rows), fit.log_belief
+        kinds = doubt(broad, rows), posterior[rows], doubt(whole, rows), doubt(whole, rows, False)
+        cells = pair[rows][wrong].astype(int)
+        return np.array([np.bincount(cells, one[wrong], len(pairs)) for one in kinds], float)
+
+    doubted, found, by_panel, by_belief = reduce(np.add, map(by_pair, parts))
+    doubted, trust = doubted + TINY, MOST_DOUBT * fit.strength
     # Where the classes are beyond simple witnesses, their many contradictions count for no more
     # than those of the whole panel.
-    share = min(by_pair(softmax(fit.log_belief + careless - sizes)).sum() / doubted.sum(), 1)
-    due = trust * np.minimum(share * doubted, by_pair(softmax(fit.log_belief + careless)))
+    share = min(by_panel.sum() / doubted.sum(), 1)
+    due = trust * np.minimum(share * doubted, by_belief)
     overall = max(trust * share - found.sum() / doubted.sum(), 0)
     missing = np.maximum((due - found) / doubted, overall).astype(np.float32)
-    moved = missing[pair] * row_sums(posterior * own) * doubt * others
+    own, moved = candidates.classes == given[:, None], np.empty_like(posterior)
+
+    def move(rows: slice) -> None:
+        kept = row_sums(posterior[rows] * own[rows])
+        moved[rows] = missing[pair[rows]] * kept * doubt(broad, rows) * others(rows)
+
+    in_threads(move, parts)
     # However many items look like a rare class, at most `RATE` of it can have been mislabelled.
     room = candidates.totals(posterior) * RATE / (1 - RATE)
     moved *= candidates.spread(np.minimum(room / (candidates.totals(moved) + TINY), 1))
-    return np.asarray(posterior + moved - own * row_sums(moved))
+    np.subtract(moved, row_sums(moved), out=moved, where=own)
+    moved += posterior
+    return moved
 
 
 def _careless(given: Ints, evidence: Evidence, fit: Fit) -> Floats:
@@ -76,5 +105,5 @@ def _careless(given: Ints, evidence: Evidence, fit: Fit) -> Floats:
     noise = replace(counts, confused=counts.confused + confused).scaled(right, weight)
     chances = noise.of_labels(np.maximum(given, 0), candidates)
     # An item is no precedent.
-    chances -= (candidates.classes == guess[:, None]) * weight.astype(np.float32)[guess, None]
-    return np.log(np.maximum(chances, TINY), dtype=np.float32)
+    chances[candidates.classes == guess[:, None]] -= weight[guess[guess != NONE]]
+    return np.log(np.maximum(chances, TINY, out=chances), out=chances)
