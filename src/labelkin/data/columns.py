@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from labelkin.arrays import Ints, one_hot
+from labelkin.arrays import Floats, Ints
 from labelkin.data import dates
 from labelkin.data.classes import Classes
 from labelkin.data.encoded import NONE
@@ -45,7 +45,18 @@ def choose_columns(
     rows = np.random.default_rng(0).permutation(len(items)) < SAMPLE
     sample = items.only(rows)
     ids = sample.text(roles.id) if automatic and roles.id else None
+    # Reading each column of a wide table as text too would take longer than the audit.
+    names = pd.Series([*classes.names, "" if ids is None else ids.iloc[0]], dtype=object)
+    numbered, first_id = np.split(pd.to_numeric(names, errors="coerce").to_numpy(float), [-1])
+
+    def only_numbers(column: str) -> bool:
+        values = items.plain(column)
+        return values is not None and _are_harmless(values[rows], given[rows], numbered, first_id)
+
     for column in candidates:
+        if only_numbers(column) and not (automatic and _is_bookkeeping(items, column, roles)):
+            chosen.numbers.append(column)
+            continue
         cells = sample.text(column)
         values, unread = sample.try_times(column)
         numeric = bool(np.isfinite(values).any()) and _are_few(cells[cells != ""], cells[unread])
@@ -53,8 +64,8 @@ def choose_columns(
             notes.add(f"The column {quote(column)} was not read as dates: {dates.UNKNOWN_ORDER}")
         if automatic:
             fault = (
-                _is_no_content(column, cells, roles, ids)
-                or (numeric and _numbers_the_rows(items, column))
+                _is_no_content(cells, ids)
+                or _is_bookkeeping(items, column, roles, numeric)
                 or _repeats_label(column, cells, classes, given[rows])
             )
             if fault:
@@ -71,6 +82,7 @@ def choose_columns(
         unused = column not in {*roles.named(), *roles.text, *roles.use}
         if (
             unused
+            and not only_numbers(column)
             and _repeats_label(column, sample.text(column), classes, given[rows]) == SECOND_LABEL
         ):
             notes.add(f"The column {quote(column)} {SECOND_LABEL}. {AS_OPINION}")
@@ -90,19 +102,38 @@ def _is_prose(cells: pd.Series) -> bool:
     return bool(len(cells)) and (cells.nunique() > len(cells) / 2 or cells.str.len().mean() > 40)
 
 
-def _is_no_content(
-    column: str, cells: pd.Series, roles: Roles, ids: pd.Series | None
-) -> str | None:
-    if column.rstrip("_") in (f"{roles.label}_before", f"{roles.label}_change"):
-        return "marks an earlier cleaning"
+def _are_harmless(values: Floats, given: Ints, classes: Floats, first_id: Floats) -> bool:
+    """Whether a column of numbers is surely no id and no label. `classes` are theirs, or NaN."""
+    present = ~np.isnan(values)
+    if not np.isfinite(values).any() or values[0] in first_id:
+        return False
+    both = present & (given != NONE)
+    as_classes = np.isin(values[both], classes[~np.isnan(classes)]).sum() > both.sum() / 2
+    return not as_classes and not _explains(values[both], given[both], len(classes))
+
+
+def _is_no_content(cells: pd.Series, ids: pd.Series | None) -> str | None:
     if cells.str.fullmatch(r"\[(?:\s*-?\d*\.\d+(?:e[-+]?\d+)?,?){4,}\s*\]").mean() > 0.5:
         return "holds vectors, which belong in --features"
     return "repeats the id" if ids is not None and cells.equals(ids) else None
 
 
-def _numbers_the_rows(items: Table, column: str) -> str | None:
-    steps = np.diff(np.sort(items.try_times(column)[0]))
+def _is_bookkeeping(items: Table, column: str, roles: Roles, numeric: bool = True) -> str | None:
+    if column.rstrip("_") in (f"{roles.label}_before", f"{roles.label}_change"):
+        return "marks an earlier cleaning"
+    steps = np.diff(np.sort(items.try_times(column)[0] if numeric else []))
     return "only numbers the rows" if len(steps) > 1 and (steps == 1).all() else None
+
+
+def _explains(cells: Floats | pd.Series, given: Ints, classes: int) -> bool:
+    """Whether the values are the labels under other names."""
+    values, distinct = pd.factorize(cells)
+    if not 0 < len(distinct) <= min(2 * classes, len(cells) / 3) or given.min() == given.max():
+        return False
+    pairs = np.bincount(values * classes + given, minlength=len(distinct) * classes)
+    pairs = pairs.reshape(len(distinct), classes)
+    misfits = len(given) - min(pairs.max(axis=1).sum(), pairs.max(axis=0).sum())
+    return bool(misfits <= 0.001 * (len(given) - pairs.sum(axis=0).max()))
 
 
 def _repeats_label(column: str, cells: pd.Series, classes: Classes, given: Ints) -> str | None:
@@ -110,13 +141,8 @@ def _repeats_label(column: str, cells: pd.Series, classes: Classes, given: Ints)
     cells, given = cells[filled], given[filled]
     if len(np.unique(given)) < 2:
         return None
-    values, distinct = pd.factorize(cells)
-    if len(distinct) <= min(2 * len(classes.names), len(cells) / 3):
-        pairs = (one_hot(values, len(distinct)).T @ one_hot(given, len(classes.names))).toarray()
-        explained = min(pairs.max(axis=1).sum(), pairs.max(axis=0).sum())
-        misfits = len(given) - explained
-        if misfits <= 0.001 * (len(given) - pairs.sum(axis=0).max()):
-            return "repeats the label"
+    if _explains(cells, given, len(classes.names)):
+        return "repeats the label"
     # 0 and 1, or yes and no, are as likely to be a feature as a label.
     plain = all(re.fullmatch(r"[-\d.]+|true|false|yes|no", name.lower()) for name in classes.names)
     if (classes.codes(cells) != NONE).mean() > 0.9 and (not plain or _LABEL_WORDS.search(column)):

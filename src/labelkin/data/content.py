@@ -126,7 +126,9 @@ class ContentEncoder:
                 names.append(column)
                 values.append(np.where(codes < 0, np.nan, codes))
                 levels.append(list(common))
-        return Columns(names, np.column_stack(values), levels, dates) if names else None
+        return (
+            Columns(names, np.vstack([one.T for one in values]).T, levels, dates) if names else None
+        )
 
     def _other_blocks(
         self, items: Table, features: Matrix | None, embeddings: Floats | None
@@ -164,7 +166,7 @@ class ContentEncoder:
                     f"{items.frame.index[odd][0]}; read as missing."
                 )
             columns.append(values)
-        return np.column_stack(columns)
+        return np.array(columns).T
 
 
 def _gaps(matrix: Matrix) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from labelkin.data.originals import Originals
 from labelkin.data.text import rarity, tf_idf
 
 NONE = -1
+BINS = 8
 UNNAMED = "(unnamed)"  # the annotator of a label that names none
 
 
@@ -45,6 +47,18 @@ class Columns:
     @property
     def categorical(self) -> Mask:
         return np.array([bool(levels) for levels in self.levels])
+
+    @cached_property
+    def bins(self) -> Ints:
+        """Columns by items: 0 for a missing value, else from 1 its category or its eighth."""
+        bins = np.zeros(self.values.shape[::-1], np.uint8)
+        for place, values in enumerate(self.values.T):
+            rows = np.flatnonzero(~np.isnan(values))
+            _, codes, sizes = np.unique(values[rows], return_inverse=True, return_counts=True)
+            if not self.levels[place]:
+                codes = (BINS * (sizes.cumsum() - sizes / 2) // len(rows))[codes]
+            bins[place, rows] = codes + 1
+        return bins
 
 
 @dataclass(frozen=True)

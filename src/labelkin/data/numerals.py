@@ -11,6 +11,7 @@ from labelkin.arrays import Floats, Ints
 from labelkin.data import cells
 
 _MONEY = r"[a-z]{0,2}\p{Sc}|\b(?:usd|eur|gbp|chf|jpy|inr)\b"
+_BLANK = pa.scalar("", pa.large_string())
 _UNIT = rf"(?P<unit>{_MONEY}|%| [\pL°][\pL/]*\.?$)"  # a word only after a space: 4G is no number
 
 
@@ -28,9 +29,11 @@ def plain(column: pd.Series) -> Floats | None:
     """The cells as numbers, if each is blank or as a program would write it. This is quick."""
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan)
-    text = pa.array(cells.as_text(column))
+    text = pa.array((column if column.dtype == cells.TEXT else cells.as_text(column)).array)
+    if pc.any(blank := pc.equal(text, _BLANK)).as_py():
+        text = pc.if_else(blank, None, text)
     try:
-        return np.array(pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64()))
+        return np.array(text.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
 

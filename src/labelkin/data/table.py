@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NoReturn
 
 import numpy as np
@@ -94,11 +95,22 @@ class Table:
         self.check(unread, column, "is not a number or a date. Write dates as 2024-01-31 14:05.")
         return values
 
+    def plain(self, column: str) -> Floats | None:
+        """The numbers, if every cell is blank or can be read in one way only. Not to be changed."""
+        if column not in self._plain:
+            values = numerals.plain(self.frame[column])
+            unsure = values is None or (self._is_local(column) and numerals.thousandths(values))
+            self._plain[column] = None if unsure else values
+        return self._plain[column]
+
+    @cached_property
+    def _plain(self) -> dict[str, Floats | None]:
+        return {}
+
     def try_numbers(self, column: str) -> tuple[Floats, Mask]:
         """The cells that are numbers, and which of the others are not simply missing."""
-        plain = numerals.plain(self.frame[column])
-        if plain is not None and not (self._is_local(column) and numerals.thousandths(plain)):
-            return plain, np.zeros(len(self), bool)
+        if (plain := self.plain(column)) is not None:
+            return plain.copy(), np.zeros(len(self), bool)
         codes, distinct = pd.factorize(self.text(column))
         written = pd.Series(distinct, dtype=cells.TEXT)
         read = numerals.readings(written, np.bincount(codes, minlength=len(distinct)))

@@ -22,7 +22,7 @@ from labelkin.data.encoded import NONE, Encoded, Slots, Words
 from labelkin.witnesses.content import classifier as classifiers
 from labelkin.witnesses.content.compress import compress, directions
 from labelkin.witnesses.content.kernel import Nearest, kernel_ridge
-from labelkin.witnesses.content.relevance import as_points
+from labelkin.witnesses.content.relevance import as_points, for_trees
 from labelkin.witnesses.content.ridge import Ridge
 from labelkin.witnesses.content.trees import LEAF_ITEMS, MOST_BOOSTED_CLASSES, Boosting, Forest
 from labelkin.witnesses.graph.neighbours import Neighbours
@@ -107,13 +107,11 @@ def _models(data: Encoded, holdout: Holdout, classifier: Any) -> Iterator[Call]:
         fitted = partial(classifiers.Probabilities, chances)
         yield _call("classifier", fitted, Source("model", "your classifier"), refits=False)
     if data.columns is not None:
-        source = table_source(data)
+        source, table = table_source(data), for_trees(data.columns, data.labels.standing)
         for leaf in LEAF_ITEMS:
-            yield _call(
-                "forest", partial(Forest, data.columns, holdout, leaf), source, refits=False
-            )
+            yield _call("forest", partial(Forest, table, holdout, leaf), source, refits=False)
         if len(data.classes) <= MOST_BOOSTED_CLASSES:
-            boosting = partial(Boosting, data.columns, holdout)
+            boosting = partial(Boosting, table, holdout)
             yield _call("boosting", boosting, source, refits=False, broad=True)
 
 

@@ -88,7 +88,9 @@ class Holdout:
 
     def folds(self, number: int, draw: int = 0) -> Ints:
         """Each item's fold, which depends on no label."""
-        shuffled = np.random.default_rng([self.seed, draw]).permutation(len(self.group))
+        # A stream of its own: made-up classes are often dealt by `default_rng(0).permutation` too.
+        rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[draw]))
+        shuffled = rng.permutation(len(self.group))
         return shuffled[self.group] % number
 
     def sample(self, size: int) -> Ints:
