@@ -6,6 +6,7 @@ DEFAULT = [
     "real_errors",
     "well_kept",
     "linked",
+    "media",
     "rounds",
     "campaigns",
     "structured",
