@@ -18,4 +18,4 @@ DEFAULT = [
     "embedding",
     "extraction",
 ]
-ON_REQUEST = ["many_classes", "ten_million", "own_data"]
+ON_REQUEST = ["many_classes", "ten_million", "readings", "own_data"]
