@@ -6,9 +6,10 @@ import pytest
 import scipy.sparse as sp
 from made_up import campaign, world
 from scipy.stats import entropy
+from sklearn.linear_model import Ridge
 
 from labelkin.detect.paper.propagation import propagate
-from labelkin.loop.strategies import STRATEGIES, batch_rank, choose, value
+from labelkin.loop.strategies import STRATEGIES, batch_rank, choose, reach, value
 
 every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
 
@@ -26,7 +27,7 @@ def test_a_batch_is_distinct_free_items_and_depends_only_on_the_seed(strategy, a
     assert len(set(batch)) == 30
     assert free[batch].all()
     rechecks = batch[batch < answered]
-    assert not len(rechecks) or strategy == "value"
+    assert not len(rechecks) or strategy in ("value", "teach")
     np.testing.assert_array_equal(batch, ask(state, strategy, 30, free))
     assert set(ask(state, strategy, 999, free)) >= set(np.flatnonzero(free & ~state.answered))
 
@@ -61,6 +62,27 @@ def test_the_value_of_an_answer_against_bayes_rule(classes):
     right_after = (chances[:, :, None] * answers).max(axis=1).sum(axis=1)
     found = value.value_of_information(chances, 0.25, classes)
     np.testing.assert_allclose(found, right_after - chances.max(axis=1), atol=1e-12)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_reach_against_refitting_a_ridge_regression(form):
+    rng = np.random.default_rng(0)
+    features, targets = rng.normal(size=(30, 6)), rng.normal(size=(30, 3))
+    examples, candidates, others = np.arange(10), np.arange(10, 15), np.arange(13, 30)
+    penalty = reach.PENALTY * (features[examples] ** 2).sum(axis=1).mean()
+
+    def gaps(known):
+        ridge = Ridge(penalty, fit_intercept=False).fit(features[known], targets[known])
+        return targets - ridge.predict(features)
+
+    before, falls = gaps(examples), []
+    for item in candidates:
+        after = gaps(np.append(examples, item))
+        falls.append((before**2 - after**2)[others[others != item]].sum())
+    found = reach.Reach(form(features), before.__getitem__, examples, candidates, others)
+    np.testing.assert_allclose(found.now(), falls)
+    found.learn(11)
+    np.testing.assert_allclose(found.gaps, gaps(np.append(examples, 11))[candidates])
 
 
 def test_caal_without_links_is_entropy_sampling():

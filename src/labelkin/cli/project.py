@@ -16,7 +16,7 @@ from labelkin.wording import count
 if TYPE_CHECKING:
     from labelkin.project.project import Project
 
-STRATEGIES = "value, random, entropy, margin, batch-rank or caal."
+STRATEGIES = "value, teach, random, entropy, margin, batch-rank or caal."
 
 ProjectPath = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's file.")]
 Classes = Annotated[

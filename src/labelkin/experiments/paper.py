@@ -85,7 +85,7 @@ def loop(bench: Bench) -> Outcome:
     noise = bench.one_noise() or Noise("ncar", 0.4)
     pairs = [("entropy", policy) for policy in POLICIES]
     pairs += [(name, policy) for name in STRATEGIES for policy in ("keep", "cnld")]
-    pairs.append(("value", "repair"))
+    pairs += [("value", "repair"), ("teach", "repair")]
     rows = bench.play(Variant(*pair, noise) for pair in dict.fromkeys(pairs))
     write_table(rows, bench.folder / "loop.csv")
 

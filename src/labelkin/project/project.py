@@ -61,7 +61,8 @@ class Project:
         Args:
             path: The file to make. It must not exist.
             data: The first items. Their labels, votes and reviews become the answers of round 0.
-            strategy: What to ask: "value", "random", "entropy", "margin", "batch-rank" or "caal".
+            strategy: What to ask: "value", "teach", "random", "entropy", "margin", "batch-rank"
+                or "caal".
             policy: What to learn from: "repair", "keep", "probabilistic", "iwmlr" or "cnld".
             pseudo: Also learn from predictions: "all", or those that "cnld" or the "jury" accept.
             beta: CNLD's threshold.

@@ -1,7 +1,7 @@
 """Query strategies: which items to ask about next.
 
 A strategy takes a campaign, the items that may be asked, a number and a random generator. It gives
-that many items, the most wanted first. Only the default one ever picks an answered item.
+that many items, the most wanted first. Only those in `RECHECKS` ever pick an answered item.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import numpy as np
 from labelkin.arrays import Ints, Mask
 from labelkin.data.copies import copies
 from labelkin.loop.campaign import Campaign
-from labelkin.loop.strategies import batch_rank, caal, uncertainty, value
+from labelkin.loop.strategies import batch_rank, caal, teach, uncertainty, value
 
 Strategy = Callable[[Campaign, Ints, int, np.random.Generator], Ints]
 
@@ -22,7 +22,9 @@ STRATEGIES: dict[str, Strategy] = {
     "margin": uncertainty.by_margin,
     "batch-rank": batch_rank.choose,
     "caal": caal.choose,
+    "teach": teach.choose,
 }
+RECHECKS = {"value": value.worth_rechecking, "teach": teach.worth_rechecking}
 
 
 def choose(
@@ -30,8 +32,8 @@ def choose(
 ) -> Ints:
     """Up to `number` of the `free` items. Copies of an item come only when nothing else is left."""
     wanted = ~campaign.answered
-    if strategy == "value":
-        wanted = wanted | value.worth_rechecking(campaign)
+    if strategy in RECHECKS:
+        wanted = wanted | RECHECKS[strategy](campaign)
     pool = rng.permutation(np.flatnonzero(free & wanted))
     first = np.zeros(len(pool), bool)
     first[np.unique(copies(campaign.evidence)[pool], return_index=True)[1]] = True

@@ -2,32 +2,25 @@
 
 An answer is worth the fall that it is expected to bring in the chance that its item ends in the
 wrong class: its value of information. A first answer also teaches the witnesses about other items,
-and more so where the two likeliest classes are close. Each choice lowers the worth of the items
-that resemble it or are linked to it, so that a batch does not repeat itself.
+and more so where the two likeliest classes are close.
 """
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from labelkin.arrays import Floats, Ints, Mask, chunks, rank, shares
-from labelkin.data.encoded import NONE
 from labelkin.detect.detection import Detection, pick
-from labelkin.loop.campaign import Campaign, Lesson
-from labelkin.witnesses.content.compress import compress, directions
+from labelkin.loop.campaign import Campaign
+from labelkin.loop.strategies.variety import SHORTLIST, varied
 
 # The jury is too sure of items that were not drawn at random, and it underestimates real noise.
 TEMPER = 0.7  # a power of its chances
 LEAST_NOISE = 0.2
-# Its part in a new item's chances: where it differs from the jury, it has most to learn.
-CLASSIFIER = 0.25
+CLASSIFIER = 0.25  # its part in a new item's chances: where it and the jury differ, either may err
+MOST_EXAMPLES = 5_000  # with more, the jury has settled, and that fit would be most of the time
 TEACHING = 0.1  # the worth to other items of a first answer, where two classes tie
 LEAST_WORTH = 0.02  # a re-check must have one chance in fifty of mending a class
 MOST_ANSWERS = 4  # an item that is still in doubt then is ambiguous, and more will not settle it
-
-MOST_EXAMPLES = 5_000  # enough for a classifier that only guides the choice
-SHORTLIST = 8  # candidates for each place in the batch
-WIDTH = 64
-LINKED = 0.3  # how alike two linked items count as, at the least
 
 
 def value_of_information(chances: Floats, noise: float, classes: int) -> Floats:
@@ -57,9 +50,9 @@ def choose(campaign: Campaign, pool: Ints, number: int, rng: np.random.Generator
     verdict = campaign.verdict
     worth: Floats = np.ones(len(pool))
     if verdict is not None and verdict.chances is not None and not verdict.weak:
-        worth = _worth(campaign, verdict, pool, _classified(campaign, verdict, pool, rng))
+        worth = _worth(campaign, verdict, pool, _classified(campaign, verdict, pool))
     best = rank(worth, rng)[: SHORTLIST * number]
-    return _varied(campaign, pool[best], worth[best], number)
+    return varied(campaign, pool[best], worth[best], number)
 
 
 def _worth(
@@ -76,36 +69,18 @@ def _worth(
     return worth + np.where(campaign.answered[pool], again, TEACHING * (1 - first + second))
 
 
-def _classified(
-    campaign: Campaign, verdict: Detection, pool: Ints, rng: np.random.Generator
-) -> Floats:
+def _classified(campaign: Campaign, verdict: Detection, pool: Ints) -> Floats:
     """The jury's chances for `pool`, with the classifier's mixed in for the unanswered items."""
     assert verdict.chances is not None
     chances, new = verdict.chances[pool], np.flatnonzero(~campaign.answered[pool])
-    if campaign.label_sets is not None or campaign.features is None or not len(new):
+    early = campaign.answered.sum() <= MOST_EXAMPLES
+    if campaign.label_sets is not None or campaign.features is None or not (early and len(new)):
         return chances
-    labels, weights = campaign.lesson.labels, campaign.lesson.weights
-    taught = rng.random(len(labels)) * (labels != NONE).sum() < MOST_EXAMPLES
     with threadpool_limits(1):  # on a fit this small, more threads only wait for each other
-        model = campaign.fit(Lesson.of(labels, weights * taught))
+        model = campaign.fit(campaign.lesson)
     if model is not None:
         for part in chunks(len(new), len(campaign.names), 1 << 24):
             rows, items = new[part], pool[new[part]]
             own = pick(model.chances(campaign.features[items]), verdict.candidates[items])
             chances[rows] += CLASSIFIER * (own - chances[rows])
     return chances
-
-
-def _varied(campaign: Campaign, pool: Ints, worth: Floats, number: int) -> Ints:
-    links = campaign.evidence.adjacency()[pool][:, pool]
-    points: Floats = np.zeros((len(pool), 1), np.float32)
-    if campaign.features is not None:
-        points = directions(compress(campaign.features[pool], WIDTH, campaign.settings.seed))
-    overlap, chosen = np.zeros(len(pool)), np.empty(number, int)
-    for place in range(number):
-        item = chosen[place] = np.argmax(worth * (1 - overlap))
-        np.maximum(overlap, np.clip(points @ points[item], 0, 0.99) ** 4, out=overlap)
-        linked = links.indices[links.indptr[item] : links.indptr[item + 1]]
-        overlap[linked] = np.maximum(overlap[linked], LINKED)
-        worth[item] = -np.inf
-    return pool[chosen]
