@@ -2,7 +2,18 @@
 
 import numpy as np
 
-from labelkin.arrays import TINY, Floats, Ints, Matrix, Sparse, dense, entries, one_hot, shares
+from labelkin.arrays import (
+    TINY,
+    Floats,
+    Ints,
+    Mask,
+    Matrix,
+    Sparse,
+    dense,
+    entries,
+    one_hot,
+    shares,
+)
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.detection import Detection
 from labelkin.findings.ranking import Findings
@@ -51,7 +62,8 @@ def inseparable(data: Encoded, detection: Detection, joint: Sparse) -> Sparse:
     Either the accuracy is surely low, or it is low and a coin might have reached it. A label that
     is swamped by another class's items has a low accuracy too, but its confusion runs one way.
     Where the two make up most of the items, heavy noise lowers the accuracy as much, so only the
-    coin counts; and where they are all, the evidence would be `weak` if it could not part them.
+    coin counts, and only if ordinary noise does not explain it. Where they are all, the
+    evidence would be `weak` if it could not part them.
     """
     # Votes and opinions may tell classes apart, and the belief does not hold them.
     voiced, classes = data.has_ballots or data.opinions, len(data.classes)
@@ -77,5 +89,15 @@ def inseparable(data: Encoded, detection: Detection, joint: Sparse) -> Sparse:
     low = accuracy + error < INSEPARABLE
     as_a_coin = (accuracy < np.minimum(INSEPARABLE, 0.5 + 1.5 * error)) & (error < MOST_ERROR)
     minor = 2 * (sizes[one] + sizes[other]) < len(rows)
-    alike = np.where(swamped, as_a_coin & minor, as_a_coin | (low & minor))
+    usual = _as_usual(joint, one, other)
+    alike = np.where(swamped, as_a_coin & minor & ~usual, as_a_coin | (low & minor))
     return Sparse((np.ones(alike.sum()), (one[alike], other[alike])), joint.shape)
+
+
+def _as_usual(joint: Sparse, one: Ints, other: Ints) -> Mask:
+    """Whether two classes' items are mislabelled hardly more often than those of the others."""
+    sizes = joint.sum(axis=1)
+    wrong = sizes - joint.diagonal()
+    theirs, items = wrong[one] + wrong[other], sizes[one] + sizes[other]
+    elsewhere = (wrong.sum() - theirs) / (sizes.sum() - items + TINY)
+    return np.asarray(theirs < 1.5 * elsewhere * items)

@@ -81,7 +81,9 @@ def hear(data: Encoded, settings: Settings) -> Evidence:
     second = quick = first.only(lambda seat: seat.refits)
     if quick.forms:
         log.info("Hearing them again, on mended labels")
-        stack, noise, _ = fit_with_noise(quick.forms, sample)
+        # With a rate of its own, a rare label that is full of a common class's items would be taken
+        # for that class, and the witnesses would then learn it under the wrong name.
+        stack, noise, _ = fit_with_noise(quick.forms, sample, one_rate=True)
         said = observed.log_likelihood(noise, candidates)
         said += observed.clamp(candidates)
         second = _second_pass(quick, stack, said, candidates, targets, holdout)

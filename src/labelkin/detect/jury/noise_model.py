@@ -68,7 +68,10 @@ class _Terms(NamedTuple):
 
 
 class NoiseModel:
-    """The parameters are the rate and the lean; then d and u, given a `guess` of each class."""
+    """The parameters are the rate and the lean; then, given a `guess` of each class, d and u.
+
+    With `one_rate` there is no d.
+    """
 
     def __init__(
         self,
@@ -76,11 +79,11 @@ class NoiseModel:
         candidates: Candidates,
         prior: Floats,
         guess: Ints | None = None,
-        rate: float = 2 * PRIOR_RATE,
+        one_rate: bool = False,
     ) -> None:
         classes, votes = len(prior), len(observed.item)
         self.observed, self.sizes = observed, np.log(prior * classes).astype(float)
-        self.free = guess is not None
+        self.free, rate = guess is not None and not one_rate, 2 * PRIOR_RATE
         # Labels worse than chance would turn a witness's weight round, and let a leak back in.
         self.most_rate = float(logit(0.95 * (1 - 1 / classes)))
         seen = expected = np.zeros(0)
@@ -110,7 +113,8 @@ class NoiseModel:
             guessed = guess[observed.item]
             missed = np.bincount(guessed, guessed != observed.label, classes) + 1
             odds = logit(missed / (np.bincount(guessed, minlength=classes) + 2 + classes))
-            by_class, uneven = prior, odds - np.median(odds)
+            if self.free:
+                by_class, uneven = prior, odds - np.median(odds)
             rate = min(rate, expit(np.median(odds)))
         boosts = np.log(np.maximum((seen + 1) / (expected + 1), 1))
         self.start = np.concatenate([[logit(rate), 0.5], uneven, boosts])

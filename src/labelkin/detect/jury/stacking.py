@@ -145,7 +145,7 @@ def update(belief: Floats, log_likelihood: Floats) -> tuple[Floats, float]:
 
 
 def fit_with_noise(
-    forms: Sequence[Floats], sample: Sample
+    forms: Sequence[Floats], sample: Sample, one_rate: bool = False
 ) -> tuple[Stack, NoiseMatrix, NoiseMatrix]:
     """The fit, its noise matrix, and the matrix that best shows the pattern of the mistakes.
 
@@ -159,7 +159,7 @@ def fit_with_noise(
     noise = model.matrix(even.noise_point)
     scores = even.log_belief([form[sample.rows] for form in forms], candidates)
     guess = candidates.best(scores + observed.clamp(candidates))
-    model = NoiseModel(observed, candidates, sample.prior, guess)
+    model = NoiseModel(observed, candidates, sample.prior, guess, one_rate)
     free = fit_stack(forms, sample, model, even)
     uneven = model.matrix(free.noise_point)
     moved = sample.prior @ np.abs(uneven.right - sample.prior @ uneven.right)
