@@ -42,3 +42,15 @@ def test_every_side_finds_easy_errors_in_a_set_of_ones_own(tmp_path):
     tops = benchmark(tmp_path / "mine", "own_data")[1]["Top"][0].split(" / ")
     assert len(tops) == 3
     assert min(map(float, tops)) > 0.8
+
+
+def test_the_peer_flags_the_sets_of_labels_that_are_plainly_wrong(monkeypatch):
+    pytest.importorskip("cleanlab", reason="cleanlab is in the benchmark group")
+    monkeypatch.syspath_prepend(ROOT)
+    from benchmarks.peers import structured
+
+    texts = pd.Series(["red apple", "blue sky"] * 100)
+    marks = pd.get_dummies(texts)
+    marks.loc[[50, 151]] = ~marks.loc[[50, 151]]
+    flagged = structured.label_sets(texts, marks)["flagged"]
+    assert list(flagged.index[flagged]) == [50, 151]

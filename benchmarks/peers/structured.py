@@ -23,7 +23,7 @@ def label_sets(texts: pd.Series, marks: pd.DataFrame) -> pd.DataFrame:
     lists = [np.flatnonzero(row).tolist() for row in Y]
     return verdicts.findings(
         1 - multilabel.get_label_quality_scores(lists, chances),
-        np.isin(np.arange(len(Y)), multilabel.filter.find_label_issues(lists, chances, n_jobs=1)),
+        multilabel.filter.find_label_issues(lists, chances, n_jobs=1),
         joined(pd.DataFrame(chances > 0.5, columns=marks.columns)),
     )
 
