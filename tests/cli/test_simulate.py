@@ -32,7 +32,7 @@ def test_detect_on_all_cores(cli):
 
 
 @pytest.mark.parametrize(
-    ("name", "figures", "variants"), [("loop", 2, 15), ("pseudo", 1, 4), ("beta", 1, 3)]
+    ("name", "figures", "variants"), [("loop", 2, 16), ("pseudo", 1, 4), ("beta", 1, 3)]
 )
 def test_the_campaigns(cli, name, figures, variants):
     with joblib.parallel_config("sequential"):
