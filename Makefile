@@ -31,12 +31,14 @@ test-wheel: .venv/core
 	$(BIN)/pip --python .venv-wheel install --quiet dist/*.whl
 	.venv-wheel/bin/python -I tests/installed.py
 
-# The tests, with each dependency at the oldest version that pyproject.toml admits.
+# The tests, with each dependency at the oldest version that pyproject.toml admits. Those of
+# Label Studio are left out, since its SDK needs newer ones.
 test-oldest: .venv/core
 	$(PYTHON) -m venv --clear .venv-oldest
 	$(BIN)/pip --python .venv-oldest install --quiet --editable . --group test \
 		$$(sed -n 's/^    "\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml)
-	OMP_NUM_THREADS=1 .venv-oldest/bin/pytest -n auto -W ignore::DeprecationWarning
+	OMP_NUM_THREADS=1 .venv-oldest/bin/pytest -n auto -W ignore::DeprecationWarning \
+		--ignore=tests/web/studio
 
 lint: .venv/lint
 	$(BIN)/ruff check .

@@ -17,7 +17,10 @@ Result = Annotated[list[dict[str, Any]], BeforeValidator(lambda parts: parts or 
 class Record(BaseModel):
     """Read from a request, or from one of the SDK's objects."""
 
-    model_config = ConfigDict(from_attributes=True, hide_input_in_errors=True)
+    # Before 2.10, pydantic keeps names such as model_version for itself.
+    model_config = ConfigDict(
+        from_attributes=True, hide_input_in_errors=True, protected_namespaces=()
+    )
 
     id: int
 
