@@ -42,6 +42,11 @@ def test_a_point_between_thousands_in_a_file_with_semicolons():
     assert "column 'x': the point may mark decimals or thousands" in data._notes[0]
 
 
+def test_hashtags_are_no_error_cells():
+    data = dataset([f"#tag{row}" for row in range(100)] + [f"{row / 7:.2f}" for row in range(200)])
+    assert data._encoding.content.columns.numbers == []
+
+
 @pytest.mark.parametrize("stray", ["#DIV/0!", "#WERT!", "#NAME?", "####", "tbd"])
 def test_error_cells_do_not_turn_numbers_into_text(stray):
     data = dataset([stray] * 20 + [f"{row / 7:.2f}" for row in range(280)])

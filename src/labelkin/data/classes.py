@@ -18,7 +18,7 @@ from labelkin.wording import count, did_you_mean, quote, some
 
 NO_CLASS_FITS = "no class fits"
 RARE_SPELLING = 0.25  # of the commonest: rarer is a slip, commoner is a class of its own
-_LIST = r"""\[\s*(?:(?:["'].*["']|[-\d.]+\s*,[-\d.,\s]+)\s*)\]|\{\s*"choices".*\}"""
+_LIST = r"""(?:\[\s*(?:(?:["'].*["']|[-\d.]+\s*,[-\d.,\s]+)\s*)\]|\{\s*"choices".*\})"""
 _ONE = re.compile(r"""\[\s*(?:("(?:[^"\\]|\\["\\])*")|'([^'\\]*)'|(-?[\d.]+|true|false))?\s*\]""")
 
 

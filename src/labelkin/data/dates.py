@@ -17,7 +17,7 @@ UNKNOWN_ORDER = (
 # The parser makes a date of almost anything ("May", "1.2.3"), so it gets only these shapes. Left
 # out is 24-01-31, whose year may stand at either end.
 _YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
-_YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d"
+_YEAR_LAST = r"(?:\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d)"
 _MONTH = r"(?:JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC)[A-Z]*\.?"
 _NTH = r"\d\d?(?:ST|ND|RD|TH|\.)?"
 _IN_WORDS = rf"(?:[A-Z]+,? )?(?:{_NTH}[-/ ]{_MONTH}|{_MONTH}[- ]{_NTH}),?[-/ ]\d\d(?:\d\d)?"

@@ -66,7 +66,7 @@ def why_unknown(key: str, ids: pd.Series, owner: str = "The items have") -> str:
         return _SHORTENED
     if not re.fullmatch(r"\d+(?:\.\d*)?", key, re.ASCII):
         return ""
-    numbers = ids[ids.str.fullmatch(rf"[0-9]+(?:\.[0-9]*)?|{_ROUNDED}")]
+    numbers = ids[ids.str.fullmatch(rf"(?:[0-9]+(?:\.[0-9]*)?|{_ROUNDED})")]
     # It keeps 15 digits of a number, and as few as 3 of one that it shows with an exponent.
     values = numbers.str.replace(",", ".").astype(float).to_numpy()
     slack = np.where(numbers.str.fullmatch(_ROUNDED), 5e-3, 1e-14)

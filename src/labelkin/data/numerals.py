@@ -49,7 +49,7 @@ def readings(text: pd.Series, sizes: Ints) -> Readings:
 
     A column has one unit, its commonest: 5 g is no number among kilograms. 41% is 0.41.
     """
-    numeral = text.str.fullmatch(r"[^0-9]{0,8}\d.{0,40}|.{0,24}").to_numpy(bool)  # not prose
+    numeral = text.str.fullmatch(r"(?:[^0-9]{0,8}\d.{0,40}|.{0,24})").to_numpy(bool)  # not prose
     text = text.where(numeral, "").str.normalize("NFKC").str.lower().str.replace("\u2212", "-")
     units = _text(pc.extract_regex(pa.array(text), _UNIT).flatten()[0], text).str.strip()
     units = units.str.replace(r"(\w{3})s$", r"\1", regex=True)  # 1 day, 2 days

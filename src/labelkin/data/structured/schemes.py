@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from labelkin.arrays import Ints, Mask
 
-TAG = r"O|[BIESLU]-\S+"
+TAG = r"(?:O|[BIESLU]-\S+)"
 
 
 def type_of(codes: Ints) -> Ints:
