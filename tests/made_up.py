@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 import labelkin
+from labelkin.campaign.answers import Answers
+from labelkin.campaign.campaign import Campaign
+from labelkin.campaign.policies import POLICIES
 from labelkin.detect.detection import Settings
-from labelkin.loop.answers import Answers
-from labelkin.loop.campaign import Campaign
-from labelkin.loop.policies import POLICIES
 
 CLASSES = ("Theory", "Systems", "Vision")
 HOSTILE = ("=1+1", "</script><script>alert(1)</script>", "<img src=x onerror=alert(2)> [red]007")

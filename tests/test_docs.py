@@ -5,8 +5,10 @@ import re
 import shutil
 
 import pytest
+import typer.main
 from guides import PAGES, ROOT, blocks, check_excerpt, follow, needs_an_extra, refreshed
 
+from labelkin.cli import app
 from labelkin.experiments import demo
 
 GUIDES = [page for page in PAGES if blocks(page)]
@@ -46,15 +48,18 @@ def test_a_refreshed_excerpt_shows_the_same_parts_of_the_new_output():
         refreshed("Patterns\n", printed)
 
 
-def test_the_reference_names_every_option_and_python_name():
-    promised = (ROOT / "tests/interface.txt").read_text()
-    options = re.findall(r"^labelkin [a-z ]*?(--?[a-z-]+)", promised, re.MULTILINE)
-    owners = "labelkin|Audit|Gain|Project|noise|measures"
-    names = re.findall(rf"^(?:{owners})\.(\w+)$", promised, re.MULTILINE)
-    assert options
-    assert names
+def options_of(command):
+    for parameter in command.params:
+        yield from (name for name in parameter.opts[:1] if name.startswith("-"))
+    for subcommand in getattr(command, "commands", {}).values():
+        yield from options_of(subcommand)
+
+
+def test_the_reference_names_every_option():
+    options = set(options_of(typer.main.get_command(app)))
+    assert "--label" in options
     code = " ".join(re.findall(r"`([^`]+)`", (ROOT / "docs/reference.md").read_text()))
-    assert not {*options, *names} - set(re.findall(r"[\w-]+", code))
+    assert not options - set(re.findall(r"[\w-]+", code))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

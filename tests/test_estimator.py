@@ -12,7 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from labelkin import RobustClassifier, estimator
+from labelkin import RobustClassifier
+from labelkin.auditing import estimator
 
 
 @pytest.mark.filterwarnings("ignore")

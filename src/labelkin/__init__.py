@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from labelkin import measures, noise
     from labelkin.auditing import Audit, audit
+    from labelkin.auditing.estimator import RobustClassifier
+    from labelkin.campaign.project import Project
     from labelkin.data.dataset import Dataset
     from labelkin.errors import InputError
-    from labelkin.estimator import RobustClassifier
-    from labelkin.project.project import Project
     from labelkin.views.gain import Gain
 
 __version__ = "0.1.0"
@@ -31,8 +31,8 @@ _HOMES = {
     "Dataset": "data.dataset",
     "Gain": "views.gain",
     "InputError": "errors",
-    "Project": "project.project",
-    "RobustClassifier": "estimator",
+    "Project": "campaign.project",
+    "RobustClassifier": "auditing.estimator",
     "audit": "auditing",
 }
 

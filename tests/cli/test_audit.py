@@ -10,7 +10,7 @@ from made_up import world
 
 import labelkin
 from labelkin.cli.options import DATA_OPTIONS
-from labelkin.data.files import writing
+from labelkin.io import writing
 
 
 def test_the_options_are_the_keywords_of_dataset():

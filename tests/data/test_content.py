@@ -6,7 +6,7 @@ from made_up import CLASSES, assert_same_findings, audit, notes, world
 
 from labelkin import InputError
 from labelkin.data.content import Scaler
-from labelkin.data.table import Table
+from labelkin.io.table import Table
 
 
 def test_features_too_large_to_hold_are_scaled_alike(monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 from made_up import read
 
 from labelkin.cli.terminal import _with_bar
-from labelkin.data import embedding
+from labelkin.models import embedding
 
 SHORT = ["lost my card", "card was stolen", "open an account"] * 4
 

@@ -11,8 +11,8 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
 
 import labelkin
-from labelkin.data.embedding import SUGGESTED, encoders
-from labelkin.data.embedding.model import Model
+from labelkin.models.embedding import SUGGESTED, encoders
+from labelkin.models.embedding.model import Model
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -13,9 +13,9 @@ from huggingface_hub import constants
 from release.scenarios import RELEASES, sentences
 
 import labelkin
-from labelkin.data import embedding
-from labelkin.data.embedding import SUGGESTED
-from labelkin.data.embedding.model import Model
+from labelkin.models import embedding
+from labelkin.models.embedding import SUGGESTED
+from labelkin.models.embedding.model import Model
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 NEW = pd.DataFrame({"id": ["w", "l"], "text": ["Warsaw", "leopard"]})

@@ -16,9 +16,9 @@ from distributed import Client, LocalCluster
 from drawn import drawing, folders, video
 from PIL import Image, ImageDraw
 
-from labelkin.data import limits
-from labelkin.media import images, models, videos
-from labelkin.media.jobs import Job
+from labelkin.io import limits
+from labelkin.models.media import images, models, videos
+from labelkin.models.media.jobs import Job
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 DINO = "facebook/dinov2-small"

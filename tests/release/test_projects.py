@@ -10,7 +10,7 @@ from PIL import Image
 from release.scenarios import RELEASES
 
 from labelkin import Project
-from labelkin.project import store
+from labelkin.campaign.store import store
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)

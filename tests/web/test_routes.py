@@ -6,7 +6,7 @@ import pytest
 from made_up import HOSTILE, world
 from PIL import Image
 
-from labelkin.project import holds
+from labelkin.campaign.store import holds
 from labelkin.web import follower
 
 DATA = world(240, HOSTILE, noise=0.2)

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from labelkin.data.files.reading import PathLike
-from labelkin.data.files.writing import TABLE_SUFFIXES, check_outputs, write_table
-from labelkin.data.formats import conll
 from labelkin.findings import selection
+from labelkin.io.formats import conll
+from labelkin.io.reading import PathLike
+from labelkin.io.writing import TABLE_SUFFIXES, check_outputs, write_table
 from labelkin.views import cleaned, review, sheet
 from labelkin.views.results import Results
 from labelkin.views.structured import passages, relisted, retagged

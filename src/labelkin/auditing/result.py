@@ -7,10 +7,10 @@ import pandas as pd
 
 from labelkin.auditing import outputs
 from labelkin.auditing.plan import Plan
-from labelkin.data.files.reading import PathLike
-from labelkin.data.files.writing import check_outputs, replacing
 from labelkin.errors import InputError
 from labelkin.findings import selection
+from labelkin.io.reading import PathLike
+from labelkin.io.writing import check_outputs, replacing
 from labelkin.views import cleaned, health, report, review, summary
 from labelkin.views.gain import Gain
 from labelkin.views.results import Results

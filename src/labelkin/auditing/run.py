@@ -10,10 +10,11 @@ from labelkin.data.structured.corpus import Corpus
 from labelkin.data.structured.entities import encode_entities
 from labelkin.data.structured.label_sets import encode_label_sets
 from labelkin.detect.detection import BETA, Settings
-from labelkin.detect.jury import edits, spans
 from labelkin.errors import InputError, Notes
 from labelkin.findings.health.issues import without_suggestions
 from labelkin.findings.structured.entities import conclude_entities
+from labelkin.tasks.entities import spans
+from labelkin.tasks.label_sets import edits
 from labelkin.views.notes import conflicts, ill_health, stale_spot_checks
 from labelkin.views.results import Results
 from labelkin.views.structured.entities import EntityResults

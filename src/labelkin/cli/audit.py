@@ -70,12 +70,7 @@ def audit(
     from labelkin import auditing
     from labelkin.auditing.checks import check_options
     from labelkin.auditing.outputs import cleaned_suffixes
-    from labelkin.data.files.writing import (
-        TABLE_SUFFIXES,
-        check_items_fit,
-        check_outputs,
-        write_table,
-    )
+    from labelkin.io.writing import TABLE_SUFFIXES, check_items_fit, check_outputs, write_table
     from labelkin.views.report import SUFFIXES
     from labelkin.views.review import check_target
 

@@ -48,10 +48,10 @@ def connect(
     The token comes from LABEL_STUDIO_API_KEY. A PROJECT that does not exist is started from the
     tasks.
     """
-    from labelkin.data.pretrained import require
+    from labelkin.models.pretrained import require
 
     require("label-studio")
-    from labelkin.project.project import Project
+    from labelkin.campaign.project import Project
     from labelkin.web.studio.backend import Backend
     from labelkin.web.studio.client import UNCERTAINTY, Studio
     from labelkin.web.studio.guard import Guard

@@ -39,7 +39,7 @@ for _name, (_summary, _options) in FORMATS.items():
 
 def write_data(out: Path, tables: dict[str, Any], features: Any, *options: str) -> None:
     """Write a data set's files, and show the command that audits them."""
-    from labelkin.data.files.writing import write_folder
+    from labelkin.io.writing import write_folder
 
     paths = write_folder(out, tables, features)
     say(

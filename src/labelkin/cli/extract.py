@@ -44,9 +44,9 @@ def _command(kind: str) -> Callable[..., None]:
             str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
         ] = None,
     ) -> None:
-        from labelkin.media import output
-        from labelkin.media.extraction import extract_all
-        from labelkin.media.models import Models
+        from labelkin.models.media import output
+        from labelkin.models.media.extraction import extract_all
+        from labelkin.models.media.models import Models
 
         models = Models(_unless_off(model), _unless_off(detector), device)
         listing, results = extract_all(kind, source, out, models, path, seconds, scheduler)

@@ -14,7 +14,7 @@ from labelkin.errors import InputError
 from labelkin.wording import count
 
 if TYPE_CHECKING:
-    from labelkin.project.project import Project
+    from labelkin.campaign.project import Project
 
 STRATEGIES = "value, teach, random, entropy, margin, batch-rank or caal."
 
@@ -45,7 +45,7 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Start a labelling campaign, from trusted labels, noisy labels or none."""
-    from labelkin.project.project import Project
+    from labelkin.campaign.project import Project
     from labelkin.views.usage import usage
 
     dataset = data.read()
@@ -196,7 +196,7 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
     show_annotators("Annotators, the least reliable first", found["annotators"])
     show_patterns(found)
     if (step := found["next_step"]) is not None:
-        from labelkin.project.status import next_command
+        from labelkin.campaign.status import next_command
 
         show_next_step(step, next_command(project, step))
 
@@ -216,8 +216,8 @@ def export(
     ] = False,
 ) -> None:
     """Write every item's label, status and prediction."""
-    from labelkin.data.files.writing import TABLE_SUFFIXES, check_outputs, write_table
-    from labelkin.project.questions import check_nothing_lost
+    from labelkin.campaign.questions import check_nothing_lost
+    from labelkin.io.writing import TABLE_SUFFIXES, check_outputs, write_table
 
     check_outputs([(out, TABLE_SUFFIXES)], [project])
     opened = _open(project)
@@ -228,6 +228,6 @@ def export(
 
 
 def _open(path: Path) -> "Project":
-    from labelkin.project.project import Project
+    from labelkin.campaign.project import Project
 
     return Project.open(path)

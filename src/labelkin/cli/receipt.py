@@ -7,7 +7,7 @@ from labelkin.cli.terminal import say, show_table
 from labelkin.wording import count, shorten
 
 if TYPE_CHECKING:
-    from labelkin.project.screening import Receipt
+    from labelkin.campaign.screening import Receipt
 
 DOUBTS = 10
 

@@ -18,7 +18,7 @@ def serve(
     ] = 8765,
 ) -> None:
     """Label and review in the browser."""
-    from labelkin.project.project import Project
+    from labelkin.campaign.project import Project
     from labelkin.web.server import Server
 
     with suppress(KeyboardInterrupt):

@@ -43,10 +43,10 @@ def _command(name: str) -> Callable[..., None]:
         seed: Seed = 0,
         as_json: AsJson = False,
     ) -> None:
-        from labelkin.data.files.writing import prepare_folder
         from labelkin.experiments import paper
         from labelkin.experiments.mistakes import Noise
         from labelkin.experiments.protocol import prepare
+        from labelkin.io.writing import prepare_folder
         from labelkin.views.summary import records
 
         if split is not None:

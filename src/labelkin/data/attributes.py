@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Floats, Ints
-from labelkin.data import cells
 from labelkin.data.encoded import Attributes
-from labelkin.data.files.decoding import format_suffix
-from labelkin.data.files.reading import PathLike, TableLike, is_path, opening, read_table
-from labelkin.data.files.records import read_document
-from labelkin.data.formats import coco
 from labelkin.data.ids import id_text, locate
 from labelkin.data.roles import Roles
-from labelkin.data.table import Table
 from labelkin.errors import Notes
+from labelkin.io import cells
+from labelkin.io.decoding import format_suffix
+from labelkin.io.formats import coco
+from labelkin.io.reading import PathLike, TableLike, is_path, opening, read_table
+from labelkin.io.records import read_document
+from labelkin.io.table import Table
 
 
 def read_attributes(

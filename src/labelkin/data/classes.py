@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Ints
-from labelkin.data import cells, limits
 from labelkin.data.encoded import NONE
-from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
+from labelkin.io import cells, limits
+from labelkin.io.table import Table
 from labelkin.wording import count, did_you_mean, quote, some
 
 NO_CLASS_FITS = "no class fits"

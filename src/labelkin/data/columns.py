@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Floats, Ints
-from labelkin.data import dates
 from labelkin.data.classes import Classes
 from labelkin.data.encoded import NONE
 from labelkin.data.roles import Roles
-from labelkin.data.table import Table
 from labelkin.errors import Notes
+from labelkin.io import dates
+from labelkin.io.table import Table
 from labelkin.wording import quote
 
 SAMPLE = 20_000

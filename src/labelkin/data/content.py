@@ -11,9 +11,9 @@ from labelkin.data.columns import ContentColumns
 from labelkin.data.encoded import Block, Columns
 from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
-from labelkin.data.table import Table
 from labelkin.data.text import TextEncoder, rarity, tf_idf
 from labelkin.errors import Notes
+from labelkin.io.table import Table
 from labelkin.wording import count, quote
 
 SAMPLE = 50_000

@@ -8,25 +8,26 @@ from typing import Any
 
 import pandas as pd
 
-from labelkin.data import embedding
-from labelkin.data.answers import read_reviews, read_votes
 from labelkin.data.attributes import read_attributes
 from labelkin.data.classes import label_text, unlisted
 from labelkin.data.encode import Encoding, encode
 from labelkin.data.features import named_probs, read_features, read_probs
-from labelkin.data.files.reading import PathLike, TableLike, is_path, read_table
-from labelkin.data.formats import conll, labelstudio, token_lists
 from labelkin.data.ids import UsualName, item_ids
 from labelkin.data.in_memory import unpack
 from labelkin.data.links import read_links
 from labelkin.data.originals import Originals
+from labelkin.data.reviews import read_reviews
 from labelkin.data.roles import Roles, expand, names, span
 from labelkin.data.sources import Sources
 from labelkin.data.splits import read_split
 from labelkin.data.structured import entities
-from labelkin.data.table import Table
-from labelkin.data.totals import without_totals
+from labelkin.data.votes import read_votes
 from labelkin.errors import InputError, Notes, log
+from labelkin.io.formats import conll, labelstudio, token_lists
+from labelkin.io.reading import PathLike, TableLike, is_path, read_table
+from labelkin.io.table import Table
+from labelkin.io.totals import without_totals
+from labelkin.models import embedding
 from labelkin.wording import count, quote
 
 Names = str | Iterable[str] | None

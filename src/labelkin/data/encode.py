@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from labelkin.data import answers, cells, embedding
 from labelkin.data.attributes import encode_attributes
 from labelkin.data.classes import Classes, find_classes, note_lone_classes
 from labelkin.data.columns import ContentColumns, choose_columns
@@ -21,8 +20,12 @@ from labelkin.data.features import (
 )
 from labelkin.data.links import encode_links
 from labelkin.data.nearness import encode_nearness
+from labelkin.data.reviews import sets_aside, with_reviews
 from labelkin.data.sources import Sources
+from labelkin.data.votes import authors_as_votes, encode_opinions, encode_votes, majority
 from labelkin.errors import Notes, log
+from labelkin.io import cells
+from labelkin.models import embedding
 from labelkin.wording import count, quote
 
 
@@ -48,7 +51,7 @@ def encode(sources: Sources, notes: Notes) -> Encoding:
         probs, labelled = encode_probs(sources.probs, sources.ids, classes), labels.given != NONE
         note_in_sample((probs.argmax(axis=1) == labels.given)[labelled], notes)
     arrays = replace(evidence, classes=classes.names, labels=labels, probs=probs, votes=votes)
-    opinions = answers.encode_opinions(sources.items, sources.roles.opinion, classes, notes)
+    opinions = encode_opinions(sources.items, sources.roles.opinion, classes, notes)
     arrays = replace(arrays, opinions=opinions)
     return Encoding(arrays, classes, content)
 
@@ -93,9 +96,7 @@ def encode_labels(sources: Sources, notes: Notes) -> tuple[Classes, Labels, Vote
     voted = [] if sources.votes is None else [sources.votes.frame["label"]]
     verdicts = pd.concat([written[:0], *(table.frame["label"] for table in sources.reviews)])
     said = pd.concat([written, *voted])
-    classes = find_classes(
-        said[~answers.sets_aside(said)], verdicts[~answers.sets_aside(verdicts)], notes
-    )
+    classes = find_classes(said[~sets_aside(said)], verdicts[~sets_aside(verdicts)], notes)
     if roles.label is not None:
         raw = cells.as_text(items.frame[roles.label])
         padded = raw[(raw != written) & (written != "")]
@@ -105,17 +106,17 @@ def encode_labels(sources: Sources, notes: Notes) -> tuple[Classes, Labels, Vote
                 f"{quote(padded.iloc[0])}, were ignored."
             )
 
-    given, aside = classes.codes(written), answers.sets_aside(written)
+    given, aside = classes.codes(written), sets_aside(written)
     trusted = items.flags(roles.trusted) & (given != NONE) if roles.trusted else None
     votes = None
     if sources.votes is not None:
-        votes = answers.encode_votes(sources.votes, ids, classes, notes)
+        votes = encode_votes(sources.votes, ids, classes, notes)
         given = np.where(
-            (given == NONE) & ~aside, answers.majority(votes, len(ids), len(classes.names)), given
+            (given == NONE) & ~aside, majority(votes, len(ids), len(classes.names)), given
         )
     elif roles.annotator is not None:
-        votes = answers.authors_as_votes(items.text(roles.annotator), given)
+        votes = authors_as_votes(items.text(roles.annotator), given)
     note_lone_classes(classes.names, given, notes)
 
     labels = replace(Labels.unreviewed(given, trusted), set_aside=aside)
-    return classes, answers.with_reviews(labels, sources.reviews, ids, classes), votes
+    return classes, with_reviews(labels, sources.reviews, ids, classes), votes

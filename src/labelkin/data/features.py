@@ -7,13 +7,13 @@ import pandas as pd
 import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Ints, Mask, Matrix, Sparse
-from labelkin.data import limits
 from labelkin.data.classes import Classes
 from labelkin.data.encoded import NONE
-from labelkin.data.files.reading import is_path, opening, read_table
 from labelkin.data.ids import check_unique, positions, why_unknown
-from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
+from labelkin.io import limits
+from labelkin.io.reading import is_path, opening, read_table
+from labelkin.io.table import Table
 from labelkin.wording import count, quote, some
 
 SUM_TOLERANCE = 0.02

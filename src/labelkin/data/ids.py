@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labelkin.arrays import Ints, Mask
-from labelkin.data import cells
 from labelkin.data.encoded import NONE
-from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
+from labelkin.io import cells
+from labelkin.io.table import Table
 from labelkin.wording import count, quote
 
 _ROUNDED = r"\d(?:[.,]\d+)?[eE]\+\d\d"

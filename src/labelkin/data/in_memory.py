@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import scipy.sparse as sp
 
-from labelkin.data.files.reading import is_path
 from labelkin.errors import InputError
+from labelkin.io.reading import is_path
 from labelkin.wording import count, quote, some
 
 

@@ -8,12 +8,12 @@ import pandas as pd
 import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Ints, Sparse
-from labelkin.data import cells
 from labelkin.data.encoded import NONE, Relation
-from labelkin.data.files.reading import is_path, opening, read_table
 from labelkin.data.ids import locate, positions
-from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
+from labelkin.io import cells
+from labelkin.io.reading import is_path, opening, read_table
+from labelkin.io.table import Table
 from labelkin.wording import count
 
 MOST_TYPES = 12

@@ -9,7 +9,7 @@ from labelkin.arrays import Floats, Ints
 from labelkin.data.encoded import Relation
 from labelkin.data.links import relate
 from labelkin.data.roles import Roles
-from labelkin.data.table import Table
+from labelkin.io.table import Table
 
 MOST_NEAR = 50  # links that one item starts, so that a crowd at one moment stays sparse
 MOST_STEPS_AHEAD = 2_000

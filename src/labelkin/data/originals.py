@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Ints, Matrix
-from labelkin.data import cells
-from labelkin.data.table import Table
+from labelkin.io import cells
+from labelkin.io.table import Table
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 
 import pandas as pd
 
-from labelkin.data.table import Table, fold
 from labelkin.errors import InputError
+from labelkin.io.table import Table, fold
 from labelkin.wording import quote
 
 

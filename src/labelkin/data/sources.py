@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from labelkin.arrays import Floats, Matrix
-from labelkin.data import cells
 from labelkin.data.classes import label_text
 from labelkin.data.roles import Roles
-from labelkin.data.table import Table
+from labelkin.io import cells
+from labelkin.io.table import Table
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from labelkin.arrays import Mask
-from labelkin.data.table import Table
 from labelkin.errors import InputError
+from labelkin.io.table import Table
 from labelkin.wording import quote, some
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from labelkin.arrays import Floats, Ints, Mask, chunks
-from labelkin.data.encoded import NONE, Encoded
+from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.errors import InputError
 from labelkin.witnesses.witness import Source
 
@@ -83,6 +83,8 @@ class Detection:
         clarity: The chance of that class.
         usefulness: How much each kind of evidence helped.
         weak: The evidence says too little about the classes to judge any label.
+        held_out: `chances` again, but for a reviewed item as judged without its own verdict.
+        repairable: Labels that may be replaced by their likeliest other class without a review.
         notes: What the user should know about how the method ran.
     """
 
@@ -98,7 +100,14 @@ class Detection:
     clarity: Floats | None = None
     usefulness: tuple[Usefulness, ...] = ()
     weak: bool = False
+    held_out: Floats | None = None
+    repairable: Mask | None = None
     notes: tuple[str, ...] = ()
+
+    def repaired(self, labels: Labels) -> Ints:
+        """The labels after the reviews and the repairs. A flag by itself changes no label."""
+        replaced = self.flagged if self.repairable is None else self.repairable
+        return np.where(replaced & labels.unverified, self.candidates[:, 0], labels.standing)
 
 
 Detector = Callable[[Encoded, Settings], Detection]

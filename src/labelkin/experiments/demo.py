@@ -5,9 +5,9 @@ from pathlib import Path
 
 from labelkin.auditing import Audit, audit
 from labelkin.data.dataset import Dataset
-from labelkin.data.files.writing import prepare_folder, write_folder, write_table
 from labelkin.errors import InputError, log, quietly
 from labelkin.experiments import scipy_functions
+from labelkin.io.writing import prepare_folder, write_folder, write_table
 from labelkin.noise import ncar
 
 SPOILED = 0.1

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Ints, rank
+from labelkin.campaign import pseudo, strategies
+from labelkin.campaign.answers import Answers
+from labelkin.campaign.campaign import Campaign, Policy, Screening
+from labelkin.campaign.policies import POLICIES, as_screened, by_context
+from labelkin.campaign.strategies.value import MOST_ANSWERS
 from labelkin.detect.detection import BETA, Settings
 from labelkin.experiments.mistakes import Noise
 from labelkin.experiments.protocol import Run, Truth, in_parallel
-from labelkin.loop import pseudo, strategies
-from labelkin.loop.answers import Answers
-from labelkin.loop.campaign import Campaign, Policy, Screening
-from labelkin.loop.policies import POLICIES, as_screened, by_context
-from labelkin.loop.strategies.value import MOST_ANSWERS
 
 
 @dataclass(frozen=True)

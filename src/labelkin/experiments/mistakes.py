@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from labelkin.data.classes import Classes
-from labelkin.data.files.reading import read_table
 from labelkin.errors import InputError, Notes
+from labelkin.io.reading import read_table
 from labelkin.noise import from_matrix
 from labelkin.wording import quote
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from labelkin.data.files.writing import write_table
 from labelkin.errors import InputError
 from labelkin.experiments import detection, figures, learning
 from labelkin.experiments.learning import Variant
 from labelkin.experiments.mistakes import Noise
 from labelkin.experiments.protocol import Run, Truth
+from labelkin.io.writing import write_table
 
 RATES = (0.1, 0.2, 0.3, 0.4, 0.5)
 BETAS = (0.8, 0.85, 0.9)

@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from labelkin.arrays import Ints
-from labelkin.data import cells
 from labelkin.data.encoded import NONE
+from labelkin.io import cells
 from labelkin.views.results import Results
 from labelkin.wording import unused_name
 

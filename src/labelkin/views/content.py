@@ -11,11 +11,11 @@ from typing import Any
 import pandas as pd
 
 from labelkin.arrays import Ints
-from labelkin.data import cells, limits
 from labelkin.data.columns import ContentColumns
 from labelkin.data.encoded import NONE
 from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
+from labelkin.io import cells, limits
 from labelkin.wording import unused_name
 
 LONGEST_SERIES = 30  # numbered columns: a questionnaire has fewer, and a vector more
@@ -115,7 +115,7 @@ def _attributes(sources: Sources, items: Ints) -> pd.Series:
 
 def picture(sources: Sources, folder: Path, item: int, size: int) -> bytes | None:
     """The item's image as a JPEG of at most `size` pixels a side; None if it has none to show."""
-    from labelkin.data.files.pictures import UNREADABLE, as_jpeg, open_picture
+    from labelkin.io.pictures import UNREADABLE, as_jpeg, open_picture
 
     if sources.roles.image is None:
         return None

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Ints
-from labelkin.data import cells
 from labelkin.data.encoded import NONE
 from labelkin.findings.health.issues import MEANINGS, Issue, Issues
+from labelkin.io import cells
 from labelkin.views.content import as_address, fields, picture
 from labelkin.views.results import Results
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from labelkin.arrays import Ints
-from labelkin.data import cells
 from labelkin.errors import log
 from labelkin.findings.kinds import account
+from labelkin.io import cells
 from labelkin.views.cases import cases
 from labelkin.views.content import as_address, picture
 from labelkin.views.health import examples

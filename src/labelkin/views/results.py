@@ -10,7 +10,6 @@ import pandas as pd
 import scipy.sparse as sp
 
 from labelkin.arrays import Ints, Sparse
-from labelkin.data import cells
 from labelkin.data import copies as duplicates
 from labelkin.data.encode import Encoding
 from labelkin.data.encoded import NONE, Encoded
@@ -26,6 +25,7 @@ from labelkin.findings.next_step import NextStep, next_step
 from labelkin.findings.patterns import Pattern, find_patterns
 from labelkin.findings.ranking import Findings
 from labelkin.findings.reasons import explain
+from labelkin.io import cells
 from labelkin.witnesses.content.relevance import most_telling
 
 MOST_CONFUSIONS = 200

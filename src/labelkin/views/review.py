@@ -6,8 +6,8 @@ import pandas as pd
 
 from labelkin.arrays import Ints, Mask
 from labelkin.data.classes import NO_CLASS_FITS
-from labelkin.data.files.reading import PathLike
 from labelkin.errors import InputError
+from labelkin.io.reading import PathLike
 from labelkin.views import sheet
 from labelkin.views.content import fields
 from labelkin.views.results import Results

@@ -7,14 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from labelkin.data import cells
 from labelkin.data.classes import NO_CLASS_FITS
-from labelkin.data.files import workbook
-from labelkin.data.files.escaping import escape
-from labelkin.data.files.reading import PathLike, read_table
-from labelkin.data.files.writing import check_outputs, replacing, write_delimited
-from labelkin.data.table import Table, fold
 from labelkin.errors import InputError, Notes
+from labelkin.io import cells, workbook
+from labelkin.io.escaping import escape
+from labelkin.io.reading import PathLike, read_table
+from labelkin.io.table import Table, fold
+from labelkin.io.writing import check_outputs, replacing, write_delimited
 from labelkin.views import tasks
 
 SUFFIXES = (".xlsx", ".csv", ".json")

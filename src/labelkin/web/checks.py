@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import pandas as pd
 
-from labelkin.data import limits
+from labelkin.campaign import page_answers
+from labelkin.campaign.page_answers import Change
+from labelkin.campaign.spelling import slip_for
+from labelkin.campaign.state import Items
+from labelkin.campaign.store.store import Store
 from labelkin.data.classes import NO_CLASS_FITS, Classes
 from labelkin.data.encoded import NONE
 from labelkin.data.structured.lists import join, members
 from labelkin.errors import InputError
-from labelkin.project import page_answers
-from labelkin.project.page_answers import Change
-from labelkin.project.spelling import slip_for
-from labelkin.project.state import Items
-from labelkin.project.store import Store
+from labelkin.io import limits
 from labelkin.web.snapshot import Snapshot
 from labelkin.wording import quote
 

@@ -3,9 +3,10 @@
 import hashlib
 import threading
 
+from labelkin.campaign import page_answers
+from labelkin.campaign.project import Project
+from labelkin.campaign.store import store
 from labelkin.errors import log
-from labelkin.project import page_answers, store
-from labelkin.project.project import Project
 from labelkin.web.snapshot import Snapshot
 
 AHEAD = 150  # enough for a team to work through while a large project refits

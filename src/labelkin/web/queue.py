@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from labelkin.campaign import page_answers
+from labelkin.campaign.page_answers import Change
+from labelkin.campaign.store import holds, store
+from labelkin.campaign.store.store import Store
 from labelkin.data.structured.lists import members
-from labelkin.project import holds, page_answers, store
-from labelkin.project.page_answers import Change
-from labelkin.project.store import Store
 from labelkin.web.checks import checked
 from labelkin.web.follower import Follower
 from labelkin.web.snapshot import Entry, Mode

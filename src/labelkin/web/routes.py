@@ -9,13 +9,13 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse
 from pydantic import BaseModel, Field, StringConstraints
 
+from labelkin.campaign.page_answers import Change, PageAnswer
+from labelkin.campaign.project import Project
+from labelkin.campaign.status import next_command
+from labelkin.campaign.store import store
 from labelkin.data.classes import NO_CLASS_FITS
-from labelkin.data.files.writing import write_delimited
 from labelkin.errors import InputError
-from labelkin.project import store
-from labelkin.project.page_answers import Change, PageAnswer
-from labelkin.project.project import Project
-from labelkin.project.status import next_command
+from labelkin.io.writing import write_delimited
 from labelkin.views.pages import templates
 from labelkin.web.checks import Refusal
 from labelkin.web.guard import Guard

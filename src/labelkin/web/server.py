@@ -2,7 +2,7 @@
 
 import threading
 
-from labelkin.project.project import Project
+from labelkin.campaign.project import Project
 from labelkin.web.follower import Follower
 from labelkin.web.guard import Guard
 from labelkin.web.queue import Queue

@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 from labelkin.arrays import Ints
+from labelkin.campaign import questions
+from labelkin.campaign.state import State
+from labelkin.campaign.status import progress, why_unjudged
 from labelkin.data.encoded import NONE
 from labelkin.data.structured.lists import JOIN
 from labelkin.findings import selection
-from labelkin.project import questions
-from labelkin.project.state import State
-from labelkin.project.status import progress, why_unjudged
 from labelkin.views.cases import cases
 from labelkin.views.content import whole_items
 from labelkin.views.kin import Kin

@@ -25,8 +25,8 @@ from labelkin.witnesses.content.kernel import Nearest, kernel_ridge
 from labelkin.witnesses.content.relevance import as_points, for_trees
 from labelkin.witnesses.content.ridge import Ridge
 from labelkin.witnesses.content.trees import LEAF_ITEMS, MOST_BOOSTED_CLASSES, Boosting, Forest
-from labelkin.witnesses.graph.neighbours import Neighbours
-from labelkin.witnesses.groups.naive_bayes import NaiveBayes
+from labelkin.witnesses.naive_bayes import NaiveBayes
+from labelkin.witnesses.neighbours import Neighbours
 from labelkin.witnesses.structured import slots, words
 from labelkin.witnesses.witness import Holdout, Seat, Source, Targets, Witness
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Ints, Mask
-from labelkin.data import cells, limits
 from labelkin.data.structured.schemes import TAG, Scheme
-from labelkin.data.table import Table
 from labelkin.errors import InputError
+from labelkin.io import cells, limits
+from labelkin.io.table import Table
 from labelkin.wording import quote
 
 

@@ -17,8 +17,8 @@ from labelkin.data.sources import Sources
 from labelkin.data.structured.corpus import Corpus
 from labelkin.data.structured.entity_reviews import read_entity_reviews, with_entity_reviews
 from labelkin.data.structured.schemes import TAG
-from labelkin.data.table import Table
 from labelkin.errors import InputError, Notes
+from labelkin.io.table import Table
 from labelkin.wording import count, did_you_mean, quote, some
 
 OPTIONS = ("self", "items", "probs", "reviewed")

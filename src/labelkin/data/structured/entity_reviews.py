@@ -7,22 +7,23 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Ints
-from labelkin.data import answers, cells
 from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.data.encoded import NONE, Labels
-from labelkin.data.files.reading import TableLike
+from labelkin.data.reviews import read_reviews as read_verdicts
 from labelkin.data.structured.corpus import Corpus
 from labelkin.data.structured.markup import as_tags
 from labelkin.data.structured.schemes import TAG, can_follow
-from labelkin.data.table import Table
 from labelkin.errors import Notes
+from labelkin.io import cells
+from labelkin.io.reading import TableLike
+from labelkin.io.table import Table
 from labelkin.wording import some
 
 AS_LABELLED, AS_SUGGESTED = "as labelled", "as suggested"
 
 
 def read_entity_reviews(source: TableLike, notes: Notes) -> Table:
-    return answers.read_reviews(source, None, notes, _verdicts)
+    return read_verdicts(source, None, notes, _verdicts)
 
 
 def _verdicts(table: Table, column: str) -> pd.Series:

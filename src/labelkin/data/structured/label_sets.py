@@ -11,16 +11,18 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Floats, Ints, Sparse, one_hot, shares
-from labelkin.data import answers, cells, limits
 from labelkin.data.classes import NO_CLASS_FITS, Classes, find_classes, note_lone_classes
 from labelkin.data.encode import Encoding, content_columns, encode_evidence
 from labelkin.data.encoded import NONE, Encoded, Labels, Slots, Votes
 from labelkin.data.features import check_classes, encode_probs, note_in_sample, note_spare_classes
+from labelkin.data.reviews import sets_aside, with_reviews
 from labelkin.data.sources import Sources
 from labelkin.data.structured.lists import JOIN, entries, join
 from labelkin.data.structured.parts import labels_of_parts
-from labelkin.data.table import Table
+from labelkin.data.votes import authors_as_votes, encode_votes, majority
 from labelkin.errors import InputError, Notes
+from labelkin.io import cells, limits
+from labelkin.io.table import Table
 from labelkin.wording import quote
 
 NO_MORE = "(no more)"
@@ -111,9 +113,7 @@ def encode_sets(sources: Sources, notes: Notes) -> tuple[Classes, Classes, Label
         )
     verdicts = [_entries(table, said, sources) for table in sources.reviews]
     later = pd.concat([said[:0], *verdicts])
-    classes = find_classes(
-        said[~answers.sets_aside(said)], later[~answers.sets_aside(later)], notes
-    )
+    classes = find_classes(said[~sets_aside(said)], later[~sets_aside(later)], notes)
     note_lone_classes(classes.names, classes.codes(said), notes)
 
     def as_sets(table: Table, listed: pd.Series) -> Table:
@@ -128,16 +128,16 @@ def encode_sets(sources: Sources, notes: Notes) -> tuple[Classes, Classes, Label
     )
     every = pd.concat([joined, *(table.frame["label"] for table in ballots + reviews)]).unique()
     sets = Classes.named([name for name in every if name not in ("", NO_CLASS_FITS)])
-    given, aside, votes = sets.codes(joined), answers.sets_aside(joined), None
+    given, aside, votes = sets.codes(joined), sets_aside(joined), None
     trusted = items.flags(roles.trusted) & (given != NONE) if roles.trusted else None
     if ballots:
-        votes = answers.encode_votes(ballots[0], ids, sets, notes)
-        commonest = answers.majority(votes, len(ids), len(sets.names))
+        votes = encode_votes(ballots[0], ids, sets, notes)
+        commonest = majority(votes, len(ids), len(sets.names))
         given = np.where((given == NONE) & ~aside, commonest, given)
     elif roles.annotator is not None:
-        votes = answers.authors_as_votes(items.text(roles.annotator), given)
+        votes = authors_as_votes(items.text(roles.annotator), given)
     labels = replace(Labels.unreviewed(given, trusted), set_aside=aside)
-    return classes, sets, answers.with_reviews(labels, reviews, ids, sets), votes
+    return classes, sets, with_reviews(labels, reviews, ids, sets), votes
 
 
 def encode_label_sets(sources: Sources, notes: Notes) -> tuple[LabelSets, Encoding]:

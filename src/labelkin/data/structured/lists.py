@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable
 
 import pandas as pd
 
-from labelkin.data import cells
-from labelkin.data.table import Table
+from labelkin.io import cells
+from labelkin.io.table import Table
 
 JOIN = "|"
 SEPARATORS = "|;,"  # from the one that is least likely to be part of a name

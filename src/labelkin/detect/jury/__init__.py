@@ -64,6 +64,7 @@ def _conclude(data: Encoded, evidence: Evidence, fit: Fit) -> Detection:
     if data.opinions:
         posterior = with_opinions(posterior, data, evidence)
     posterior = with_reviews(posterior, data, evidence, fit.log_belief, broad)
+    held_out = posterior.copy()
     verified = labels.verified != NONE
     posterior[verified] = candidates.classes[verified] == labels.verified[verified, None]
 
@@ -88,6 +89,8 @@ def _conclude(data: Encoded, evidence: Evidence, fit: Fit) -> Detection:
         clarity=row_maxima(posterior if data.has_ballots else belief)[:, 0],
         usefulness=usefulness,
         weak=fit.weak,
+        held_out=pick(held_out, places),
+        repairable=score > 0.5,
     )
 
 

@@ -10,11 +10,11 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from labelkin.arrays import TINY, Floats, Ints, Mask, Matrix, side_by_side
-from labelkin.data import cells
 from labelkin.data import copies as exact
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.findings.health import shingles
 from labelkin.findings.health.neighbours import nearest_others
+from labelkin.io import cells
 
 ALIKE = 0.8  # a slip of one letter leaves this share of the shingles of a 35-letter text
 PROSE = 12  # median characters from which two texts are not alike by chance, as names or codes are

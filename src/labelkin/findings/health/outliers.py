@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Floats, Ints, Mask, Matrix, Sparse, side_by_side
-from labelkin.data import cells
 from labelkin.data.encoded import NONE, Block, Encoded
 from labelkin.data.text import words
 from labelkin.detect.detection import Detection
 from labelkin.findings.health.neighbours import nearest
+from labelkin.io import cells
 
 NEIGHBOURS = 10
 REFERENCE = 5_000  # items that each is compared with, besides `NEIGHBOURS` of each class

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Ints, Sparse, chunks
-from labelkin.data import cells
+from labelkin.io import cells
 
 LENGTH = 4  # characters: with fewer, long texts in one language share most of their shingles
 BITS = 24

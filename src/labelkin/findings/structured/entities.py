@@ -14,8 +14,8 @@ from labelkin.data.structured.corpus import Corpus
 from labelkin.data.structured.schemes import is_inside, type_of
 from labelkin.detect import cut
 from labelkin.detect.detection import Detection
-from labelkin.detect.jury.spans import Spans, regions
 from labelkin.findings.ranking import Findings, conclude
+from labelkin.tasks.entities.spans import Spans, regions
 from labelkin.wording import count, quote
 
 MISTAKES = ("missed", "wrongly typed", "wrongly bounded", "no entity", "ill-formed")

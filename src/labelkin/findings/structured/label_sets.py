@@ -7,11 +7,11 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, Mask, Sparse
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.structured.lists import JOIN
-from labelkin.detect.jury.edits import Edits
 from labelkin.findings.cases import Phrases, fill
 from labelkin.findings.ranking import Findings
 from labelkin.findings.reasons import MOST_PHRASES, WORTH_SAYING, saying
 from labelkin.findings.traits import Traits, attribute_traits, word_traits
+from labelkin.tasks.label_sets.edits import Edits
 from labelkin.witnesses.structured.slots import OTHER_LABELS
 from labelkin.witnesses.witness import Source
 

@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from labelkin.arrays import Ints
-from labelkin.data import cells
 from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.data.encoded import NONE
 from labelkin.data.structured.corpus import Corpus
@@ -19,6 +18,7 @@ from labelkin.findings.cases import Phrases
 from labelkin.findings.next_step import NextStep
 from labelkin.findings.structured import entities, sentences
 from labelkin.findings.structured.entities import MISTAKES, Mentions, Suspect
+from labelkin.io import cells
 from labelkin.views.structured.base import StructuredResults
 from labelkin.views.summary import SUSPECTS, headline
 from labelkin.wording import count

@@ -13,11 +13,11 @@ from labelkin.data.classes import Classes
 from labelkin.data.encode import Encoding
 from labelkin.data.sources import Sources
 from labelkin.data.structured.label_sets import NO_MORE
-from labelkin.detect.jury.edits import Edits
 from labelkin.findings import confusions
 from labelkin.findings.cases import Phrases
 from labelkin.findings.ranking import conclude
 from labelkin.findings.structured.label_sets import by_class, explain
+from labelkin.tasks.label_sets.edits import Edits
 from labelkin.views.results import largest_first
 from labelkin.views.structured.base import StructuredResults
 from labelkin.views.summary import records

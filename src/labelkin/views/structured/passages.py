@@ -8,10 +8,10 @@ import pandas as pd
 
 from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.data.structured.entity_reviews import AS_LABELLED, AS_SUGGESTED
-from labelkin.detect.jury.spans import regions
 from labelkin.findings import selection
 from labelkin.findings.structured.entities import Suspect, subject
 from labelkin.findings.structured.sentences import next_round
+from labelkin.tasks.entities.spans import regions
 from labelkin.views.cases import evidence
 from labelkin.views.sheet import FIELD_WIDTH, Sheet
 from labelkin.views.structured.entities import EntityResults

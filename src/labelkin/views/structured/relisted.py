@@ -5,9 +5,9 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from labelkin.data import cells
 from labelkin.data.encoded import NONE
 from labelkin.data.structured.lists import JOIN, SEPARATORS, literal
+from labelkin.io import cells
 from labelkin.views.cleaned import marked
 from labelkin.views.structured.label_sets import SetResults
 

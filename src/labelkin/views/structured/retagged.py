@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from labelkin.data import cells
-from labelkin.data.files.reading import PathLike
-from labelkin.data.files.writing import replacing, write_table
-from labelkin.data.formats import conll
+from labelkin.io import cells
+from labelkin.io.formats import conll
+from labelkin.io.reading import PathLike
+from labelkin.io.writing import replacing, write_table
 from labelkin.views.cleaned import marked
 from labelkin.views.structured.entities import EntityResults
 

@@ -9,9 +9,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
 
+from labelkin.campaign import page_answers
+from labelkin.campaign.project import Project
+from labelkin.campaign.store import store
 from labelkin.errors import Notes
-from labelkin.project import page_answers, store
-from labelkin.project.project import Project
 from labelkin.web.studio import items, ledger
 from labelkin.web.studio.client import TITLE, Studio
 from labelkin.web.studio.control import Control

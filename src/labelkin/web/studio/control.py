@@ -9,10 +9,10 @@ from xml.etree.ElementTree import Element
 
 import pandas as pd
 
-from labelkin.data import limits
 from labelkin.data.classes import NO_CLASS_FITS, Classes
 from labelkin.data.encoded import NONE
 from labelkin.errors import InputError
+from labelkin.io import limits
 from labelkin.web.studio.records import Annotation
 from labelkin.wording import quote, some
 

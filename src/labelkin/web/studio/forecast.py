@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from labelkin.campaign import questions
+from labelkin.campaign.state import State
 from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.data.encoded import NONE
-from labelkin.project import questions
-from labelkin.project.state import State
 from labelkin.web.studio.control import Control
 from labelkin.web.studio.ledger import Said
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from labelkin.data import cells
+from labelkin.campaign.project import Project
+from labelkin.campaign.state import State
+from labelkin.campaign.store import store
 from labelkin.data.dataset import Dataset
 from labelkin.errors import InputError, Notes
-from labelkin.project import store
-from labelkin.project.project import Project
-from labelkin.project.state import State
+from labelkin.io import cells
 from labelkin.web.studio.control import Control
 from labelkin.web.studio.records import Task
 from labelkin.wording import count, quote

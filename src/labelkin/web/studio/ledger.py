@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from labelkin.project import page_answers
-from labelkin.project.page_answers import Change, PageAnswer
-from labelkin.project.store import Store
+from labelkin.campaign import page_answers
+from labelkin.campaign.page_answers import Change, PageAnswer
+from labelkin.campaign.store.store import Store
 
 
 @dataclass(frozen=True)

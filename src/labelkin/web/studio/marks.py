@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from labelkin.data.formats.labelstudio import DOUBT_FIELDS
+from labelkin.io.formats.labelstudio import DOUBT_FIELDS
 from labelkin.web.studio.client import Studio
 from labelkin.web.studio.forecast import Doubt
 from labelkin.web.studio.records import Task

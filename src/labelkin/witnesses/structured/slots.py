@@ -8,7 +8,7 @@ import pandas as pd
 
 from labelkin.arrays import Floats, Sparse, dense, one_hot, scale_rows
 from labelkin.data.encoded import Slots
-from labelkin.witnesses.groups.naive_bayes import NaiveBayes
+from labelkin.witnesses.naive_bayes import NaiveBayes
 from labelkin.witnesses.witness import Holdout, Query, Scorer, Seat, Source, Targets, Witness
 
 OTHER_LABELS = Source("attributes", "the other labels")

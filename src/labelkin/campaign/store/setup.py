@@ -1,0 +1,82 @@
+"""What is decided when a project starts, and holds for all its life."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any, TypeVar
+
+from labelkin.campaign.campaign import Policy
+from labelkin.campaign.policies import POLICIES
+from labelkin.campaign.pseudo import FILTERS, with_pseudo_labels
+from labelkin.campaign.strategies import STRATEGIES
+from labelkin.data.columns import ContentColumns
+from labelkin.data.roles import Roles
+from labelkin.detect.detection import Settings
+from labelkin.errors import InputError
+from labelkin.wording import check_choice, quote
+
+_Part = TypeVar("_Part")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """`classifier` only names a user's own, since no object is ever stored.
+
+    The fields, with those of `Roles` and `ContentColumns`, are stored by name. A new one needs a
+    default; to rename or drop one, see `migrations.py`.
+    """
+
+    roles: Roles
+    columns: ContentColumns
+    strategy: str
+    policy: str
+    pseudo: str | None
+    beta: float
+    seed: int
+    classifier: str | None
+    revision: str | None = None  # of the embedding model; the first release recorded none
+    multi_label: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("strategy", self.strategy, STRATEGIES)
+        check_choice("policy", self.policy, POLICIES)
+        check_choice("pseudo-label filter", self.pseudo or "all", FILTERS)
+        self.settings(None)
+        self.check_strategy(self.strategy)
+        if self.multi_label and (self.policy not in ("repair", "keep") or self.pseudo):
+            raise InputError(
+                "Several labels an item take --policy repair or keep, and no --pseudo: CNLD and "
+                "the others need one label an item."
+            )
+
+    def check_strategy(self, strategy: str | None) -> None:
+        if self.multi_label and strategy not in (None, "value", "random"):
+            raise InputError("Several labels an item take --strategy value or random.")
+
+    def settings(self, classifier: Any) -> Settings:
+        return Settings(classifier, self.seed, self.beta)
+
+    def updating(self) -> Policy:
+        policy = POLICIES[self.policy]
+        return with_pseudo_labels(policy, FILTERS[self.pseudo]) if self.pseudo else policy
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Setup":
+        parts: dict[str, Any] = {
+            "roles": _restored(Roles, stored["roles"]),
+            "columns": _restored(ContentColumns, stored["columns"]),
+        }
+        return _restored(cls, stored | parts)
+
+
+def _restored(kind: type[_Part], stored: dict[str, Any]) -> _Part:
+    """A setting from a later release is passed over if it is blank, and refused if it is in use."""
+    known = {one.name for one in fields(kind)}  # type: ignore[arg-type]
+    for name, value in stored.items():
+        if name not in known and value not in (None, []) and value is not False:
+            raise InputError(
+                f"The project uses the setting {quote(name)}, which this labelkin does not know. "
+                "Upgrade labelkin."
+            )
+    return kind(**{name: stored[name] for name in known & set(stored)})

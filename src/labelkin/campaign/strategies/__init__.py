@@ -1,0 +1,44 @@
+"""Query strategies: which items to ask about next.
+
+A strategy takes a campaign, the items that may be asked, a number and a random generator. It gives
+that many items, the most wanted first. Only those in `RECHECKS` ever pick an answered item.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from labelkin.arrays import Ints, Mask
+from labelkin.campaign.campaign import Campaign
+from labelkin.campaign.strategies import batch_rank, caal, teach, uncertainty, value
+from labelkin.data.copies import copies
+
+Strategy = Callable[[Campaign, Ints, int, np.random.Generator], Ints]
+
+STRATEGIES: dict[str, Strategy] = {
+    "value": value.choose,
+    "random": uncertainty.at_random,
+    "entropy": uncertainty.by_entropy,
+    "margin": uncertainty.by_margin,
+    "batch-rank": batch_rank.choose,
+    "caal": caal.choose,
+    "teach": teach.choose,
+}
+RECHECKS = {"value": value.worth_rechecking, "teach": teach.worth_rechecking}
+
+
+def choose(
+    campaign: Campaign, strategy: str, free: Mask, number: int, rng: np.random.Generator
+) -> Ints:
+    """Up to `number` of the `free` items. Copies of an item come only when nothing else is left."""
+    wanted = ~campaign.answered
+    if strategy in RECHECKS:
+        wanted = wanted | RECHECKS[strategy](campaign)
+    pool = rng.permutation(np.flatnonzero(free & wanted))
+    first = np.zeros(len(pool), bool)
+    first[np.unique(copies(campaign.evidence)[pool], return_index=True)[1]] = True
+    chosen = pool[:0]
+    for part in (pool[first], pool[~first]):
+        if (room := min(number - len(chosen), len(part))) > 0:
+            chosen = np.append(chosen, STRATEGIES[strategy](campaign, np.sort(part), room, rng))
+    return chosen

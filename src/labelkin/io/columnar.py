@@ -1,0 +1,130 @@
+"""Read Parquet and Arrow, with what pandas and Hugging Face keep in the metadata."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from labelkin.errors import InputError, Notes
+from labelkin.io.decoding import format_suffix, read_bytes
+from labelkin.io.table import Table, numbered
+from labelkin.wording import count, quote, some
+
+PARQUET = (".parquet", ".pq")
+SUFFIXES = (*PARQUET, ".arrow", ".feather")
+_UNNAMED_INDEX = r"__index_level_\d+__"
+
+
+def read_columnar(path: Path, notes: Notes) -> Table:
+    """A file, or a folder of Parquet parts."""
+    if not path.is_dir():
+        return from_arrow(str(path), _load(path), 1, notes)
+    files = parts(path)
+    if not files:
+        raise InputError(f"{path} is a folder without Parquet parts. Give a file.")
+    tables = [from_arrow(str(path), _load(file), 1, notes) for file in files]
+    names = [file.relative_to(path) for file in files]
+    for name, table in zip(names, tables, strict=True):
+        if odd := set(table.columns) ^ set(tables[0].columns):
+            raise InputError(
+                f"{path}: {names[0]} and {name} are not parts of one table, since only one has "
+                f"the column {quote(min(odd))}. Give a file."
+            )
+    notes.add(f"{path} was read as one table, from {count(len(names), 'part')}: {some(names, 3)}.")
+    frames = [one.frame.assign(**_partition(name)) for name, one in zip(names, tables, strict=True)]
+    if len({tuple(frame.dtypes) for frame in frames}) > 1:  # or whole numbers could become floats
+        frames = [frame.astype(object) for frame in frames]
+    return replace(tables[0], frame=numbered(str(path), pd.concat(frames), 1).frame)
+
+
+def parts(folder: Path) -> list[Path]:
+    """In the order of their numbers. Spark and Delta keep their own files under `_` and `.`."""
+    found = [
+        file
+        for file in folder.rglob("*")
+        if file.suffix.lower() in PARQUET
+        and file.is_file()
+        and not any(name.startswith(("_", ".")) for name in file.relative_to(folder).parts)
+    ]
+    return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+
+
+def _partition(part: Path) -> dict[str, str]:
+    """The columns that folders such as `label=cat` stand for. As text, so that 007 stays 007."""
+    pairs = (name.split("=", 1) for name in part.parent.parts if "=" in name)
+    return {
+        unquote(key): "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, value in pairs
+    }
+
+
+def _load(path: Path) -> pa.Table:
+    from pyarrow import parquet
+
+    content = read_bytes(path)
+    if format_suffix(path) in PARQUET:
+        return parquet.ParquetFile(pa.BufferReader(content)).read()
+    opener = pa.ipc.open_file if content.startswith(b"ARROW1") else pa.ipc.open_stream
+    return opener(content).read_all()
+
+
+def from_arrow(name: str, stored: pa.Table, first: int, notes: Notes) -> Table:
+    # Long whole numbers must not pass through floats when a column has gaps.
+    table = numbered(name, stored.to_pandas(integer_object_nulls=True, ignore_metadata=True), first)
+    try:
+        table = _with_index(table, stored.schema.pandas_metadata or {}, notes)
+        about = json.loads((stored.schema.metadata or {}).get(b"huggingface", "{}"))
+        return _with_class_names(table, about.get("info", {}).get("features") or {})
+    except InputError:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{name} has damaged metadata: {error}.") from None
+
+
+def _with_index(table: Table, about: dict[str, Any], notes: Notes) -> Table:
+    """pandas' index as a column. Without a name it is the ids if it is text and there are none."""
+    frame = table.frame
+    for index in about.get("index_columns", []):
+        # Evenly spaced numbers are stored only as their range, which a filter may have outdated.
+        if isinstance(index, dict) and index["name"] and index["name"] not in frame:
+            numbers = range(index["start"], index["stop"], index["step"])
+            if len(numbers) == len(frame):
+                frame = frame.assign(**{str(index["name"]): np.array(numbers, int)})
+    unnamed = [name for name in frame.columns if re.fullmatch(_UNNAMED_INDEX, name)]
+    if len(unnamed) == 1 and table.find("id") is None and "id" not in frame:
+        index = frame[unnamed[0]]
+        if pd.api.types.infer_dtype(index) == "string" and index.is_unique:
+            frame = frame.assign(id=index)
+        elif index.is_unique and list(index) != list(range(len(index))):
+            notes.add(
+                f"{table.name} has a pandas index without a name, which was not read. If it "
+                "holds the ids, save it with rename_axis('id')."
+            )
+    return replace(table, frame=frame.drop(columns=unnamed))
+
+
+def _with_class_names(table: Table, features: dict[str, Any]) -> Table:
+    """Hugging Face stores a class as its place in a list of names, and no label as -1."""
+    frame, lists = table.frame.copy(deep=False), {}
+    for column, feature in features.items():
+        feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        if column not in frame or not isinstance(feature, dict):
+            continue
+        if feature.get("_type") == "ClassLabel":
+            lists[column] = list(map(str, feature["names"]))
+            named = dict(enumerate(lists[column])) | {-1: None}
+            spelt = [_named(cell, named) for cell in frame[column].tolist()]
+            frame[column] = pd.Series(spelt, frame.index, object)
+    return replace(table, frame=frame, class_names=lists)
+
+
+def _named(cell: Any, names: dict[int, Any]) -> Any:
+    if isinstance(cell, np.ndarray):
+        return [_named(code, names) for code in cell.tolist()]
+    return names.get(cell, cell)

@@ -1,0 +1,93 @@
+"""Dates and times as programs write them, and as people type them."""
+
+from datetime import datetime
+
+import dateutil.parser
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from labelkin.arrays import Floats, Mask
+from labelkin.io import cells
+
+UNKNOWN_ORDER = (
+    "the column does not show whether the day or the month comes first. Write dates as 2024-01-31."
+)
+# The parser makes a date of almost anything ("May", "1.2.3"), so it gets only these shapes. Left
+# out is 24-01-31, whose year may stand at either end.
+_YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
+_YEAR_LAST = r"(?:\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d)"
+_MONTH = r"(?:JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC)[A-Z]*\.?"
+_NTH = r"\d\d?(?:ST|ND|RD|TH|\.)?"
+_IN_WORDS = rf"(?:[A-Z]+,? )?(?:{_NTH}[-/ ]{_MONTH}|{_MONTH}[- ]{_NTH}),?[-/ ]\d\d(?:\d\d)?"
+_CLOCK = r"\d[\d:.]*(?: ?[AP]M)?(?: ?(?:Z|UTC|GMT|[-+]\d[\d:]*))?"
+_MOMENT = (
+    rf"^(?P<day>{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS})(?:(?:T|,? (?:AT )?)(?P<clock>{_CLOCK}))?$"
+)
+_DURATION = r"\d+:\d\d(?::\d\d(?:\.\d+)?)?"
+_EPOCH = datetime(1970, 1, 1)
+
+
+def as_seconds(text: pd.Series) -> Floats:
+    """Dates, with or without a time, or else clock times such as 01:30:15.5, in seconds.
+
+    Other cells are NaN, and so are dates such as 03/04/2024 if their order is unknown.
+    """
+    days, clocks = _split(text)
+    timed = text.str.fullmatch(_DURATION)
+    if timed.sum() > (days != "").sum():
+        whole = text.where(text.str.count(":") == 2, text + ":00").where(timed)
+        return _seconds(pd.to_timedelta(whole.astype(object), errors="coerce"))
+    # Days and clocks are read apart: each has few distinct values, where their pairs have many.
+    codes, distinct = pd.factorize(days)
+    written = pd.Series(distinct, dtype=cells.TEXT)
+    year_last, day_first = written.str.fullmatch(_YEAR_LAST), _day_first(written)
+    midnights = [
+        np.nan if last and day_first is None else _midnight(day, bool(last and day_first))
+        for day, last in zip(written, year_last, strict=True)
+    ]
+    which, distinct = pd.factorize(clocks.mask(clocks == "", "00:00"))
+    times = pd.to_datetime("1970-01-01T" + distinct, format="mixed", utc=True, errors="coerce")
+    since = _seconds(pd.Series(times.tz_localize(None) - _EPOCH))
+    seconds: Floats = np.array(midnights, float)[codes] + since[which]
+    return seconds
+
+
+def of_unknown_order(text: pd.Series) -> Mask:
+    """The cells that are not read because the day and the month cannot be told apart."""
+    days = _split(text)[0]
+    return days.str.fullmatch(_YEAR_LAST).to_numpy(bool) & (_day_first(days) is None)
+
+
+def _split(text: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Each cell's day and clock time; blank where it has none."""
+    text = text.where(text.str.len() < 60, "").str.upper()
+    text = text.str.replace("[ \u00a0\u202f]+", " ", regex=True)
+    # As C and Twitter write them, with the year after the time.
+    text = text.str.replace(r"^(\w+ \w+ \d+) (\d+:.*) (\d{4})$", r"\1 \3 \2", regex=True)
+    days, clocks = (
+        pd.Series(pd.array(part, cells.TEXT)).fillna("")
+        for part in pc.extract_regex(pa.array(text), _MOMENT).flatten()
+    )
+    return days, clocks
+
+
+def _day_first(days: pd.Series) -> bool | None:
+    """What the numbers above 12 show. None if they show neither order or both, and it matters."""
+    pairs = days[days.str.fullmatch(_YEAR_LAST)].drop_duplicates().str.extract(r"(\d+).(\d+)")
+    first, second = pairs.to_numpy(int).T
+    day, month = ((first > 12) & (second <= 12)).any(), ((second > 12) & (first <= 12)).any()
+    return bool(day) if day != month or (first == second).all() else None
+
+
+def _midnight(day: str, day_first: bool) -> float:
+    """By Python's own dates, which reach from the year 1 to 9999. Those of pandas may not."""
+    try:
+        return float((dateutil.parser.parse(day, dayfirst=day_first) - _EPOCH).total_seconds())
+    except ValueError:
+        return np.nan
+
+
+def _seconds(spans: pd.Series) -> Floats:
+    return np.asarray(spans.dt.total_seconds(), float)

@@ -1,0 +1,104 @@
+"""Read CSV and TSV as people save them, with every cell as text and no row dropped."""
+
+import csv
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from labelkin.errors import InputError, Notes
+from labelkin.io import cells, limits, quoting
+from labelkin.io.decoding import lines_of, read_text
+from labelkin.io.header import SEARCH_ROWS, header_row, named_in
+from labelkin.io.table import Table, column_names
+from labelkin.wording import count
+
+SEPARATORS = ",\t;|"
+
+
+def read_delimited(path: Path, names: Sequence[str], notes: Notes) -> Table:
+    """Read the table whose header is the first row that holds one of `names`."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
+    text = read_text(path, notes)
+    lines = list(islice(lines_of(text), SEARCH_ROWS))
+    splits = [_split(line[: limits.CELL_CHARACTERS], names) for line in lines]
+    top = header_row([row for _, row in splits], names)
+    if top is None:
+        raise InputError(f"{path} is empty.")
+    separator, text = splits[top][0], text[sum(map(len, lines[:top])) :]
+
+    quoted = separator != "\t" or quoting.is_quoted_tsv(text)
+    if quoted:
+        text = quoting.standard(text, separator, str(path), top + 1)
+    frame = _parse(text, separator, quoted, str(path), top + 1)
+    if text.count("\n") > len(frame) + 1 and quoting.lines_are_rows(text, separator):
+        broken = frame.apply(lambda column: column.str.contains("[\r\n]")).any(axis=1)
+        if broken.any():
+            notes.add(
+                f"{path}, row {broken.idxmax()}: a cell in double quotes takes in the next "
+                "lines, which look like rows. If they are, remove its opening quote."
+            )
+    return Table(str(path), frame, separator)
+
+
+def _split(line: str, names: Sequence[str]) -> tuple[str, list[str]]:
+    """The separator that sets most of `names` apart, or else gives most cells; and those cells.
+
+    No sniffer can be told the names. Without them `csv.Sniffer` cuts `id;label;Price, EUR` at the
+    comma, and CleverCSV cuts `label;a|b` at the bar.
+    """
+    rows = {
+        mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for mark in SEPARATORS
+    }
+    return max(rows.items(), key=lambda split: (named_in(split[1], names), len(split[1])))
+
+
+def _parse(text: str, separator: str, quoted: bool, name: str, first: int) -> pd.DataFrame:
+    """The cells under their header, which is row `first`, indexed by their row numbers."""
+    blank, ragged = [], []
+
+    def on_other_width(row: pyarrow.csv.InvalidRow) -> str:
+        if row.text.replace(separator, "").replace('""', "").strip():
+            ragged.append(row)
+            return "error"
+        blank.append(row.number - 1)
+        return "skip"
+
+    # Arrow guesses the type of any column that it is not told of. No header has more than these.
+    most = quoting.first_row(text, separator).count(separator) + 1
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer((text if text.endswith(("\r", "\n")) else text + "\n").encode()),
+            # Only on one thread does it number the rows.
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=limits.ROW_BYTES, autogenerate_column_names=True
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                quote_char='"' if quoted else False,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_other_width,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types={f"f{place}": pa.large_string() for place in range(most)}
+            ),
+        )
+    except pa.ArrowInvalid:
+        if not ragged:
+            limit = limits.ROW_BYTES >> 20
+            raise InputError(f"{name} has a row over the limit of {limit} MiB.") from None
+        row = ragged[0]
+        raise InputError(
+            f"{name}, row {first + row.number - 1}: {count(row.actual_columns, 'cell')} where the "
+            f"header has {row.expected_columns}. Look for a stray or missing {separator!r}, and "
+            "put a cell that holds one in double quotes."
+        ) from None
+    frame: pd.DataFrame = table.slice(1).to_pandas(types_mapper=lambda _: cells.TEXT)
+    frame.columns = pd.Index(column_names((column[0].as_py() for column in table.columns), name))
+    frame.index = pd.Index(first + np.delete(np.arange(len(table) + len(blank)), [0, *blank]))
+    return frame

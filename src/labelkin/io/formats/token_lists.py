@@ -1,0 +1,77 @@
+"""A sentence a row, with a list of tokens and a list of tags: JSON Lines, or Hugging Face sets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labelkin.data.structured.corpus import Corpus
+from labelkin.data.structured.lists import literal
+from labelkin.errors import InputError
+from labelkin.io import cells
+from labelkin.io.table import Table
+from labelkin.wording import count, quote
+
+TOKENS = ("tokens", "words")
+TAGS = ("label", "ner_tags", "tags", "ner", "labels")
+SAMPLE = 100
+
+
+def read(
+    table: Table, label: str | None, text: Sequence[str], group: Sequence[str]
+) -> Corpus | None:
+    """None if the table is not of that shape. `group` may name a column of documents."""
+    tokens, tags = (
+        next(filter(None, map(table.find, names)), None)
+        for names in (text or TOKENS, [label] if label else TAGS)
+    )
+    if tokens is None or tags is None or not _are_aligned(table.frame[[tokens, tags]][:SAMPLE]):
+        return None
+    words, labels = ([_as_list(cell) or [] for cell in table.frame[one]] for one in (tokens, tags))
+    sizes, tag_counts = (np.array(list(map(len, lists))) for lists in (words, labels))
+    if (odd := np.flatnonzero(sizes != tag_counts)).size:
+        raise InputError(
+            f"{table.name}, row {table.frame.index[odd[0]]}: {count(sizes[odd[0]], 'token')} and "
+            f"{count(tag_counts[odd[0]], 'tag')}. Give each token one tag."
+        )
+    flat_words, flat_tags = (
+        cells.as_text(pd.Series([one for row in lists for one in row], dtype=object))
+        for lists in (words, labels)
+    )
+    if flat_tags.str.fullmatch(r"-?\d+").all():
+        raise InputError(
+            f"{table.name}: the tags in {quote(tags)} are numbers, without their names. "
+            "Write them as O, B-PER and so on, or save the set as Parquet, which keeps the names."
+        )
+    if len(text) > 1 or len(group) > 1:
+        raise InputError(
+            "Named entities take one --text, the tokens, and one --group, the document."
+        )
+    document = np.zeros(len(table), int)
+    if group:
+        document = pd.factorize(table.text(table.require(group[0], "Check --group.")))[0]
+    sentence = np.repeat(np.arange(len(table)), sizes)
+    rows = table.frame.index.to_numpy()[sentence]
+    return Corpus(
+        table.name,
+        flat_words,
+        flat_tags.str.strip(),
+        sentence,
+        document[sentence],
+        rows,
+        (table, tags),
+    )
+
+
+def _as_list(cell: Any) -> list[Any] | None:
+    if isinstance(cell, str):
+        return literal(cell.strip())
+    return list(cell) if isinstance(cell, list | tuple | np.ndarray) else None
+
+
+def _are_aligned(frame: pd.DataFrame) -> bool:
+    """Whether most sentences of several words have as many tags."""
+    pairs = [(_as_list(tokens), _as_list(tags)) for tokens, tags in frame.to_numpy(object)]
+    fits = [len(tokens) == len(tags or []) for tokens, tags in pairs if len(tokens or []) > 1]  # type: ignore[arg-type]
+    return 2 * sum(fits) > len(fits)

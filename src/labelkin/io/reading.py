@@ -1,0 +1,113 @@
+"""Turn a path or a frame, in any supported format, into a `Table`."""
+
+import os
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias, TypeGuard
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from python_calamine import CalamineError
+
+from labelkin.errors import InputError, Notes
+from labelkin.io import cells, columnar, records, worksheets
+from labelkin.io.decoding import format_suffix
+from labelkin.io.delimited import read_delimited
+from labelkin.io.formats import labelstudio
+from labelkin.io.table import Table, numbered
+
+JSON = (".json", ".jsonl", ".ndjson")
+_NO_TABLES = (".xls", ".ods", ".npy", ".npz", ".pkl", ".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst")
+
+
+class ArrowFrame(Protocol):
+    """A polars frame, an Arrow table, or anything else that speaks Arrow."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+PathLike: TypeAlias = str | os.PathLike[str]
+TableLike: TypeAlias = PathLike | pd.DataFrame | ArrowFrame
+
+
+def is_path(source: object) -> TypeGuard[PathLike]:
+    return isinstance(source, str | os.PathLike)
+
+
+@contextmanager
+def opening(source: Any, folders: bool = False) -> Iterator[Path]:
+    """Give the path of `source`, and report a failure to read it as the user's to mend."""
+    path = Path(source).expanduser()
+    try:
+        if path.is_dir() and not folders:
+            raise InputError(f"{path} is a folder. Give a file.")
+        yield path
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except (zipfile.BadZipFile, CalamineError, pa.ArrowException) as error:
+        raise InputError(f"{path} is not a readable {path.suffix} file: {error}") from None
+
+
+def read_table(
+    source: TableLike, role: str, names: Sequence[str], notes: Notes, worksheet: str | None = None
+) -> Table:
+    """Read `source`, less its blank rows. `names` are columns by which to know its header."""
+    if worksheet is not None and not (
+        is_path(source) and Path(source).suffix.lower() in worksheets.SUFFIXES
+    ):
+        raise InputError(f"--worksheet needs the {role} to be an xlsx workbook.")
+    if is_path(source):
+        with opening(source, folders=True) as path:
+            table = _without_blanks(_read_file(path, role, names, worksheet, notes))
+    elif isinstance(source, pd.DataFrame):
+        named_index = [name for name in source.index.names if name and name not in source]
+        frame = source.reset_index(named_index) if named_index else source
+        table = numbered(f"The {role} table", frame, first=0)
+    elif hasattr(source, "__arrow_c_stream__"):
+        table = columnar.from_arrow(f"The {role} table", pa.table(source), 0, notes)
+    else:
+        raise InputError(
+            f"{role} must be a path or a pandas or polars frame, not {type(source).__name__}."
+        )
+    return replace(table, notes=notes)
+
+
+def _read_file(
+    path: Path, role: str, names: Sequence[str], worksheet: str | None, notes: Notes
+) -> Table:
+    suffix = format_suffix(path)
+    if path.is_dir() or suffix in columnar.SUFFIXES:
+        return columnar.read_columnar(path, notes)
+    if suffix in _NO_TABLES:
+        raise InputError(f"{path}: give a table as CSV, TSV, Parquet, JSON or xlsx; gzip is fine.")
+    if suffix in JSON:
+        rows = records.read_records(path, names, notes)
+        if labelstudio.is_export(tasks := list(rows.values()), names):
+            flat = labelstudio.flatten(tasks, str(path), names, role == "items", notes)
+            return records.as_table(str(path), dict(enumerate(flat, 1)))
+        table = records.as_table(str(path), rows)
+    elif suffix in worksheets.SUFFIXES:
+        table = worksheets.read_worksheet(path, names, worksheet, notes)
+    else:
+        table = read_delimited(path, names, notes)
+    return labelstudio.only_answers(table, names, role == "items", notes)
+
+
+def _without_blanks(table: Table) -> Table:
+    """Drop empty rows, and empty columns without a name: spreadsheets save both."""
+    frame = table.frame
+    blank = np.ones(len(frame), bool)
+    for column in table.columns:
+        rest = frame[column] if blank.all() else frame[column][blank]
+        blank[blank] = (cells.as_text(rest).str.strip() == "").to_numpy(bool)
+    padding = [
+        column
+        for column in table.columns
+        if re.fullmatch(r"column \d+", column) and (table.text(column) == "").all()
+    ]
+    return replace(table, frame=frame.drop(columns=padding)).only(~blank)

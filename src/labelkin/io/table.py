@@ -1,0 +1,182 @@
+"""A table that knows its name and row numbers, so that every complaint can say where."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+
+from labelkin.arrays import Floats, Mask
+from labelkin.errors import InputError, Notes
+from labelkin.io import cells, dates, limits, numerals
+from labelkin.wording import did_you_mean, quote, some
+
+
+@dataclass(frozen=True)
+class Table:
+    """`frame` holds the cells as they were read; its index is the row number that a user sees."""
+
+    name: str
+    frame: pd.DataFrame
+    separator: str = ""
+    by_row: bool = False  # its ids were not given, but taken from the items by position
+    is_worksheet: bool = False
+    wider: bool = False  # it may well cover many more things than the items
+    class_names: dict[str, list[str]] = field(default_factory=dict)  # of columns stored as codes
+    notes: Notes = field(default_factory=Notes)  # for what comes to light as columns are read
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def only(self, rows: Mask) -> "Table":
+        return self if rows.all() else replace(self, frame=self.frame[rows])
+
+    def holding(self, **columns: object) -> "Table":
+        """A table with the same name and rows, and these columns."""
+        return Table(self.name, pd.DataFrame(columns, index=self.frame.index))
+
+    def find(self, name: str) -> str | None:
+        """The column of that name, or the only one that differs from it in case alone."""
+        if name in self.frame.columns:
+            return name
+        alike = [column for column in self.columns if fold(column) == fold(name)]
+        return alike[0] if len(alike) == 1 else None
+
+    def require(self, name: str, fix: str = "") -> str:
+        if (column := self.find(name)) is None:
+            raise InputError(
+                f"{self.name} has no column {quote(name)}; its columns are "
+                f"{some(self.columns, 12)}.{did_you_mean(name, self.columns)} {fix}".rstrip()
+            )
+        return column
+
+    def refuse(self, rows: Mask, column: str, problem: str) -> NoReturn:
+        """Raise an error about the first of `rows`."""
+        first = int(np.argmax(rows))
+        value = cells.as_text(self.frame[column].iloc[[first]]).iloc[0]
+        raise InputError(
+            f"{self.name}, row {self.frame.index[first]}, column {quote(column)}: "
+            f"{quote(value) if value else 'the empty cell'} {problem}"
+        )
+
+    def check(self, bad: Mask | pd.Series, column: str, problem: str) -> None:
+        if bad.any():
+            self.refuse(np.asarray(bad, bool), column, problem)
+
+    def text(self, column: str) -> pd.Series:
+        """Trimmed text; "" where the cell is empty."""
+        text = cells.as_text(self.frame[column])
+        too_long = text.str.len() > limits.CELL_CHARACTERS
+        self.check(too_long, column, f"is over the limit of {limits.CELL_CHARACTERS:,} characters.")
+        return text.str.strip()
+
+    def flags(self, column: str) -> Mask:
+        text = self.text(column).str.lower()
+        self.check(~text.isin(cells.YES + cells.NO), column, "is neither true nor false.")
+        return text.isin(cells.YES).to_numpy(bool)
+
+    def numbers(self, column: str) -> Floats:
+        """Numbers, with NaN for a missing one."""
+        values, unread = self.try_numbers(column)
+        self.check(unread, column, "is not a number.")
+        return values
+
+    def times(self, column: str) -> Floats:
+        """Numbers as they are, and dates in seconds, with NaN for a missing one."""
+        values, unread = self.try_times(column)
+        if unread.any() and (unsure := dates.of_unknown_order(self.text(column))).any():
+            self.refuse(unsure, column, f"is a date, but {dates.UNKNOWN_ORDER}")
+        self.check(unread, column, "is not a number or a date. Write dates as 2024-01-31 14:05.")
+        return values
+
+    def plain(self, column: str) -> Floats | None:
+        """The numbers, if every cell is blank or can be read in one way only. Not to be changed."""
+        if column not in self._plain:
+            values = numerals.plain(self.frame[column])
+            unsure = values is None or (self._is_local(column) and numerals.thousandths(values))
+            self._plain[column] = None if unsure else values
+        return self._plain[column]
+
+    @cached_property
+    def _plain(self) -> dict[str, Floats | None]:
+        return {}
+
+    def try_numbers(self, column: str) -> tuple[Floats, Mask]:
+        """The cells that are numbers, and which of the others are not simply missing."""
+        if (plain := self.plain(column)) is not None:
+            return plain.copy(), np.zeros(len(self), bool)
+        codes, distinct = pd.factorize(self.text(column))
+        written = pd.Series(distinct, dtype=cells.TEXT)
+        read = numerals.readings(written, np.bincount(codes, minlength=len(distinct)))
+        point, comma = read.point[codes], read.comma[codes]
+        present = ~written.str.lower().isin(cells.NO_NUMBER).to_numpy(bool)[codes]
+        lead = np.isnan(comma).sum() - np.isnan(point).sum()
+        values = comma if lead < 0 else point
+        # Only a column that is mostly numbers is worth a word about them.
+        if lead == 0 and 2 * np.isfinite(point).sum() > present.sum():
+            bare = not read.unit and not (np.isnan(point) & present).any()
+            values = self._either(column, point, comma, read.is_money, bare)
+        return values, np.isnan(values) & present
+
+    def _is_local(self, column: str) -> bool:
+        """Whether 2.677 could be 2677: among semicolons or tabs, or as text in a workbook."""
+        if self.is_worksheet:
+            return pd.api.types.infer_dtype(self.frame[column]) == "string"
+        return self.separator in (";", "\t")
+
+    def _either(self, column: str, point: Floats, comma: Floats, money: bool, bare: bool) -> Floats:
+        """Settle a column whose cells, such as 1,234 or 2.677, fit both styles equally well."""
+        differ = np.nan_to_num(point) != np.nan_to_num(comma)
+        if not differ.any():
+            return point
+        has_commas = bool((np.abs(point) > np.abs(comma))[differ].any())
+        whole_beside = bool((~differ & (np.nan_to_num(point) != 0)).any())
+        if has_commas and (money or self.separator == ";"):
+            return point if money else comma  # prices do not come in thousandths
+        if has_commas and bare:
+            self.refuse(differ, column, "may have a decimal or a thousands comma. Use a point.")
+        as_thousands = self.separator == ";" and (money or whole_beside)
+        if has_commas or self._is_local(column):
+            self.notes.add(
+                f"{self.name}, column {quote(column)}: the {'comma' if has_commas else 'point'} "
+                "may mark decimals or thousands, and was read as marking "
+                f"{'thousands' if has_commas or as_thousands else 'decimals'}. If that is wrong, "
+                "write the numbers as 2677 or as 2.6770."
+            )
+        return comma if as_thousands else point
+
+    def try_times(self, column: str) -> tuple[Floats, Mask]:
+        """The same as `try_numbers`, for a column that may be of dates instead."""
+        values, unread = self.try_numbers(column)
+        numbers = ~np.isnan(values)
+        if unread.sum() > numbers.sum():
+            seconds = dates.as_seconds(self.text(column))
+            if np.isfinite(seconds).sum() > numbers.sum():
+                return seconds, np.isnan(seconds) & (unread | numbers)
+        return values, unread
+
+
+def numbered(name: str, frame: pd.DataFrame, first: int) -> Table:
+    """A table whose rows count from `first`."""
+    frame = frame.set_axis(column_names(frame.columns, name), axis="columns")
+    return Table(name, frame.set_axis(pd.RangeIndex(first, first + len(frame))))
+
+
+def fold(name: str) -> str:
+    return name.strip().casefold()
+
+
+def column_names(header: Iterable[object], table: str) -> list[str]:
+    """Trimmed names for a header's cells; an empty one is named for its place."""
+    names = [str(cell).strip() or f"column {place}" for place, cell in enumerate(header, 1)]
+    repeated = pd.Index(names).duplicated()
+    if repeated.any():
+        name = names[int(repeated.argmax())]
+        raise InputError(f"{table} has two columns named {quote(name)}. Rename one.")
+    return names

@@ -1,0 +1,1 @@
+"""Pretrained and remote models, with one cache and one way onto Dask."""

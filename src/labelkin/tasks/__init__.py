@@ -1,0 +1,1 @@
+"""One class an item, several classes, or entities, behind one interface."""

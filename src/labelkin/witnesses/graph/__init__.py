@@ -1,1 +1,0 @@
-"""Witnesses that read links."""

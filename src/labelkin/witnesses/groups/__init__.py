@@ -1,1 +1,0 @@
-"""Witnesses that read what items share: attributes, groups and words."""
