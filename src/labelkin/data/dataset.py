@@ -129,23 +129,24 @@ class Dataset:
         features = features if held.features is None else held.features
         items, label, text, image = held.items, held.label, text or held.text, image or held.image
         self._repack = held.repack
-        notes = self._notes = Notes()
+        notes = self.notes = Notes()
         given = [items, features, probs, coco_names, annotations]
         given += [*each(links), *each(attributes), *each(reviewed)]
-        self._paths = [Path(source).expanduser() for source in given if is_path(source)]
-        self._folder = self._paths[0].resolve().parent if is_path(items) else Path.cwd()
+        self.paths = [Path(source).expanduser() for source in given if is_path(source)]
+        self.folder = self.paths[0].resolve().parent if is_path(items) else Path.cwd()
         # A named index is read as columns; any other is given back by `Audit.cleaned`.
         index = items.index if isinstance(items, pd.DataFrame) else None
         self._index = None if index is None or any(index.names) else index
 
         self._multi_label = multi_label
-        self._corpus = conll.read(items, notes) if conll.is_conll(items) else None
-        if self._corpus is None:
+        self.split = None
+        self.corpus = conll.read(items, notes) if conll.is_conll(items) else None
+        if self.corpus is None:
             table = read_table(items, "items", [label or "label", *names(text)], notes, worksheet)
             if not multi_label:
-                self._corpus = token_lists.read(table, label, names(text), names(group))
-        if self._corpus is not None:
-            self._sources = entities.read_sources(self._corpus, options, each(reviewed), notes)
+                self.corpus = token_lists.read(table, label, names(text), names(group))
+        if self.corpus is not None:
+            self.sources = entities.read_sources(self.corpus, options, each(reviewed), notes)
             return
         if is_path(items):
             table = without_totals(table, table.find(label or "label"), notes)
@@ -193,7 +194,7 @@ class Dataset:
         if not multi_label:
             sources.labels()  # a wrong label column is refused before the large files are read
         images = table.text(roles.image) if roles.image else None
-        self._split = read_split(table, split) if split else None
+        self.split = read_split(table, split) if split else None
         probs = named_probs(probs, table, roles.label)
         sources = replace(
             sources,
@@ -210,17 +211,41 @@ class Dataset:
         )
         if embedded := embedding.embed(table, roles, scheduler=scheduler):
             sources = replace(sources, embeddings=embedded.vectors, revision=embedded.revision)
-        self._sources = sources.with_codes_named()
+        self.sources = sources.with_codes_named()
 
     def __len__(self) -> int:
-        return len(self._sources.ids)
+        return len(self.sources.ids)
 
     def __repr__(self) -> str:
         return f"<labelkin.Dataset of {count(len(self), 'item')}>"
 
+    @property
+    def task(self) -> str:
+        """The kind of labels: "single label", "label sets" or "entities"."""
+        if self.corpus is not None:
+            return "entities"
+        return "label sets" if self._multi_label else "single label"
+
+    def as_given(self, table: pd.DataFrame, label: str) -> Any:
+        """A cleaned table, whose labels are in the column `label`, in the form the user gave."""
+        if self._repack is not None and self.task == "single label":
+            return self._repack(table, label)
+        return table if self._index is None else table.set_axis(self._index)
+
+    _sources = property(lambda self: self.sources)
+    _notes = property(lambda self: self.notes)
+    _encoding = property(lambda self: self.encoding)
+    _originals = property(lambda self: self.originals)
+    _paths = property(lambda self: self.paths)
+    _folder = property(lambda self: self.folder)
+    _split = property(lambda self: self.split)
+    _corpus = property(lambda self: self.corpus)
+    _columns = property(lambda self: self.columns)
+    _texts = property(lambda self: self.texts)
+
     def _refuse_structure(self, what: str) -> None:
         """For all that needs one label an item."""
-        if self._corpus is not None or self._multi_label:
+        if self.corpus is not None or self._multi_label:
             kind = "several labels an item" if self._multi_label else "named entities"
             raise InputError(
                 f"{what} cannot work on {kind}. Use labelkin audit with its default method, and "
@@ -228,22 +253,22 @@ class Dataset:
             )
 
     @cached_property
-    def _encoding(self) -> Encoding:
+    def encoding(self) -> Encoding:
         self._refuse_structure("A simulation")
-        return encode(self._sources, self._notes)
+        return encode(self.sources, self.notes)
 
-    def _columns(self, patterns: Sequence[str]) -> list[str]:
+    def columns(self, patterns: Sequence[str]) -> list[str]:
         """Columns by name or glob. A glob passes over the id and the label."""
-        roles = self._sources.roles
-        return expand(self._sources.items, patterns, "show", {str(roles.id), str(roles.label)})
+        roles = self.sources.roles
+        return expand(self.sources.items, patterns, "show", {str(roles.id), str(roles.label)})
 
     @cached_property
-    def _texts(self) -> list[pd.Series]:
-        return [self._sources.items.text(name) for name in self._encoding.content.columns.text]
+    def texts(self) -> list[pd.Series]:
+        return [self.sources.items.text(name) for name in self.encoding.content.columns.text]
 
     @cached_property
-    def _originals(self) -> Originals:
-        sources, columns = self._sources, self._encoding.content.columns
+    def originals(self) -> Originals:
+        sources, columns = self.sources, self.encoding.content.columns
         items, roles = sources.items, sources.roles
         used = [*columns.text, *columns.numbers, *columns.categories]
         withheld = {roles.id, roles.label, roles.trusted, *roles.ignore}
