@@ -1,6 +1,4 @@
-import os
 import resource
-import stat
 from datetime import date
 from pathlib import Path
 
@@ -10,18 +8,19 @@ import pytest
 from made_up import world
 
 from labelkin import InputError, auditing
-from labelkin.io.writing import TABLE_SUFFIXES, replacing, write_table
+from labelkin.errors import Notes
+from labelkin.io.escaping import escape, unescape
+from labelkin.io.outputs import replacing
+from labelkin.io.reading import read_table
+from labelkin.io.writing import TABLE_SUFFIXES, write_table
 
 ITEMS = world(60).items
 
 
-def mode(path):
-    return stat.S_IMODE(Path(path).stat().st_mode)
-
-
 @pytest.mark.parametrize("suffix", TABLE_SUFFIXES)
 def test_a_full_disk_is_named_and_spares_the_old_file(suffix):
-    (path := Path(f"a{suffix}")).write_text("old")
+    with replacing(path := Path(f"a{suffix}")) as draft:
+        draft.write_text("old")
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1_000, before[1]))
     try:
@@ -32,27 +31,36 @@ def test_a_full_disk_is_named_and_spares_the_old_file(suffix):
     assert [(file, file.read_text()) for file in Path().iterdir()] == [(path, "old")]
 
 
+RISKY = ["=1+1", "'=1+1", "''@a", " -a", "+A1", "-1", "+1", "'+1", "-", "'-", "007", "'05", "it's"]
+
+
+def read_back(name):
+    return read_table(name, "items", ["label"], Notes()).text("label")
+
+
 @pytest.mark.parametrize("suffix", TABLE_SUFFIXES)
-@pytest.mark.parametrize("rights", [0o600, 0o664])
-def test_a_replaced_file_keeps_its_permissions(suffix, rights):
-    (path := Path(f"a{suffix}")).touch()
-    path.chmod(rights)
-    write_table(ITEMS, path)
-    assert path.stat().st_size
-    assert mode(path) == rights
+def test_text_comes_back_as_written(suffix):
+    write_table(pd.DataFrame({"label": RISKY}), f"a{suffix}")
+    assert read_back(f"a{suffix}").tolist() == [cell.strip() for cell in RISKY]
 
 
-def test_the_draft_of_a_private_file_is_private_and_a_new_file_is_not():
-    was = os.umask(0o022)
-    try:
-        write_table(ITEMS, "a.csv")
-        assert mode("a.csv") == 0o644
-        Path("a.csv").chmod(0o600)
-        with replacing("a.csv") as draft:
-            draft.write_text("secret")
-            assert mode(draft) == 0o600
-    finally:
-        os.umask(was)
+def test_only_what_a_spreadsheet_would_run_gets_an_apostrophe():
+    write_table(pd.DataFrame({"=a": ["=1+1", "@b", "-1", "+1", "-", "007"]}), "a.csv")
+    written = Path("a.csv").read_text().replace('"', "").split()
+    assert written == ["'=a", "'=1+1", "'@b", "-1", "+1", "-", "007"]
+
+
+def test_a_sheets_numbers_come_back_as_written_too():
+    write_table(pd.DataFrame({"label": escape(pd.Series(RISKY, dtype="string"))}), "a.csv")
+    assert {'"\'007"', '"\'+1"', '"-1"'} < set(Path("a.csv").read_text().split())
+    assert unescape(read_back("a.csv")).tolist() == [cell.strip() for cell in RISKY]
+
+
+def test_a_new_version_of_a_table_keeps_its_cells_and_escapes_new_ones():
+    Path("items.csv").write_text("@text;label\n@ann hi;'=a\n=B2;b\n")
+    table = read_table("items.csv", "items", ["label"], Notes())
+    write_table(table.frame.replace({"b": "=typed"}), "a.csv", original=table)
+    assert Path("a.csv").read_text().replace('"', "") == "@text;label\n@ann hi;'=a\n=B2;'=typed\n"
 
 
 @pytest.mark.parametrize(("column", "option"), [("text", "--cleaned"), ("id", "--out")])

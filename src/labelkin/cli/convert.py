@@ -1,6 +1,6 @@
 """`labelkin convert`: the paper's data sets, as published, to plain files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +13,7 @@ from labelkin.errors import Notes
 Folder = Annotated[Path, typer.Argument(metavar="FOLDER", help="The data set, unpacked.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where to write the plain files.")]
 
-# By the module of `data/formats` whose `read(folder, notes)` gives the tables and any features:
+# By the module of `io/formats` whose `read(folder, notes)` gives the tables and any features:
 # what it reads, and the options that an audit of its files needs.
 FORMATS = {
     "linqs": ("Cora or CiteSeer: NAME.content and NAME.cites.", ""),
@@ -26,8 +26,8 @@ FORMATS = {
 
 def _command(name: str, options: str) -> Callable[..., None]:
     def convert(folder: Folder, out: Out) -> None:
-        tables, features = import_module(f"labelkin.data.formats.{name}").read(folder, Notes())
-        write_data(out, tables, features, *options.split())
+        tables, features = import_module(f"labelkin.io.formats.{name}").read(folder, Notes())
+        write_data(out, tables, features, *options.split(), sources=[folder])
 
     return convert
 
@@ -37,11 +37,13 @@ for _name, (_summary, _options) in FORMATS.items():
     app.command(_name, help=_summary)(_command(_name, _options))
 
 
-def write_data(out: Path, tables: dict[str, Any], features: Any, *options: str) -> None:
+def write_data(
+    out: Path, tables: dict[str, Any], features: Any, *options: str, sources: Sequence[Path] = ()
+) -> None:
     """Write a data set's files, and show the command that audits them."""
     from labelkin.io.writing import write_folder
 
-    paths = write_folder(out, tables, features)
+    paths = write_folder(out, tables, features, sources)
     say(
         f"Wrote {', '.join(f'{len(table):,} {name}' for name, table in tables.items())} to {out}.",
         "bold",

@@ -19,6 +19,7 @@ from labelkin.io import cells, columnar, records, worksheets
 from labelkin.io.decoding import format_suffix
 from labelkin.io.delimited import read_delimited
 from labelkin.io.formats import labelstudio
+from labelkin.io.outputs import PathLike as PathLike
 from labelkin.io.table import Table, numbered
 
 JSON = (".json", ".jsonl", ".ndjson")
@@ -31,7 +32,6 @@ class ArrowFrame(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-PathLike: TypeAlias = str | os.PathLike[str]
 TableLike: TypeAlias = PathLike | pd.DataFrame | ArrowFrame
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from labelkin.arrays import Floats, Mask
 from labelkin.errors import InputError, Notes
-from labelkin.io import cells, dates, limits, numerals
+from labelkin.io import cells, dates, escaping, limits, numerals
 from labelkin.wording import did_you_mean, quote, some
 
 
@@ -74,7 +74,7 @@ class Table:
         text = cells.as_text(self.frame[column])
         too_long = text.str.len() > limits.CELL_CHARACTERS
         self.check(too_long, column, f"is over the limit of {limits.CELL_CHARACTERS:,} characters.")
-        return text.str.strip()
+        return (escaping.unescape_formulas(text) if self.separator else text).str.strip()
 
     def flags(self, column: str) -> Mask:
         text = self.text(column).str.lower()

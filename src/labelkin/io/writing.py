@@ -1,10 +1,10 @@
-"""Write files whole or not at all."""
+"""Write a table in the format that its file's suffix names."""
 
 import json
 import math
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,38 +16,16 @@ import pyarrow.csv
 import scipy.sparse as sp
 
 from labelkin.arrays import Matrix
-from labelkin.data.sources import Sources
 from labelkin.errors import InputError
-from labelkin.io import cells, columnar, workbook
-from labelkin.io.reading import PathLike
+from labelkin.io import cells, escaping, workbook
+from labelkin.io.outputs import PathLike, check_outputs, prepare_folder, replacing
+from labelkin.io.table import Table
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")
 
 
-def check_outputs(
-    outputs: Iterable[tuple[PathLike | None, Iterable[str]]], inputs: Iterable[PathLike]
-) -> None:
-    """Refuse, before any work, outputs that cannot be written. Each comes with its suffixes."""
-    taken = [Path(path).expanduser() for path in inputs]
-    for output, suffixes in outputs:
-        if output is None:
-            continue
-        path = Path(output).expanduser()
-        if any(_same(path, other) for other in taken):
-            raise InputError(f"{path} is an input or another output. Choose another name.")
-        if path.suffix.lower() in columnar.PARQUET and any(
-            other.resolve() in path.resolve().parents for other in taken
-        ):
-            raise InputError(f"{path} would be a part of an input. Choose another folder.")
-        if path.suffix.lower() not in suffixes:
-            raise InputError(f"{path} must end in {' or '.join(suffixes)}.")
-        with draft_beside(path) as draft:
-            draft.touch()
-        taken.append(path)
-
-
 def check_items_fit(
-    sources: Sources, whole: Path | None, ids_and_labels: Iterable[Path | None]
+    sources: Any, whole: Path | None, ids_and_labels: Iterable[Path | None]
 ) -> None:
     """Refuse, before any work, workbooks that could not hold their part of the items."""
     items, roles = sources.items, sources.roles
@@ -60,12 +38,6 @@ def check_items_fit(
 
 def _is_workbook(path: Path | None) -> bool:
     return path is not None and path.suffix.lower() == ".xlsx"
-
-
-def _same(one: Path, other: Path) -> bool:
-    if one.exists() and other.exists():
-        return one.samefile(other)
-    return one.resolve() == other.resolve()
 
 
 @contextmanager
@@ -83,19 +55,6 @@ def draft_beside(path: Path) -> Iterator[Path]:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
 
 
-@contextmanager
-def replacing(target: PathLike) -> Iterator[Path]:
-    """A path to write to, which takes the place of `target` only if all goes well."""
-    path = Path(os.path.realpath(Path(target).expanduser()))
-    with draft_beside(path) as draft:
-        if existed := path.exists():
-            draft.touch(0o600)
-        yield draft
-        if existed:
-            copy_access(path, draft)
-        draft.replace(path)
-
-
 def copy_access(old: Path, new: Path) -> None:
     """Let nobody read `new` who could not read `old`. Some file systems keep no such rights."""
     with suppress(OSError):
@@ -106,11 +65,22 @@ def copy_access(old: Path, new: Path) -> None:
         new.chmod(was.st_mode & (0o777 if new.stat().st_gid == was.st_gid else 0o707))
 
 
-def write_table(frame: pd.DataFrame, target: PathLike, separator: str = "") -> None:
-    """Write `frame` in the format that the suffix names, with all text verbatim."""
+def write_table(
+    frame: pd.DataFrame,
+    target: PathLike,
+    separator: str = "",
+    *,
+    sources: Iterable[PathLike] = (),
+    original: Table | None = None,
+) -> None:
+    """Write `frame`, which was made from the files `sources`.
+
+    If it is a new version of the user's table `original`, it keeps that table's separator, and
+    the user's own cells stay as they came.
+    """
     check_outputs([(target, TABLE_SUFFIXES)], [])
     suffix = Path(target).suffix.lower()
-    with replacing(target) as path:
+    with replacing(target, sources) as path:
         if suffix == ".jsonl":
             records = frame.astype(object).where(frame.notna(), None).to_dict("records")
             lines = (json.dumps(_plain(row), ensure_ascii=False) + "\n" for row in records)
@@ -125,16 +95,33 @@ def write_table(frame: pd.DataFrame, target: PathLike, separator: str = "") -> N
             parquet.write_table(pa.table(columns), path)
         else:
             with path.open("wb") as file:
-                write_delimited(frame, file, "\t" if suffix == ".tsv" else separator or ",")
+                if separator and original is None:
+                    original = Table("", frame, separator)
+                usual = (original.separator if original is not None else "") or ","
+                write_delimited(frame, file, "\t" if suffix == ".tsv" else usual, original)
 
 
-def write_delimited(frame: pd.DataFrame, file: BinaryIO, separator: str = ",") -> None:
+def write_delimited(
+    frame: pd.DataFrame, file: BinaryIO, separator: str = ",", original: Table | None = None
+) -> None:
+    """Write CSV in which a spreadsheet finds no formula, but for any that `original` holds."""
+    own = set[str]()
+    if original is not None:
+        own.update(original.columns)
+        for name in original.frame.select_dtypes(exclude=["number", "bool"]):
+            text = cells.as_text(original.frame[name])
+            own.update(text[escaping.needs_apostrophe(text)])
+
+    def harmless(text: pd.Series) -> pd.Series:
+        return text.where(text.isin(own), escaping.escape_formulas(text))
+
     def column(values: pd.Series) -> pa.Array:
         if not pd.api.types.is_numeric_dtype(values):
-            values = (text := cells.as_text(values)).mask(text == "")
+            values = (text := harmless(cells.as_text(values))).mask(text == "")
         return pa.array(values)
 
-    table = pa.table({name: column(frame[name]) for name in frame.columns})
+    header = harmless(pd.Series(frame.columns, dtype=cells.TEXT))
+    table = pa.table([column(frame[name]) for name in frame.columns], header.tolist())
     pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(delimiter=separator))
 
 
@@ -158,26 +145,20 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, str | int | None) else str(value)
 
 
-def prepare_folder(folder: Path, names: Iterable[str], inputs: Iterable[PathLike]) -> None:
-    """Make `folder`, and check that files of these names can be written in it."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot use the folder {folder}: {error.strerror}.") from None
-    check_outputs([(folder / name, [Path(name).suffix]) for name in names], inputs)
-
-
 def write_folder(
-    folder: Path, tables: dict[str, pd.DataFrame], features: Matrix | None
+    folder: Path,
+    tables: dict[str, pd.DataFrame],
+    features: Matrix | None,
+    sources: Sequence[PathLike] = (),
 ) -> dict[str, Path]:
     """A data set as plain files. Gives the path of each under the name of its option."""
     paths = {name: folder / f"{name}.csv" for name in tables}
     if features is not None:
         paths["features"] = folder / ("features.npz" if sp.issparse(features) else "features.npy")
-    prepare_folder(folder, [path.name for path in paths.values()], [])
+    prepare_folder(folder, [path.name for path in paths.values()], sources)
     for name, table in tables.items():
-        write_table(table, paths[name])
+        write_table(table, paths[name], sources=sources)
     if features is not None:
-        with replacing(paths["features"]) as draft:
+        with replacing(paths["features"], sources) as draft:
             (sp.save_npz if sp.issparse(features) else np.save)(draft, features)
     return paths
