@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, TypeVar
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Ints, Mask, Matrix, Sparse
@@ -208,6 +209,7 @@ class Encoded:
     twins: Ints | None = None  # a number that near copies share, if they were looked for
     originals: Originals | None = None  # if the user gave a classifier
     structure: Slots | Words | None = None
+    texts: tuple[pd.Series, ...] = ()  # each text column as it was written
 
     def __len__(self) -> int:
         return len(self.labels.given)
@@ -248,6 +250,7 @@ class Encoded:
             {name: said[rows] for name, said in self.opinions.items()},
             twins=None if self.twins is None else self.twins[rows],
             originals=self.originals and self.originals.subset(rows),
+            texts=tuple(text.iloc[rows] for text in self.texts),
         )
 
     def adjacency(self) -> Sparse:
