@@ -44,23 +44,30 @@ def _command(kind: str) -> Callable[..., None]:
             str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
         ] = None,
     ) -> None:
-        from labelkin.models.media import output
-        from labelkin.models.media.extraction import extract_all
-        from labelkin.models.media.models import Models
+        from labelkin.data import extraction
 
-        models = Models(_unless_off(model), _unless_off(detector), device)
-        listing, results = extract_all(kind, source, out, models, path, seconds, scheduler)
-        tables, features = output.tables(listing, results, models, out)
-        if skipped := output.write_skipped(listing, results, out):
-            say(f"Skipped {count(skipped, kind)}; {out / output.SKIPPED} says why.")
-        if models.clip_frames():
+        found = extraction.extract(
+            kind,
+            source,
+            out,
+            _unless_off(model),
+            _unless_off(detector),
+            path_column=path,
+            seconds=seconds,
+            device=device,
+            scheduler=scheduler,
+        )
+        if found.skipped:
+            say(f"Skipped {count(found.skipped, kind)}; {out / extraction.SKIPPED} says why.")
+        if found.by_video_model:
             say(f"The features are from the video model {model}.")
-        elif kind == "video" and models.features:
+        elif kind == "video" and found.features is not None:
             say(f"The features are pooled frame features from {model}, not a video model's.")
-        options = ["--image", listing.column]
+        options = ["--image", found.path_column]
         if kind == "video":
-            options = ["--image", "image", "--ignore", listing.column, *_in_time(tables["items"])]
-        write_data(out, tables, features, *options)
+            in_time = _in_time(found.tables["items"])
+            options = ["--image", "image", "--ignore", found.path_column, *in_time]
+        write_data(out, found.tables, found.features, *options, sources=[source])
 
     return extract
 

@@ -5,7 +5,7 @@ import pytest
 from made_up import read
 
 from labelkin.cli.terminal import _with_bar
-from labelkin.models import embedding
+from labelkin.data import embeddings
 
 SHORT = ["lost my card", "card was stolen", "open an account"] * 4
 
@@ -20,7 +20,7 @@ SHORT = ["lost my card", "card was stolen", "open an account"] * 4
     ],
 )
 def test_short_texts_without_the_extra_get_one_note(monkeypatch, texts, absent, times):
-    monkeypatch.setattr(embedding, "missing", lambda extra: absent)
+    monkeypatch.setattr(embeddings, "missing", lambda extra: absent)
     items = pd.DataFrame({"title": texts, "body": texts, "label": ["a", "b"] * 6})
     assert read(items, text=["title", "body"])[1].count('".[embed]"') == times
 

@@ -1,0 +1,57 @@
+"""A folder of pictures or videos with a subfolder for each class, as a table of items."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from labelkin.errors import InputError
+
+SUFFIXES = {
+    "image": {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"},
+    "video": {".mp4", ".avi", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".m4v"},
+}
+SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval"}
+_TABLE_PARTS = {".parquet", ".pq", ".arrow"}  # a folder with these is a table that is kept in parts
+
+
+def is_picture_folder(source: object) -> bool:
+    """Whether `source` is the path of a folder that holds pictures, and is no table in parts."""
+    if not isinstance(source, str | os.PathLike) or not Path(source).expanduser().is_dir():
+        return False
+    suffixes = {path.suffix.lower() for path in _files(Path(source).expanduser())}
+    return bool(suffixes & SUFFIXES["image"]) and not suffixes & _TABLE_PARTS
+
+
+def list_folder(folder: Path, kind: str = "image") -> pd.DataFrame:
+    """A row for each "image" or "video" file: `id`, `label`, and a column named for the kind.
+
+    The id is the file's path inside the folder. The label is the subfolder that it lies in, and a
+    file in no subfolder is unlabelled. If the subfolders are splits such as `train` and `test`,
+    the classes are one level further down, and the table gains a column `split`. The paths in
+    the last column start beside the folder, as those of a table start beside its file.
+    """
+    files = sorted(path for path in _files(folder) if path.suffix.lower() in SUFFIXES[kind])
+    if not files:
+        raise InputError(f"{folder} holds no {kind} files ({', '.join(sorted(SUFFIXES[kind]))}).")
+    nested = [path.parts for path in files if len(path.parts) > 1]
+    is_split = all(parts[0].lower() in SPLITS for parts in nested)
+    depth = int(is_split and any(len(parts) > 2 for parts in nested))
+    columns = {
+        "id": [str(path) for path in files],
+        "label": ["".join(path.parts[:-1][depth : depth + 1]) for path in files],
+        **({"split": ["".join(path.parts[:-1][:1]) for path in files]} if depth else {}),
+        kind: [str(folder.resolve().name / path) for path in files],
+    }
+    # A file name that is not valid Unicode cannot be held in a table as it is.
+    return pd.DataFrame(columns, dtype=object).map(lambda c: c.encode(errors="replace").decode())
+
+
+def _files(folder: Path) -> Iterator[PurePosixPath]:
+    """The files below `folder`, relative to it. Hidden files and macOS's extras are left out."""
+    for top in folder.iterdir():
+        for path in top.rglob("*") if top.is_dir() else [top]:
+            parts = path.relative_to(folder).parts
+            if not any(part.startswith((".", "__MACOSX")) for part in parts) and not path.is_dir():
+                yield PurePosixPath(*parts)

@@ -1,1 +1,0 @@
-"""Features and objects from images and video, by pretrained models."""
