@@ -49,7 +49,7 @@ def test_a_pair_comes_back_as_it_came(X, form):
 )
 def test_an_array_of_probabilities_is_in_the_order_of_scikit_learn(labels, columns):
     data = Dataset(np.array(labels), probs=np.full((len(labels), 3), 1 / 3))
-    assert data._sources.probs.columns[1:] == columns
+    assert data.sources.probs.columns[1:] == columns
 
 
 @pytest.mark.parametrize(

@@ -19,10 +19,10 @@ def found(document, ids, paths=None, **options):
     items = pd.DataFrame({"id": ids, "label": "a", "path": paths})
     name = saved("coco.json", document)
     data = Dataset(items, image=paths and "path", attributes=name, **options)
-    assert len(data._encoding.arrays) == len(ids)
-    rows = data._sources.attributes[0].frame
+    assert len(data.encoding.arrays) == len(ids)
+    rows = data.sources.attributes[0].frame
     pairs = zip(rows["id"], rows["attribute"], strict=True)
-    return {item: thing for item, thing in pairs if item in ids}, " ".join(data._notes)
+    return {item: thing for item, thing in pairs if item in ids}, " ".join(data.notes)
 
 
 def test_file_names_beat_numbers_that_match_more_items():

@@ -58,7 +58,7 @@ def test_class_names_and_no_label():
 def test_other_tables_may_give_the_codes():
     probs = pd.DataFrame({"id": [0, 1], 0: [0.2, 0.4], 1: [0.8, 0.6]})
     reviewed = pd.DataFrame({"id": [0], "label": [0]})
-    data = Dataset(hugging_face([1, 0]), probs=probs, reviewed=reviewed)._encoding.arrays
+    data = Dataset(hugging_face([1, 0]), probs=probs, reviewed=reviewed).encoding.arrays
     assert data.classes == ["pos", "neg"]
     assert data.probs[:, 0] == pytest.approx([0.8, 0.6])
     assert data.labels.verified.tolist() == [1, -1]

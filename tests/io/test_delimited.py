@@ -1,8 +1,10 @@
 import csv
 import gzip
+import io
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.csv
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,7 +15,7 @@ from labelkin.io import limits
 
 
 def texts(name):
-    return list(Dataset(name)._sources.items.text("text"))
+    return list(Dataset(name).sources.items.text("text"))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +50,7 @@ def test_what_a_csv_writer_quotes_comes_back(cells, separator, quoting):
 def test_other_separators_in_a_column_name(separator, other):
     frame = pd.DataFrame({other: ["x"], "label": ["a"]})
     name = saved("a.csv", frame.to_csv(index=False, sep=separator))
-    assert Dataset(name)._sources.items.columns == [other, "label"]
+    assert Dataset(name).sources.items.columns == [other, "label"]
 
 
 def test_a_quoted_header_shows_that_a_tsv_is_quoted():
@@ -66,7 +68,7 @@ def test_a_typed_quotation_in_a_csv_keeps_its_quotes():
 
 
 def test_a_header_of_two_lines():
-    table = Dataset(saved("a.csv", 'label,"unit\nprice",7\na,1,007'))._sources.items
+    table = Dataset(saved("a.csv", 'label,"unit\nprice",7\na,1,007')).sources.items
     assert table.frame.to_dict("index") == {2: {"label": "a", "unit\nprice": "1", "7": "007"}}
 
 
@@ -113,9 +115,28 @@ def test_gzip(name, text, monkeypatch):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
-@pytest.mark.parametrize("label", ["é", "Größe €", "a"])
+@pytest.mark.parametrize("label", ["é", "Größe €", "°C ±", "a"])
 def test_encodings_of_a_short_file(encoding, label):
     Path("a.csv").write_bytes(f"id,label\n1,{label}\n".encode(encoding))
     labels, notes = read("a.csv")
     assert labels == {"1": label}
     assert ("Windows-1252" in notes) == (encoding == "cp1252" and label != "a")
+
+
+def test_files_that_a_sniffer_or_a_parser_alone_would_misread():
+    text = "id;label;Price, EUR\n1;a;2,5\n2;b;3,5\n"
+    assert csv.Sniffer().sniff(text, ",;").delimiter == ","
+    assert read(saved("a.csv", text))[0] == {"1": "a", "2": "b"}
+
+    text = 'label\ttext\na\t"Open\nb\tplain\na\t15"\n'
+    options = pyarrow.csv.ParseOptions(delimiter="\t")
+    assert len(pyarrow.csv.read_csv(io.BytesIO(text.encode()), parse_options=options)) == 1
+    assert len(pd.read_csv(io.StringIO(text), sep="\t")) == 1
+    assert texts(saved("a.tsv", text)) == ['"Open', "plain", '15"']
+
+
+@pytest.mark.parametrize("content", [b"label\n\x81\x8d\x90\n", "label\na\n".encode("utf-16-le")])
+def test_an_unknown_encoding_is_not_guessed(content):
+    Path("a.csv").write_bytes(content)
+    with pytest.raises(InputError, match="not text in a known encoding"):
+        Dataset("a.csv")

@@ -74,7 +74,7 @@ def test_polars_and_a_named_index(clean):
 def test_a_first_quote_far_down():
     rows = [f"{row},a,plain" for row in range(30_000)] + ['x,b,"late, and\nquoted"']
     Path("items.csv").write_text("\n".join(["id,label,text", *rows]))
-    table = Dataset("items.csv")._sources.items
+    table = Dataset("items.csv").sources.items
     assert len(table) == 30_001
     assert table.frame["text"].iloc[-1] == "late, and\nquoted"
 

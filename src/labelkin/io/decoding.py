@@ -1,20 +1,42 @@
-"""From a file to its bytes or its text."""
+"""From a path to the file's bytes or its text."""
 
 import gzip
 import io
-import math
+import os
+import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TypeGuard
 
-import charset_normalizer
+import pyarrow as pa
+from bs4 import UnicodeDammit
+from python_calamine import CalamineError
 
 from labelkin.errors import InputError, Notes
 from labelkin.io import limits
+from labelkin.io.outputs import PathLike
 
-# The first that fits is taken. UTF-32 and UTF-16 fit only after their byte-order marks.
-ENCODINGS = ["utf_32", "utf_16", "ascii", "utf_8", "cp1252"]
 _GZIP_SUFFIXES = (".gz", ".gzip")
+
+
+def is_path(source: object) -> TypeGuard[PathLike]:
+    return isinstance(source, str | os.PathLike)
+
+
+@contextmanager
+def opening(source: Any, folders: bool = False) -> Iterator[Path]:
+    """Give the path of `source`, and turn a failure to read it into an `InputError`."""
+    path = Path(source).expanduser()
+    try:
+        if path.is_dir() and not folders:
+            raise InputError(f"{path} is a folder. Give a file.")
+        yield path
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except (zipfile.BadZipFile, CalamineError, pa.ArrowException) as error:
+        raise InputError(f"{path} is not a readable {path.suffix} file: {error}") from None
 
 
 def format_suffix(path: Path) -> str:
@@ -23,7 +45,7 @@ def format_suffix(path: Path) -> str:
 
 
 def read_bytes(path: Path) -> bytes:
-    """Unpacked, if they are gzip. The name cannot tell: `.parquet.gzip` is often plain Parquet."""
+    """The content, unpacked if it is gzip. The name is no guide: `.parquet.gzip` often is not."""
     content = path.read_bytes()
     if not content.startswith(b"\x1f\x8b"):
         return content
@@ -41,19 +63,15 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path, notes: Notes) -> str:
-    # No threshold and no declared charset: what the text says must not rule an encoding in or out.
-    fits = charset_normalizer.from_bytes(
-        read_bytes(path), cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    fit = min(fits, key=lambda fit: ENCODINGS.index(fit.encoding), default=None)
-    if fit is None:
-        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    if "\0" in (text := str(fit)):
+    """Decode by the byte-order mark; without one, as UTF-8 or else as Windows-1252."""
+    decoded = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    is_known = encoding in (decoded.detector.sniffed_encoding, "utf-8", "cp1252")  # not a guess
+    if "\0" in text or (text and (decoded.contains_replacement_characters or not is_known)):
         raise InputError(
-            f"{path} holds NUL characters, so it is not text in a known encoding. Save it as "
-            "UTF-8, without them."
+            f"{path} is not text in a known encoding, or holds NUL characters. Save it as UTF-8."
         )
-    if fit.encoding == "cp1252":
+    if encoding == "cp1252":
         notes.add(
             f"{path} is not UTF-8, so it was read as Windows-1252. If its letters look wrong, "
             "save it as UTF-8."
@@ -62,14 +80,12 @@ def read_text(path: Path, notes: Notes) -> str:
 
 
 def lines_of(text: str) -> Iterator[str]:
-    """With their ends. `StringIO` would take four bytes a character."""
+    """The lines with their line ends. `StringIO` would take four bytes a character."""
     return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
 
 
 def split_lines(path: Path, notes: Notes) -> dict[int, list[str]]:
     """The words of each line that has some, by line number."""
-    try:
+    with opening(path):
         lines = read_text(path, notes).splitlines()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     return {number: words for number, line in enumerate(lines, 1) if (words := line.split())}

@@ -1,6 +1,12 @@
-"""Read CSV and TSV as people save them, with every cell as text and no row dropped."""
+"""Read CSV and TSV as people save them, with every cell as text and no row dropped.
+
+Arrow parses the text. Two things are settled here first, because the tests show libraries
+misreading real files: which separator the header has, and which double quotes are part of the
+text. A parser lets a stray quote swallow the rows after it, without a word.
+"""
 
 import csv
+import re
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -8,34 +14,35 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from labelkin.errors import InputError, Notes
-from labelkin.io import cells, limits, quoting
+from labelkin.io import cells, limits
 from labelkin.io.decoding import lines_of, read_text
-from labelkin.io.header import SEARCH_ROWS, header_row, named_in
-from labelkin.io.table import Table, column_names
+from labelkin.io.table import HEADER_ROWS, Table, column_names, header_row, named_in
 from labelkin.wording import count
 
 SEPARATORS = ",\t;|"
+_QUOTED = r'"[^"]*(?:""[^"]*)*"'
 
 
 def read_delimited(path: Path, names: Sequence[str], notes: Notes) -> Table:
     """Read the table whose header is the first row that holds one of `names`."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
     text = read_text(path, notes)
-    lines = list(islice(lines_of(text), SEARCH_ROWS))
+    lines = list(islice(lines_of(text), HEADER_ROWS))
     splits = [_split(line[: limits.CELL_CHARACTERS], names) for line in lines]
     top = header_row([row for _, row in splits], names)
     if top is None:
         raise InputError(f"{path} is empty.")
     separator, text = splits[top][0], text[sum(map(len, lines[:top])) :]
 
-    quoted = separator != "\t" or quoting.is_quoted_tsv(text)
+    quoted = separator != "\t" or _is_quoted_tsv(text)
     if quoted:
-        text = quoting.standard(text, separator, str(path), top + 1)
+        text = _with_standard_quotes(text, separator, str(path), top + 1)
     frame = _parse(text, separator, quoted, str(path), top + 1)
-    if text.count("\n") > len(frame) + 1 and quoting.lines_are_rows(text, separator):
+    if text.count("\n") > len(frame) + 1 and _lines_are_rows(text, separator):
         broken = frame.apply(lambda column: column.str.contains("[\r\n]")).any(axis=1)
         if broken.any():
             notes.add(
@@ -68,8 +75,8 @@ def _parse(text: str, separator: str, quoted: bool, name: str, first: int) -> pd
         blank.append(row.number - 1)
         return "skip"
 
-    # Arrow guesses the type of any column that it is not told of. No header has more than these.
-    most = quoting.first_row(text, separator).count(separator) + 1
+    # Every column must be declared as text, or Arrow guesses its type. There are at most so many.
+    most = _first_row(text, separator).count(separator) + 1
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer((text if text.endswith(("\r", "\n")) else text + "\n").encode()),
@@ -102,3 +109,60 @@ def _parse(text: str, separator: str, quoted: bool, name: str, first: int) -> pd
     frame.columns = pd.Index(column_names((column[0].as_py() for column in table.columns), name))
     frame.index = pd.Index(first + np.delete(np.arange(len(table) + len(blank)), [0, *blank]))
     return frame
+
+
+def _with_standard_quotes(text: str, separator: str, name: str, first: int) -> str:
+    """The text, whose first row is number `first`, as a CSV writer would have quoted it."""
+    inside = rf"[^{separator}\r\n]"
+    cell = rf'(?:{_QUOTED}| *(?:[^ "{separator}\r\n]{inside}*)?)'
+    whole = rf"\A(?:{cell}[{separator}\r\n])*{cell}\z"
+    if '"' not in text or pc.match_substring_regex(pa.array([text]), whole)[0].as_py():
+        return text
+
+    def rewrite(found: re.Match[str]) -> str:
+        if found["typed"]:  # such as: "Hello," she said
+            return '"' + found["typed"].replace('"', '""') + '"'
+        if found[1]:
+            return found[1]
+        before = _quoted_cell(separator).sub("x", text[: found.end()])
+        raise InputError(
+            f"{name}, row {first + sum(1 for _ in lines_of(before)) - 1}: a double quote is not "
+            "closed at the end of its cell. Close it or remove it."
+        )
+
+    others = rf'(?<!{inside})(?:(?P<typed>"[^"\r\n]*"{inside}+)|")'
+    return re.sub(f"{_quoted_cell(separator).pattern}|{others}", rewrite, text)
+
+
+def _is_quoted_tsv(text: str) -> bool:
+    """Whether a CSV writer put the quotes there. In most TSV they are part of the text.
+
+    Such a writer quotes the header. Or else it leaves no quote outside a quoted cell, and quotes
+    either a cell in every row or only the cells that need it.
+    """
+    if re.match(rf"\t?{_QUOTED}\t{_QUOTED}[\t\r\n]", text):
+        return True
+    quoted = _quoted_cell("\t").findall(text) if '"' in text else []
+    if re.search("[\t\r\n]", together := "".join(quoted)):
+        return not _lines_are_rows(text, "\t")
+    if together.count('"') < text.count('"'):
+        return False
+    rows = sum(bool(line.strip()) for line in lines_of(text)) - 1 if quoted else 0
+    return len(quoted) >= rows or all(re.search('^$|[",;]', cell[1:-1]) for cell in quoted)
+
+
+def _lines_are_rows(text: str, separator: str) -> bool:
+    """Whether every line, quotes aside, has the same number of cells."""
+    return len({line.count(separator) for line in lines_of(text) if line.strip()}) == 1
+
+
+def _first_row(text: str, separator: str) -> str:
+    """The text up to the first line end that is not inside a quoted cell."""
+    row = re.match(rf"(?:{_quoted_cell(separator).pattern}|[^\r\n])*", text)
+    return row[0] if row else ""
+
+
+def _quoted_cell(separator: str) -> re.Pattern[str]:
+    """A whole cell in double quotes, less any spaces around them."""
+    inside = rf"[^{separator}\r\n]"
+    return re.compile(rf"(?<!{inside}) *({_QUOTED}) *(?!{inside})")

@@ -1,22 +1,19 @@
 """Turn a path or a frame, in any supported format, into a `Table`."""
 
-import os
 import re
-import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, TypeGuard
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from python_calamine import CalamineError
 
 from labelkin.errors import InputError, Notes
-from labelkin.io import cells, columnar, records, worksheets
-from labelkin.io.decoding import format_suffix
+from labelkin.io import cells, columnar, records, workbook
+from labelkin.io.decoding import format_suffix, opening
+from labelkin.io.decoding import is_path as is_path
 from labelkin.io.delimited import read_delimited
 from labelkin.io.formats import labelstudio
 from labelkin.io.outputs import PathLike as PathLike
@@ -35,30 +32,12 @@ class ArrowFrame(Protocol):
 TableLike: TypeAlias = PathLike | pd.DataFrame | ArrowFrame
 
 
-def is_path(source: object) -> TypeGuard[PathLike]:
-    return isinstance(source, str | os.PathLike)
-
-
-@contextmanager
-def opening(source: Any, folders: bool = False) -> Iterator[Path]:
-    """Give the path of `source`, and report a failure to read it as the user's to mend."""
-    path = Path(source).expanduser()
-    try:
-        if path.is_dir() and not folders:
-            raise InputError(f"{path} is a folder. Give a file.")
-        yield path
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except (zipfile.BadZipFile, CalamineError, pa.ArrowException) as error:
-        raise InputError(f"{path} is not a readable {path.suffix} file: {error}") from None
-
-
 def read_table(
     source: TableLike, role: str, names: Sequence[str], notes: Notes, worksheet: str | None = None
 ) -> Table:
     """Read `source`, less its blank rows. `names` are columns by which to know its header."""
     if worksheet is not None and not (
-        is_path(source) and Path(source).suffix.lower() in worksheets.SUFFIXES
+        is_path(source) and Path(source).suffix.lower() in workbook.SUFFIXES
     ):
         raise InputError(f"--worksheet needs the {role} to be an xlsx workbook.")
     if is_path(source):
@@ -91,8 +70,8 @@ def _read_file(
             flat = labelstudio.flatten(tasks, str(path), names, role == "items", notes)
             return records.as_table(str(path), dict(enumerate(flat, 1)))
         table = records.as_table(str(path), rows)
-    elif suffix in worksheets.SUFFIXES:
-        table = worksheets.read_worksheet(path, names, worksheet, notes)
+    elif suffix in workbook.SUFFIXES:
+        table = workbook.read_worksheet(path, names, worksheet, notes)
     else:
         table = read_delimited(path, names, notes)
     return labelstudio.only_answers(table, names, role == "items", notes)

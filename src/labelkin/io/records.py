@@ -11,8 +11,7 @@ import pandas as pd
 from labelkin.errors import InputError, Notes
 from labelkin.io import limits
 from labelkin.io.decoding import read_text
-from labelkin.io.header import named_in
-from labelkin.io.table import Table, column_names
+from labelkin.io.table import Table, column_names, named_in
 from labelkin.wording import some
 
 _VISIBLE = re.compile(r"\S")

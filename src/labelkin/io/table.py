@@ -1,6 +1,6 @@
-"""A table that knows its name and row numbers, so that every complaint can say where."""
+"""A table that knows its name and row numbers, so that every error can say where it is."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NoReturn
@@ -12,6 +12,8 @@ from labelkin.arrays import Floats, Mask
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells, dates, escaping, limits, numerals
 from labelkin.wording import did_you_mean, quote, some
+
+HEADER_ROWS = 50  # the rows searched for a header: titles and export details take only a few
 
 
 @dataclass(frozen=True)
@@ -96,10 +98,12 @@ class Table:
         return values
 
     def plain(self, column: str) -> Floats | None:
-        """The numbers, if every cell is blank or can be read in one way only. Not to be changed."""
+        """The numbers if each cell is blank or a plain number, else None. Do not change them."""
         if column not in self._plain:
             values = numerals.plain(self.frame[column])
-            unsure = values is None or (self._is_local(column) and numerals.thousandths(values))
+            unsure = values is None or (
+                self._may_group_by_points(column) and numerals.thousandths(values)
+            )
             self._plain[column] = None if unsure else values
         return self._plain[column]
 
@@ -108,7 +112,7 @@ class Table:
         return {}
 
     def try_numbers(self, column: str) -> tuple[Floats, Mask]:
-        """The cells that are numbers, and which of the others are not simply missing."""
+        """The numbers, with NaN for other cells; and which cells are filled but no number."""
         if (plain := self.plain(column)) is not None:
             return plain.copy(), np.zeros(len(self), bool)
         codes, distinct = pd.factorize(self.text(column))
@@ -118,31 +122,35 @@ class Table:
         present = ~written.str.lower().isin(cells.NO_NUMBER).to_numpy(bool)[codes]
         lead = np.isnan(comma).sum() - np.isnan(point).sum()
         values = comma if lead < 0 else point
-        # Only a column that is mostly numbers is worth a word about them.
+        # A column that is mostly text needs no note or error about the style of its numbers.
         if lead == 0 and 2 * np.isfinite(point).sum() > present.sum():
-            bare = not read.unit and not (np.isnan(point) & present).any()
-            values = self._either(column, point, comma, read.is_money, bare)
+            values = self._settle_style(column, point, comma, read.is_money)
         return values, np.isnan(values) & present
 
-    def _is_local(self, column: str) -> bool:
-        """Whether 2.677 could be 2677: among semicolons or tabs, or as text in a workbook."""
+    def _may_group_by_points(self, column: str) -> bool:
+        """Whether 2.677 could mean 2677: among semicolons or tabs, or as text in a workbook."""
         if self.is_worksheet:
             return pd.api.types.infer_dtype(self.frame[column]) == "string"
         return self.separator in (";", "\t")
 
-    def _either(self, column: str, point: Floats, comma: Floats, money: bool, bare: bool) -> Floats:
-        """Settle a column whose cells, such as 1,234 or 2.677, fit both styles equally well."""
+    def _settle_style(self, column: str, point: Floats, comma: Floats, is_money: bool) -> Floats:
+        """Choose between two readings, with a decimal point or comma, that fit equally well.
+
+        That happens when every cell is like 800, 1,234 or 2.677. A file with semicolons comes from
+        a place with decimal commas, a file with commas does not, and money has no thousandths.
+        """
         differ = np.nan_to_num(point) != np.nan_to_num(comma)
         if not differ.any():
             return point
         has_commas = bool((np.abs(point) > np.abs(comma))[differ].any())
+        # Without a plain number such as 800 beside them, a wrong choice only rescales the column.
         whole_beside = bool((~differ & (np.nan_to_num(point) != 0)).any())
-        if has_commas and (money or self.separator == ";"):
-            return point if money else comma  # prices do not come in thousandths
-        if has_commas and bare:
+        if has_commas and (is_money or self.separator == ";"):
+            return point if is_money else comma
+        if has_commas and whole_beside and self.separator != ",":
             self.refuse(differ, column, "may have a decimal or a thousands comma. Use a point.")
-        as_thousands = self.separator == ";" and (money or whole_beside)
-        if has_commas or self._is_local(column):
+        as_thousands = self.separator == ";" and (is_money or whole_beside)
+        if has_commas or self._may_group_by_points(column):
             self.notes.add(
                 f"{self.name}, column {quote(column)}: the {'comma' if has_commas else 'point'} "
                 "may mark decimals or thousands, and was read as marking "
@@ -180,3 +188,18 @@ def column_names(header: Iterable[object], table: str) -> list[str]:
         name = names[int(repeated.argmax())]
         raise InputError(f"{table} has two columns named {quote(name)}. Rename one.")
     return names
+
+
+def named_in(row: Sequence[object], names: Sequence[str]) -> int:
+    """How many of `names` are cells of `row`."""
+    return len({fold(str(cell)) for cell in row}.intersection(map(fold, names)))
+
+
+def header_row(rows: Sequence[Sequence[object]], names: Sequence[str]) -> int | None:
+    """Which row is the header, below any title. None if all rows are empty.
+
+    It is the first row that holds one of `names`, else the first with two cells, else with one.
+    """
+    filled = [[cell for cell in row if str(cell).strip()] for row in rows]
+    fits = [(named_in(row, names) > 0, len(row) > 1, len(row) > 0) for row in filled]
+    return fits.index(max(fits)) if any(filled) else None

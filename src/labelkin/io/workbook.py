@@ -1,20 +1,23 @@
-"""Write xlsx, with users' text as text."""
+"""Read a table from one sheet of an xlsx workbook, and write one with users' text as text."""
 
 import datetime
 import io
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from python_calamine import CalamineWorkbook
 
-from labelkin.errors import InputError
-from labelkin.io import cells
-from labelkin.io.table import Table
-from labelkin.wording import quote
+from labelkin.errors import InputError, Notes
+from labelkin.io import cells, limits
+from labelkin.io.table import HEADER_ROWS, Table, fold, header_row, named_in, numbered
+from labelkin.wording import did_you_mean, quote, some
 
+SUFFIXES = (".xlsx", ".xlsm")
 ROWS = 1_048_575
 COLUMNS = 16_384
 CHARACTERS = 32_767
@@ -23,8 +26,38 @@ FIRST_YEAR = 1900  # and has no earlier dates
 _FIX = "Write CSV or Parquet."
 
 
+def read_worksheet(path: Path, names: Sequence[str], title: str | None, notes: Notes) -> Table:
+    """The sheet of that title. Without one, the first of those whose header has most of `names`."""
+    limits.check_unpacked_size(path, limits.XLSX_BYTES)
+    found = []
+    with CalamineWorkbook.from_path(path) as book:
+        every = book.sheet_names
+        titles = [one for one in every if title is None or fold(one) == fold(title)]
+        if title is not None and not titles:
+            raise InputError(
+                f"{path} has no sheet {quote(title)}; its sheets are {some(every, 12)}."
+                + did_you_mean(title, every)
+            )
+        for one in titles:
+            rows = book.get_sheet_by_name(one).to_python(skip_empty_area=False)
+            if (top := header_row(rows[:HEADER_ROWS], names)) is not None:
+                found.append((named_in(rows[top], names), one, rows[top:], top))
+    if not found:
+        raise InputError(f"{path}{f': the sheet {quote(title)}' if title else ''} is empty.")
+    most, chosen, rows, top = max(found, key=lambda sheet: sheet[0])
+    if others := [one for named, one, *_ in found if one != chosen and (named or not most)]:
+        notes.add(
+            f"Of {path}, the sheet {quote(chosen)} was read, and not {some(others)}. For the "
+            "items, --worksheet chooses another."
+        )
+    header = cells.as_text(pd.Series(rows[0], dtype=object))
+    table = numbered(str(path), pd.DataFrame(rows[1:], columns=header, dtype=object), top + 2)
+    return replace(table, is_worksheet=True)
+
+
 @contextmanager
 def workbook(path: Path) -> Iterator[Any]:
+    """An XlsxWriter workbook, which is saved to `path` at the end of the block."""
     import xlsxwriter
 
     options = {

@@ -25,15 +25,23 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")
 
 
 def check_items_fit(
-    sources: Any, whole: Path | None, ids_and_labels: Iterable[Path | None]
+    items: Any,
+    keys: Iterable[str | None] = (),
+    *,
+    whole: Path | None,
+    ids_and_labels: Iterable[Path | None],
 ) -> None:
-    """Refuse, before any work, workbooks that could not hold their part of the items."""
-    items, roles = sources.items, sources.roles
+    """Refuse, before any work, workbooks that could not hold their part of the items.
+
+    The output `whole` will hold every column, and the others only the columns `keys`.
+    """
+    if not isinstance(items, Table):
+        items, keys = items.items, [items.roles.id, items.roles.label]
     if _is_workbook(whole):
-        workbook.check_size(len(items), len(items.columns) + 2)  # two mark the changes
+        workbook.check_size(len(items), len(items.columns) + 2)  # two more mark the changes
         workbook.check_cells(items, items.columns)
     elif any(map(_is_workbook, ids_and_labels)):
-        workbook.check_cells(items, filter(None, [roles.id, roles.label]))
+        workbook.check_cells(items, filter(None, keys))
 
 
 def _is_workbook(path: Path | None) -> bool:

@@ -5,14 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Ints
-from labelkin.data.nearness import encode_nearness
-from labelkin.data.roles import Roles
 from labelkin.errors import InputError, Notes, log
 from labelkin.io.decoding import split_lines
-from labelkin.io.table import Table
 from labelkin.wording import count
 
 EVENTS = {
@@ -30,9 +26,7 @@ EVENTS = {
     12: "leaving facility",
 }
 OBJECTS = dict(enumerate(["person", "car", "other vehicle", "object", "bike"], 1))
-NEAR = Roles(
-    sequence="sequence", start="start", end="end", within=800, position=["x", "y"], radius=1_000
-)
+NEAR_FRAMES, NEAR_PIXELS = 800, 1_000  # two events of a clip are linked if within both
 MOTION_BINS = (25, 50, 200, 500)
 MOTIONS = ("under 25", "25 to 50", "50 to 200", "200 to 500", "over 500")
 EVENTS_FILE = ".viratdata.events.txt"
@@ -64,16 +58,22 @@ def read(folder: Path, notes: Notes) -> tuple[dict[str, pd.DataFrame], None]:
     )
     if unknown := int((items["label"] == "").sum()):
         notes.add(f"{count(unknown, 'event')} of no known type came out unlabelled.")
-    relations = encode_nearness(Table(str(folder), items), NEAR)
-    near = [relation.weights for relation in relations if relation.kind == "nearness"]
-    source, target = sp.triu(near[0]).nonzero() if near else np.zeros((2, 0), int)
     return {
         "items": items if videos else items.drop(columns="video"),
-        "links": pd.DataFrame(
-            {"source": items["id"].array[source], "target": items["id"].array[target]}
-        ),
+        "links": _near_pairs(items),
         "attributes": pd.DataFrame(attributes, columns=["id", "attribute"]),
     }, None
+
+
+def _near_pairs(events: pd.DataFrame) -> pd.DataFrame:
+    """Each pair of events that are near in time and in space, once."""
+    numbered = events.reset_index()
+    pairs = numbered.merge(numbered, on="sequence", suffixes=("", "_other"))
+    gap = np.maximum(pairs["start_other"] - pairs["end"], pairs["start"] - pairs["end_other"])
+    distance = np.hypot(pairs["x"] - pairs["x_other"], pairs["y"] - pairs["y_other"])
+    near = (pairs["index"] < pairs["index_other"]) & (gap <= NEAR_FRAMES)
+    pairs = pairs[near & (distance <= NEAR_PIXELS)]
+    return pd.DataFrame({"source": pairs["id"].array, "target": pairs["id_other"].array})
 
 
 def _attributes(tracks: list[Ints], start: int, end: int) -> list[str]:

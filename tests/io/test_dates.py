@@ -10,7 +10,7 @@ MOMENTS = [datetime(2024, 1, 31, 14, 5), datetime(2024, 2, 3, 9, 30)]
 
 
 def seconds(cells):
-    return Dataset(pd.DataFrame({"x": cells}))._sources.items.times("x").tolist()
+    return Dataset(pd.DataFrame({"x": cells})).sources.items.times("x").tolist()
 
 
 def since_1970(moments):
@@ -67,3 +67,9 @@ def test_what_is_no_date(cell):
 def test_a_span_of_time_beside_serial_numbers():
     items = pd.DataFrame({"label": ["a", "b"], "x": [45_000, 45_003]})
     assert "takes for seconds" in read(items, start="x", within="7D")[1]
+
+
+def test_a_column_that_pandas_alone_would_misread():
+    cells = ["31/01/2024 14:05", "01/02/2024"]
+    assert pd.to_datetime(cells, dayfirst=True, errors="coerce").hasnans
+    assert seconds(cells) == since_1970([MOMENTS[0], datetime(2024, 2, 1)])
