@@ -42,7 +42,7 @@ KEY_LENGTH, KEYS_ALIKE = 100, 0.6  # unrelated sentences have about 0.4 of their
 SKETCH = 24  # random directions, which keep a distance to within about 15%
 NEARER = 1 / 2  # the most that a copy's distance may be, as a share of the next neighbour's
 LISTED_POINTS = 2 / 3  # the similarity from which such copies are also listed
-CROWD_NEARER = 0.06  # for more than `FEW` copies: their distance as a share of the usual one
+CROWD_NEARER = 0.08  # for more than `FEW` copies: their distance as a share of the usual one
 # The tree's search is exact for a point that is this many times nearer than its other neighbours,
 # and at 200,000 items a hundred times. That keeps it to about a tenth of an audit's time.
 LEAST_SLACK, ITEMS_PER_SLACK = 5, 2000
@@ -113,7 +113,8 @@ def find_copies(data: Encoded, seed: int = 0) -> Copies:
     """Find the exact and near copies among the items, in time close to linear."""
     rng, items = np.random.default_rng(seed), np.arange(len(data))
     texts = [_normalised(text) for text in data.texts]
-    features = [one.matrix for one in data.content if not one.tabular and not one.of_text]
+    others = [one for one in data.content if not one.tabular and not (one.of_text and data.texts)]
+    features = [one.matrix for one in others]
     wide = [one for one in features if sp.issparse(one) or one.shape[1] > SKETCH]
     prose = _prose(texts, data.texts, alone=not features and data.columns is None)
     equal = equal_content(data)
@@ -127,7 +128,9 @@ def find_copies(data: Encoded, seed: int = 0) -> Copies:
         listed = (alike >= SAME_CHARACTERS) | ((alike >= 0.9) & np.all(inside, axis=0))
     elif wide:
         first = _equal_rows(wide, texts, len(data))
-        pairs, alike = _near_points(side_by_side(wide), np.unique(first), rng)
+        points, rows = side_by_side(wide), np.unique(first)
+        filled = points @ rng.standard_normal(points.shape[1], np.float32) != 0
+        pairs, alike = _near_points(points, rows[filled[rows]], rng)
         listed = alike >= LISTED_POINTS
     else:
         first, pairs, alike = _near_rows(data, features, texts, equal, rng)
@@ -264,7 +267,8 @@ def _near_points(points: Matrix, rows: Ints, rng: np.random.Generator) -> tuple[
         steps = apart[:, :-1] / apart[:, 1:]
         gap, inside = steps.min(axis=1), steps.argmin(axis=1) + 1
         in_gap = (np.arange(FEW + 1) < inside[:, None]) & (gap[:, None] <= NEARER)
-        one, place = np.nonzero(in_gap | (apart <= CROWD_NEARER * spread))
+        in_crowd = apart[:, -1] <= CROWD_NEARER * spread
+        one, place = np.nonzero(in_gap | in_crowd[:, None])
         pairs = rows[np.array([some[one], others[one, place]])]
         local, overall = apart[one, place] / apart[one, inside[one]], apart[one, place] / spread
         # Points that differ in only a few coordinates have no more dimensions to be near in.
@@ -272,7 +276,7 @@ def _near_points(points: Matrix, rows: Ints, rng: np.random.Generator) -> tuple[
         # Every j is tried, so each gets only a part of the allowance for chance.
         luck = gap[one] ** (free * inside[one]) * inside[one] ** 3
         by_gap = in_gap[one, place] & (luck <= BY_CHANCE)
-        by_crowd = (overall <= CROWD_NEARER) & (len(rows) * overall.clip(0, 1) ** free <= BY_CHANCE)
+        by_crowd = in_crowd[one] & (len(rows) * overall.clip(0, 1) ** free <= BY_CHANCE)
         near = (by_gap | by_crowd) & (pairs[0] != pairs[1])
         return pairs[:, near], 1 - np.where(by_crowd, overall, local)[near]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from labelkin.findings.health.gain import WAYS, Comparison
+from labelkin.findings.gain import WAYS, Comparison
 from labelkin.views.summary import records
 
 
@@ -38,7 +38,7 @@ class Gain:
         return {
             "verdict": self.verdict,
             "basis": self.basis,
-            "test_labels": self._found.judges,
+            "test_labels": self._found.test_labels,
             "headline": self._headline(),
             "table": records(self.table),
         }
@@ -54,12 +54,12 @@ class Gain:
         ]
         if found.basis == "verified labels":
             sentences.append(
-                f"Judged on {found.judges:,} reviewed or trusted labels, which the audits did not "
+                f"Judged on {found.test_labels:,} reviewed or trusted labels, which the audits did not "
                 "see."
             )
         else:
             sentences.append(
-                f"Judged on {found.judges:,} given labels, which the audits neither saw nor "
+                f"Judged on {found.test_labels:,} given labels, which the audits neither saw nor "
                 "changed. Their own mistakes hide part of any gain. The interval allows for those "
                 "that an audit can find; a spot check would show the consistent ones too."
             )

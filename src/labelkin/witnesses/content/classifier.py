@@ -29,7 +29,7 @@ def default_classifier() -> Any:
 
 
 def inputs(data: Encoded) -> Matrix | None:
-    """What a classifier sees: the content; failing that the probabilities, or the attributes."""
+    """The encoded content; where there is none, the probabilities, or else the attributes."""
     blocks = [block.matrix for block in data.content]
     if not blocks and data.probs is not None:
         blocks = [data.probs]
@@ -37,56 +37,49 @@ def inputs(data: Encoded) -> Matrix | None:
     return side_by_side(blocks) if blocks else None
 
 
-class UnfitError(InputError):
-    """The user's classifier failed on the input that it was given."""
+def inputs_for(classifier: Any, data: Encoded) -> Any:
+    """The content in the form that `classifier` asks for, as its steps show.
+
+    A `ColumnTransformer` gets the columns in use, and any others that it names. A text vectoriser
+    gets the text. A first step that takes categories or strings, such as `OneHotEncoder`, gets the
+    columns in use. Anything else gets the encoded content.
+    """
+    own = data.originals
+    if own is None or not hasattr(classifier, "get_params"):
+        return inputs(data)
+    parts = [classifier, *classifier.get_params().values()]
+    if pickers := [part for part in parts if hasattr(part, "transformers")]:
+        named = [np.ravel(columns) for one in pickers for *_, columns in one.transformers]
+        columns = {*own.used, *(set(own.allowed) & set(np.concatenate(named, dtype=object)))}
+        return own.frame(list(columns)) if columns else own.features
+    if any(hasattr(part, "build_analyzer") for part in parts):
+        if not own.text:
+            raise InputError(
+                "The classifier reads text, and the data has none. Name a column with text=."
+            )
+        return own.texts()
+    first = next((part.steps[0][1] for part in parts if hasattr(part, "steps")), None)
+    if own.used and own.features is None and hasattr(first, "__sklearn_tags__"):
+        from sklearn.utils import get_tags
+
+        takes = get_tags(first).input_tags
+        if takes.categorical or takes.string:
+            return own.frame(own.used)
+    return inputs(data)
 
 
 def on_inputs(classifier: Any, data: Encoded, work: Callable[[Any], _Result]) -> _Result:
-    """Do `work` on the first form of the content that the classifier can take.
-
-    A pipeline does not declare what it takes, so only a fit can tell.
-    """
-    failures = []
-    for form in _forms(classifier, data):
-        try:
-            return work(form)
-        except UnfitError as failure:
-            failures.append(failure)
-    raise failures[0]
-
-
-def _forms(classifier: Any, data: Encoded) -> Iterator[Any]:
-    """For a pipeline, the user's own text or columns, the likeliest first. Last, `inputs`."""
-    own = data.originals
-    nested = classifier.get_params().values() if hasattr(classifier, "get_params") else []
-    parts = [classifier, *nested]
-    if own is not None and any(hasattr(part, "steps") for part in parts):
-        picks_columns = any(hasattr(part, "transformers") for part in parts)
-        reads_text = any(hasattr(part, "build_analyzer") for part in parts)
-        if reads_text and not picks_columns:
-            if not own.text:
-                raise InputError(
-                    "The classifier reads text, and the data has none. Name a column with text=."
-                )
-            yield own.texts()
-        # Without a way to pick columns, a pipeline that took some would miss the features.
-        if own.used and (picks_columns or own.features is None):
-            yield own.frame(own.used)
-        if picks_columns and set(own.allowed) - set(own.used):
-            yield own.frame(own.allowed)
-        if own.features is not None and not own.used:
-            yield own.features
-        if own.text and not reads_text and not picks_columns:
-            yield own.texts()
-    yield inputs(data)
+    return work(inputs_for(classifier, data))
 
 
 def take(features: Any, rows: Ints) -> Any:
+    """These rows of an array, a sparse matrix, a series or a frame, by position."""
     return features.iloc[rows] if isinstance(features, pd.Series | pd.DataFrame) else features[rows]
 
 
 @contextmanager
-def _blaming(model: Any, features: Any) -> Iterator[None]:
+def _naming_the_input(model: Any, features: Any) -> Iterator[None]:
+    """Turn a failure of the user's classifier into a message that says what it was given."""
     try:
         yield
     except InputError:
@@ -97,7 +90,7 @@ def _blaming(model: Any, features: Any) -> Iterator[None]:
         else:
             given = "the text" if isinstance(features, pd.Series) else "the content as numbers"
         cause = str(error).strip().partition("\n")[0]
-        raise UnfitError(
+        raise InputError(
             f"The classifier, a {type(model).__name__}, failed on {given}: "
             f"{type(error).__name__}: {cause}"
         ) from error
@@ -138,15 +131,15 @@ class Fitted:
             options["sample_weight"] = weights[rows]
         elif weights is not None:
             rows = rows[weights[rows] >= min(0.5, weights[rows].max())]
-        with warnings.catch_warnings(), _blaming(self.model, features):
+        with warnings.catch_warnings(), _naming_the_input(self.model, features):
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
-            self.model.fit(self._digestible(take(features, rows)), labels[rows], **options)
+            self.model.fit(self._dense_if_needed(take(features, rows)), labels[rows], **options)
 
     def chances(self, features: Any) -> Floats:
         """Items by classes. Margins or bare predictions stand in for missing probabilities."""
-        with _blaming(self.model, features):
-            known = self._predict(self._digestible(features))
+        with _naming_the_input(self.model, features):
+            known = self._predict(self._dense_if_needed(features))
         chances = np.full((features.shape[0], self.classes), 1e-6, np.float32)
         chances[:, self.model.classes_] += known
         return shares(chances)
@@ -161,7 +154,7 @@ class Fitted:
             )
         return self.model.predict(features)[:, None] == self.model.classes_
 
-    def _digestible(self, features: Any) -> Any:
+    def _dense_if_needed(self, features: Any) -> Any:
         from sklearn.utils import get_tags
 
         if not sp.issparse(features):
