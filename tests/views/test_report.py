@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import labelkin
 from labelkin.views import report
-from labelkin.views.kin import Kin
+from labelkin.tasks.cases import Kin
 
 
 def opened(page, result):

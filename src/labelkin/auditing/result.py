@@ -5,22 +5,22 @@ from typing import Any
 
 import pandas as pd
 
-from labelkin.auditing import outputs
-from labelkin.auditing.plan import Plan
+from labelkin.tasks.task import Task
+from labelkin.wording import unused_name
 from labelkin.errors import InputError
 from labelkin.findings import selection
 from labelkin.io.reading import PathLike
 from labelkin.io.writing import check_outputs, replacing
-from labelkin.views import cleaned, health, report, review, summary
+from labelkin.views import health, report, review, sheet, summary
 from labelkin.views.gain import Gain
-from labelkin.views.results import Results
+from labelkin.tasks.results import Results
 
 
 class Audit:
     """What `audit` found. Tables are pandas frames, under the user's own ids and labels."""
 
-    def __init__(self, results: Results, plan: Plan) -> None:
-        self._results, self._plan, self._data = results, plan, plan.data
+    def __init__(self, results: Results, task: Task) -> None:
+        self._results, self._task, self._data = results, task, task.data
 
     @property
     def findings(self) -> pd.DataFrame:
@@ -37,8 +37,11 @@ class Audit:
         """
         content = self._results.encoding.content.columns
         used = [*content.text, *content.numbers, *content.categories]
-        names = self._data._columns(columns) if columns else used
-        return cleaned.findings_with(self._results, names)
+        names = self._data.columns(columns) if columns else used
+        own = self._data.sources.items.frame[list(names)].iloc[self._results.findings.order]
+        taken = {*self.findings, *names}
+        names = [unused_name(name, taken) if name in self.findings else name for name in names]
+        return self.findings.join(own.set_axis(names, axis="columns").reset_index(drop=True))
 
     @cached_property
     def issues(self) -> pd.DataFrame:
@@ -48,7 +51,7 @@ class Audit:
         They bear on the findings and the report only if `audit` was called with `issues=True`.
         """
         results = self._results
-        return health.issue_table(results, results.issues or self._plan.issues(results.detection))
+        return health.issue_table(results, results.issues or self._task.issues(results.detection))
 
     @property
     def overlaps(self) -> pd.DataFrame:
@@ -67,7 +70,8 @@ class Audit:
             classifier: The model: a scikit-learn classifier or pipeline. By default the audit's
                 own `classifier`, or else logistic regression.
         """
-        return self._plan.gain(self._plan.settings.classifier if classifier is None else classifier)
+        model = self._task.options.settings.classifier if classifier is None else classifier
+        return Gain(self._task.gain(model), had_probs=self._task.arrays.probs is not None)
 
     @property
     def error_rate(self) -> float:
@@ -120,7 +124,7 @@ class Audit:
         self._write_report(path, None)
 
     def _write_report(self, path: PathLike, command: str | None) -> None:
-        check_outputs([(path, report.SUFFIXES)], self._data._paths)
+        check_outputs([(path, report.SUFFIXES)], self._data.paths)
         page = report.render(self._results, command=command)
         with replacing(path) as draft:
             draft.write_text(page, encoding="utf-8")
@@ -143,8 +147,12 @@ class Audit:
         """
         if spot_checks < 0 or (suspects or 0) < 0:
             raise InputError("A sheet cannot hold fewer than 0 suspects or spot checks.")
-        review.check_target(path, self._data._paths)
-        outputs.write_sheet(self._results, path, suspects, spot_checks)
+        review.check_target(path, self._data.paths)
+        check_outputs([(path, self._task.sheet_suffixes)], [])
+        units = self._results.units
+        judged = units.labels, units.detection, units.findings
+        chosen = selection.next_round(*judged, self._results.seed, suspects, spot_checks)
+        sheet.write_sheet(review.review_sheet(self._results, *chosen), path)
 
     def cleaned(self, *, apply_suggestions: bool = False) -> Any:
         """The user's table, with all its rows and columns, and the reviews applied.
@@ -152,23 +160,19 @@ class Audit:
         Two more columns mark each change: the label as it was, and why it changed ("reviewed",
         "set aside", "voted", "respelt" or "suggested").
 
-        With `apply_suggestions`, every flagged label that nobody has reviewed is replaced too.
+        With `apply_suggestions`, the labels that are surely wrong are replaced without a review.
         A table of sentences has only its tags changed; a CoNLL file gives a row a word.
 
         A Hugging Face `Dataset` comes back as one, `X, y` as the pair `X, y`, and an array of
         labels as an array. Any other table comes back as a pandas frame, and so does any input
         with several labels an item or with entities.
         """
-        table = outputs.cleaned_table(self._results, apply_suggestions)
-        if (repack := self._data._repack) is not None and type(self._results) is Results:
-            return repack(table, self._results.sources.roles.label or "label")
-        return table if self._data._index is None else table.set_axis(self._data._index)
+        return self._results.units.cleaned_as_given(self._data, apply_suggestions)
 
     def to_cleaned(self, path: PathLike, *, apply_suggestions: bool = False) -> int:
         """Write `cleaned` as a table, or a CoNLL file as one. Gives the number of changes."""
-        suffixes = outputs.cleaned_suffixes(self._results.sources.items.name)
-        check_outputs([(path, suffixes)], self._data._paths)
-        return outputs.write_cleaned(self._results, path, apply_suggestions)
+        check_outputs([(path, self._task.cleaned_suffixes)], self._data.paths)
+        return self._results.units.write_cleaned(path, apply_suggestions)
 
     def _repr_html_(self) -> str:
         return report.framed(self._results)

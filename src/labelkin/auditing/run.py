@@ -1,24 +1,16 @@
-"""Rank the labels of a `Dataset` by how likely they are wrong, whatever their kind."""
+"""An audit from top to bottom."""
 
 from typing import Any
 
-from labelkin.auditing.checks import check_label_column, check_labels, check_options
-from labelkin.auditing.plan import Plan
 from labelkin.auditing.result import Audit
 from labelkin.data.dataset import Dataset
-from labelkin.data.structured.corpus import Corpus
-from labelkin.data.structured.entities import encode_entities
-from labelkin.data.structured.label_sets import encode_label_sets
+from labelkin.detect import DETECTORS
 from labelkin.detect.detection import BETA, Settings
-from labelkin.errors import InputError, Notes
-from labelkin.findings.health.issues import without_suggestions
-from labelkin.findings.structured.entities import conclude_entities
-from labelkin.tasks.entities import spans
-from labelkin.tasks.label_sets import edits
-from labelkin.views.notes import conflicts, ill_health, stale_spot_checks
-from labelkin.views.results import Results
-from labelkin.views.structured.entities import EntityResults
-from labelkin.views.structured.label_sets import SetResults
+from labelkin.errors import InputError
+from labelkin.findings.rates import FEWEST_SPOT_CHECKS, is_fair_sample
+from labelkin.tasks import TASKS
+from labelkin.tasks.task import Options
+from labelkin.wording import check_choice
 
 
 def audit(
@@ -54,56 +46,32 @@ def audit(
     settings = Settings(classifier, seed, BETA if beta is None else beta)
     if not isinstance(data, Dataset):
         raise InputError(f"audit takes a labelkin.Dataset, not {type(data).__name__}.")
-    if method != "jury":
-        data._refuse_structure(f"--method {method}")
-    if issues:
-        data._refuse_structure("The search for issues (--issues, --split)")
-    plan = Plan(data, settings, method, top, precision)
-    if data._corpus is not None:
-        return Audit(_of_entities(plan, data._corpus), plan)
-    return Audit(_of_label_sets(plan) if data._multi_label else _of_labels(plan, issues), plan)
+    task = TASKS[data.task](data, Options(settings, method, top, precision, issues))
+    task.check_labels()
+    results = task.judge()
+    for note in results.detection.notes:
+        task.notes.add(note)
+    reviews = results.units.labels
+    if reviews.random.sum() >= FEWEST_SPOT_CHECKS and not is_fair_sample(reviews):
+        task.notes.add(
+            "The spot checks are bunched in some of the rows, as when items are added after a "
+            "check. They do not measure the error rate until more have been drawn."
+        )
+    return Audit(results, task)
 
 
-def _of_labels(plan: Plan, issues: bool) -> Results:
-    detection, findings = plan.examine(plan.arrays(twins=issues))
-    found = plan.issues(detection) if issues else None
-    if found is not None:
-        findings = without_suggestions(findings, found.outliers)
-
-    data, notes = plan.data, Notes(plan.data._notes)
-    origin = data._sources, data._encoding, data._folder, plan.method, plan.settings.seed
-    results = Results(*origin, detection, findings, notes, issues=found)
-    for note in (
-        *detection.notes,
-        *conflicts(results),
-        *ill_health(results),
-        *stale_spot_checks(results.data),
-    ):
-        notes.add(note)
-    return results
-
-
-def _of_label_sets(plan: Plan) -> SetResults:
-    data, seed = plan.data, plan.settings.seed
-    notes, sources = Notes(data._notes), data._sources
-    check_label_column(sources)
-    sets, encoding = encode_label_sets(sources, notes)
-    check_labels(sets.sets, sources.items.name)
-    found = edits.detect(sets, plan.settings)
-    for note in stale_spot_checks(sets.sets):
-        notes.add(note)
-    return SetResults.of(
-        found, sources, encoding, data._folder, seed, notes, plan.top, plan.precision
-    )
-
-
-def _of_entities(plan: Plan, corpus: Corpus) -> EntityResults:
-    if plan.settings.classifier is not None:
-        raise InputError("Named entities take no classifier. Give your tagger's output as probs.")
-    data, seed = plan.data, plan.settings.seed
-    notes, sources = Notes(data._notes), data._sources
-    encoding = encode_entities(corpus, sources, notes)
-    check_labels(encoding.arrays, corpus.name)
-    judged = spans.detect(encoding.arrays, plan.settings)
-    found = conclude_entities(corpus, encoding.arrays, judged, seed, plan.top, plan.precision)
-    return EntityResults(sources, encoding, data._folder, "jury", seed, *found, notes, corpus)
+def check_options(
+    method: str, top: int | None, precision: float | None, beta: float | None
+) -> None:
+    check_choice("method", method, DETECTORS)
+    by_precision = precision is not None
+    faults = {
+        "Give only one of --top, --precision and --beta.": [top, precision, beta].count(None) < 2,
+        "--top must be 0 or more.": top is not None and top < 0,
+        "--precision must be above 0, up to 1.": precision is not None and not 0 < precision <= 1,
+        "--precision needs the probabilities of --method jury.": by_precision and method != "jury",
+        "--beta is for --method cnld.": beta is not None and method != "cnld",
+    }
+    for message, found in faults.items():
+        if found:
+            raise InputError(message)

@@ -68,8 +68,9 @@ def audit(
     With none of --text, --use, --features and --probs, every column without a role is content.
     """
     from labelkin import auditing
-    from labelkin.auditing.checks import check_options
-    from labelkin.auditing.outputs import cleaned_suffixes
+    from labelkin.auditing.run import check_options
+    from labelkin.tasks import TASKS
+    from labelkin.tasks.task import Options
     from labelkin.io.writing import TABLE_SUFFIXES, check_items_fit, check_outputs, write_table
     from labelkin.views.report import SUFFIXES
     from labelkin.views.review import check_target
@@ -84,20 +85,20 @@ def audit(
     outputs = [
         (out, TABLE_SUFFIXES),
         (report, SUFFIXES),
-        (cleaned, cleaned_suffixes(data.items)),
         (issues, TABLE_SUFFIXES),
     ]
     check_outputs(outputs, data.paths())
-    written = [path for path, _ in outputs if path is not None]
+    written = [path for path in (out, report, cleaned, issues) if path is not None]
     if sheet is not None:
         check_target(sheet, data.paths() + written)
         written.append(sheet)
 
     dataset = data.read()
-    if dataset._corpus is not None and sheet is not None and sheet.suffix.lower() == ".json":
-        raise InputError("Named entities have no Label Studio sheet. Write .xlsx or .csv.")
-    check_items_fit(dataset._sources, whole=cleaned, ids_and_labels=[out, sheet, issues])
-    shown = dataset._columns(show) if show else []
+    task = TASKS[dataset.task](dataset, Options())
+    outputs += [(cleaned, task.cleaned_suffixes), (sheet, task.sheet_suffixes)]
+    check_outputs(outputs, data.paths())
+    check_items_fit(dataset.sources, whole=cleaned, ids_and_labels=[out, sheet, issues])
+    shown = dataset.columns(show) if show else []
     result = auditing.audit(
         dataset,
         method=method,
@@ -114,7 +115,7 @@ def audit(
         "--issues": issues,
         "--seed": seed or None,
     }
-    command = _next_command(data, same, summary["next_step"], sheet)
+    command = _next_command(data, same, summary["next_step"], sheet, task.cleaned_suffixes[0])
     if out is not None:
         write_table(result.findings_with(*shown) if shown else result.findings, out)
     if issues is not None:
@@ -166,14 +167,12 @@ def _show_next(
 
 
 def _next_command(
-    data: DataOptions, same: dict[str, Any], step: dict[str, Any], sheet: Path | None
+    data: DataOptions, same: dict[str, Any], step: dict[str, Any], sheet: Path | None, suffix: str
 ) -> list[object]:
     """`same` are the options that decide the scores, with None for a default."""
-    from labelkin.auditing.outputs import cleaned_suffixes
-
     again = ["labelkin", "audit", *data.words()]
     again += [word for option in same.items() if option[1] is not None for word in option]
-    cleaned = f"cleaned{cleaned_suffixes(data.items)[0]}"
+    cleaned = f"cleaned{suffix}"
     if sheet is not None:
         filled = "export.json" if sheet.suffix.lower() == ".json" else sheet
         return [*again, "--reviewed", filled, "--cleaned", cleaned]

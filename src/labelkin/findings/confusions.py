@@ -25,7 +25,7 @@ MOST_ERROR = 0.1  # of that accuracy: two classes of a dozen items are too small
 def true_classes(data: Encoded, detection: Detection, findings: Findings) -> Sparse:
     """Items by classes: the chance of each being the true one. Without chances, flags decide."""
     labels, classes = data.labels, len(data.classes)
-    if detection.least is None or detection.chances is None:
+    if detection.chances is None:
         return one_hot(np.where(findings.flagged, findings.suggested, labels.standing), classes)
     # The chance of the classes beyond the candidates is shared among the other candidates.
     own = detection.candidates == labels.given[:, None]

@@ -23,7 +23,7 @@ MEANINGS = {
 
 def kinds(labels: Labels, detection: Detection, findings: Findings) -> NDArray[np.object_]:
     """A key of `MEANINGS` for each item. A method that gives no chances has its own word taken."""
-    unlikely = (detection.least is not None) & (findings.score < 0.5)
+    unlikely = (detection.chances is not None) & (findings.score < 0.5)
     split = np.zeros(len(unlikely), bool)
     if detection.clarity is not None:
         split = (detection.clarity < CLEAR) & ~(findings.confidence >= SURE)

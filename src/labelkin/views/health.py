@@ -9,8 +9,8 @@ from labelkin.arrays import Ints
 from labelkin.data.encoded import NONE
 from labelkin.findings.health.issues import MEANINGS, Issue, Issues
 from labelkin.io import cells
-from labelkin.views.content import as_address, fields, picture
-from labelkin.views.results import Results
+from labelkin.tasks.content import as_address, fields, picture
+from labelkin.tasks.results import Results
 
 EXAMPLES = 10
 WIDTH = 400

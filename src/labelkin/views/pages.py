@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from labelkin.arrays import TINY
-from labelkin.views.results import Results
-from labelkin.views.structured.base import StructuredResults
+from labelkin.tasks.results import Results
 from labelkin.wording import percent
 
 if TYPE_CHECKING:
@@ -37,8 +36,8 @@ def templates(*packages: str) -> "jinja2.Environment":
 
 def confusions(results: Results) -> dict[str, Any]:
     """Expected wrong labels: a grid of label (rows) by true class, or else the commonest pairs."""
-    if isinstance(results, StructuredResults):
-        return {"mistakes": results.particulars()["mistakes"]}
+    if results.mistakes is not None:
+        return {"mistakes": results.mistakes}
     names, joint = results.data.classes, results.joint.tocoo()
     off = joint.row != joint.col
     true, given, wrong = joint.row[off], joint.col[off], joint.data[off]

@@ -4,6 +4,7 @@ import html
 import json
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,22 +14,16 @@ from labelkin.arrays import Ints
 from labelkin.errors import log
 from labelkin.findings.kinds import account
 from labelkin.io import cells
-from labelkin.views.cases import cases
-from labelkin.views.content import as_address, picture
+from labelkin.tasks.content import as_address, picture
 from labelkin.views.health import examples
-from labelkin.views.kin import Kin
 from labelkin.views.pages import confusions, templates
-from labelkin.views.results import Results
-from labelkin.views.structured import passages
-from labelkin.views.structured.entities import EntityResults
+from labelkin.tasks.results import Results
 from labelkin.views.summary import summarise
 
 SUFFIXES = (".html", ".htm")
 MOST_BYTES = 20_000_000  # of listed items, so that the report can still be sent by e-mail
 NOTEBOOK_BYTES = 2_000_000  # a notebook stores what it displays
 MOST_LISTED = 5_000  # days of reviewing, and seconds of writing
-PICTURE = 512
-_AT_ONCE = 500
 
 
 def render(results: Results, room: int = MOST_BYTES, command: str | None = None) -> str:
@@ -37,24 +32,13 @@ def render(results: Results, room: int = MOST_BYTES, command: str | None = None)
     `command` takes the next step; without one, the page gives the call in Python.
     """
     log.info("Writing the report")
-    order, labels = results.findings.order, results.data.labels
-    flagged = order[results.findings.flagged[order]]
-    flagged = flagged[labels.overruled[flagged].argsort(kind="stable")]  # settled ones last
-    found, groups = (
-        _cases(results, flagged[:MOST_LISTED]),
-        list(results.names(labels.given[flagged])),
-    )
-    if isinstance(results, EntityResults):  # which lists whole entities, by their mistake
-        flagged = np.array([one.word for one in results.suspects], int)
-        found = (passages.case(results, one) for one in results.suspects[:MOST_LISTED])
-        groups = [one.mistake for one in results.suspects]
     listed = []
-    for case in found:
+    for case in islice(results.cases, MOST_LISTED):
         listed.append(case)
         if (room := room - len(json.dumps(case))) < 0:
             break
-    rest = flagged[len(listed) :]
-    unlisted = Counter(zip(results.kinds[rest], groups[len(listed) :], strict=True))
+    rest = results.cases.items[len(listed) :]
+    unlisted = Counter(zip(results.kinds[rest], results.cases.groups[len(listed) :], strict=True))
     summary = summarise(results)
     call = (
         "audit.cleaned()" if results.next_step.action == "stop" else 'audit.to_sheet("review.xlsx")'
@@ -68,26 +52,13 @@ def render(results: Results, room: int = MOST_BYTES, command: str | None = None)
             confused=confusions(results),
             account=account(results.kinds, results.findings),
             command=command or call,
-            are_chances=results.detection.least is not None,
+            are_chances=results.detection.chances is not None,
             cases=listed,
             health=examples(results),
             unlisted=[[*key, number] for key, number in unlisted.items()],
             unreadable=sum("no_image" in case for case in listed),
         )
     )
-
-
-def _cases(results: Results, items: Ints) -> Iterator[dict[str, Any]]:
-    kin, sources = Kin(results), results.sources
-    for start in range(0, len(items), _AT_ONCE):
-        some = items[start : start + _AT_ONCE]
-        for item, case in zip(some, cases(results, kin, some), strict=True):
-            if sources.roles.image is not None:
-                case["image"] = as_address(picture(sources, results.folder, item, PICTURE))
-                if case["image"] is None:
-                    path = sources.items.frame[sources.roles.image].iloc[[item]]
-                    case["no_image"] = cells.as_text(path).iloc[0]
-            yield case
 
 
 def framed(results: Results) -> str:

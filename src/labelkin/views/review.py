@@ -9,10 +9,9 @@ from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.errors import InputError
 from labelkin.io.reading import PathLike
 from labelkin.views import sheet
-from labelkin.views.content import fields
-from labelkin.views.results import Results
+from labelkin.tasks.content import fields
+from labelkin.tasks.results import Results
 from labelkin.views.sheet import FIELD_WIDTH, Sheet
-from labelkin.views.structured.label_sets import SetResults
 
 
 def check_target(target: PathLike, inputs: Iterable[PathLike]) -> None:
@@ -24,22 +23,9 @@ def check_target(target: PathLike, inputs: Iterable[PathLike]) -> None:
             raise InputError(f"{target} exists, and is no empty review sheet. Choose another name.")
 
 
-def review_sheet(results: Results, items: Ints, random: Mask) -> Sheet:
+def review_sheet(results: Results, chosen: Ints, random: Mask) -> Sheet:
     """A spot check that already has a ruling comes with its verdict filled in."""
-    labels = results.data.labels
-    columns = {
-        "id": results.ids.take(items).array,
-        "label": results.names(labels.given[items]),
-        "suggested": results.names(results.findings.suggested[items]),
-        "verdict": results.names(labels.verified[items]).mask(
-            labels.set_aside[items], NO_CLASS_FITS
-        ),
-        "random": random,
-        "score": results.findings.score[items].round(3),
-        "reason": results.reasons(items),
-    }
-    used, telling = results.encoding.content.columns, results.telling_columns
-    content = fields(results.sources, used, items, FIELD_WIDTH, paths=True, first=telling)
-    if isinstance(results, SetResults):
-        return Sheet(pd.DataFrame(columns), content, "verdict", results.edits.data.classes, True)
-    return Sheet(pd.DataFrame(columns), content, "verdict", results.data.classes)
+    units = results.units
+    own = units.rows(chosen)
+    own.insert(4, "random", random)
+    return Sheet(own, units.content(chosen, FIELD_WIDTH), "verdict", units.choices, units.free)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelkin.views.results import Results
+from labelkin.tasks.results import Results
 from labelkin.views.usage import usage
 from labelkin.wording import count, percent
 
@@ -18,8 +18,6 @@ EXAMPLES = 3
 
 def summarise(results: Results) -> dict[str, Any]:
     overall, labels = results.overall, results.data.labels
-    open_ = labels.unverified[results.findings.order]
-    suspects = results.table[results.table["flagged"] & open_]
     issues = results.issues and {
         "issues": {name: len(issue.item) for name, issue in results.issues.found.items()}
     }
@@ -36,21 +34,21 @@ def summarise(results: Results) -> dict[str, Any]:
             "error_basis": overall.basis,
             "weak_evidence": results.detection.weak,
             "headline": headline(results),
-            "used": usage(results.sources, results.encoding),
+            "used": results.used or usage(results.sources, results.encoding, results.choices),
             "evidence": records(results.evidence),
             "confusions": records(results.confusions.head(CONFUSIONS)),
             "inseparable": records(results.inseparable.head(CONFUSIONS)),
             "overlaps": records(results.overlaps.head(CONFUSIONS)),
             "classes": records(results.classes),
             "annotators": records(results.annotators),
-            "suspects": records(suspects.head(SUSPECTS)),
+            "suspects": results.cases.top(SUSPECTS),
             "patterns": patterns(results),
             "next_step": asdict(results.next_step)
             | {"forecast": list(map(list, results.next_step.forecast))},
             "notes": results.notes,
         }
         | (issues or {})
-        | results.particulars()
+        | ({"mistakes": results.mistakes} if results.mistakes else {})
     )
 
 
@@ -82,7 +80,7 @@ def headline(results: Results) -> list[str]:
     first = f"{flagged:,} of {count(total, 'label')} {'is' if flagged == 1 else 'are'} flagged"
     first += f" ({percent(flagged / total)})" if flagged else ""
     first += f", {overruled:,} of them by a review." if overruled else "."
-    sentences = [first]
+    sentences = [first, *results.remarks]
     if results.detection.weak:
         sentences.append(
             "The evidence is too weak to judge these labels: it says next to nothing about the "

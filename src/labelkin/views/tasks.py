@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pandas as pd
 
-from labelkin.data.structured.lists import JOIN
+from labelkin.io.lists import JOIN
 
 CONTROL, SHOWN = "verdict", "content"
 

@@ -1,1 +1,1 @@
-"""Named entities in running text."""
+"""Named entities. The jury judges each word's tag, and a reviewer rules on whole sentences."""

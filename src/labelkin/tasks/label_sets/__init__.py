@@ -1,1 +1,1 @@
-"""Several labels an item."""
+"""Several labels an item. The jury judges each label, and a reviewer rules on the whole set."""

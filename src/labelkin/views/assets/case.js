@@ -55,7 +55,7 @@ function pictureView(item) {
 function contentView(item) {
   const picture = pictureView(item);
   if (!item.content.length && !item.folded.length && !picture) return null;
-  const shown = item.content.filter(([name]) => !item.repeated.includes(name));
+  const shown = item.content;
   const field = ([name, text]) =>
     el("div", { class: text.length > 20 || shown.length === 1 ? "long" : "" }, el("dt", {}, breakable(name)), el("dd", { dir: "auto" }, text));
   return el("div", {}, el("h3", {}, "Content"), picture, el("dl", {}, shown.map(field)),

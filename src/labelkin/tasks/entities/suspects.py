@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from labelkin.arrays import Ints
 from labelkin.data.encoded import Encoded, Labels
-from labelkin.data.structured.corpus import Corpus
-from labelkin.data.structured.schemes import is_inside, type_of
+from labelkin.io.formats.corpus import Corpus
+from labelkin.io.formats.corpus import is_inside, type_of
 from labelkin.detect import cut
 from labelkin.detect.detection import Detection
 from labelkin.findings.ranking import Findings, conclude
@@ -57,8 +57,7 @@ def conclude_entities(
     ill_formed = scheme.write(standing, corpus.first) != written
     near = np.maximum(*(np.roll(score * accepted * changed, step) for step in (-1, 1)))
     score = np.where(respelt & (suggested == standing), np.maximum(near, ill_formed), score)
-    least = np.minimum(detection.least, score) if detection.least is not None else None
-    detection = replace(detection, score=score, flagged=respelt, least=least)
+    detection = replace(detection, score=score, flagged=respelt)
     findings = conclude(data, detection, seed)
     chance = (spans.detection.chances * (detection.candidates == suggested[:, None])).sum(axis=1)
     confidence = np.where(labels.unverified, chance, findings.confidence)
@@ -113,7 +112,7 @@ def mistake(given: Ints, true: Ints) -> str:
     return "wrongly typed" if same_bounds else "wrongly bounded"
 
 
-def suspects(labels: Labels, findings: Findings, best: Ints) -> list[Suspect]:
+def find_suspects(labels: Labels, findings: Findings, best: Ints) -> list[Suspect]:
     """Each region with a flagged word: the most suspect first, and the settled ones last."""
     region = regions(labels.given, best)
     flagged = findings.order[findings.flagged[findings.order]]

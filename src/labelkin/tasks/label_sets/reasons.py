@@ -1,4 +1,4 @@
-"""Which class of an item is missing or extra, and why."""
+"""Say which class of an item is missing or extra, and why."""
 
 from collections.abc import Callable, Iterator
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from labelkin.arrays import Floats, Ints, Mask, Sparse
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.data.structured.lists import JOIN
+from labelkin.io.lists import JOIN
 from labelkin.findings.cases import Phrases, fill
 from labelkin.findings.ranking import Findings
 from labelkin.findings.reasons import MOST_PHRASES, WORTH_SAYING, saying

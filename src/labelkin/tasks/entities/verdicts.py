@@ -1,6 +1,11 @@
-"""Verdicts on words (`12:3`) and on stretches of them (`12:3-5`)."""
+"""A reviewer's verdicts on tagged text.
+
+A verdict is about one word (id `12:3`) or a stretch of words (`12:3-5`). People read and type
+tagged words with each entity in brackets, as in `to [New York]LOC`.
+"""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,30 +15,15 @@ from labelkin.arrays import Ints
 from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.data.encoded import NONE, Labels
 from labelkin.data.reviews import read_reviews as read_verdicts
-from labelkin.data.structured.corpus import Corpus
-from labelkin.data.structured.markup import as_tags
-from labelkin.data.structured.schemes import TAG, can_follow
+from labelkin.io.formats.corpus import Corpus
+from labelkin.io.formats.corpus import TAG, can_follow
 from labelkin.errors import Notes
 from labelkin.io import cells
 from labelkin.io.reading import TableLike
 from labelkin.io.table import Table
 from labelkin.wording import some
 
-AS_LABELLED, AS_SUGGESTED = "as labelled", "as suggested"
-
-
-def read_entity_reviews(source: TableLike, notes: Notes) -> Table:
-    return read_verdicts(source, None, notes, _verdicts)
-
-
-def _verdicts(table: Table, column: str) -> pd.Series:
-    """A verdict that points to another cell of its row becomes that cell."""
-    verdicts = said = table.text(column)
-    for word, name in ((AS_LABELLED, "label"), (AS_SUGGESTED, "suggested")):
-        if (pointing := said.str.lower() == word).any():
-            other = table.require(name, f"The verdict '{word}' needs it.")
-            verdicts = verdicts.mask(pointing, table.text(other))
-    return verdicts
+from labelkin.data.tagged import AS_LABELLED, AS_SUGGESTED
 
 
 def with_entity_reviews(given: Ints, tables: list[Table], corpus: Corpus) -> Labels:
@@ -101,3 +91,38 @@ def _stretches(table: Table, corpus: Corpus) -> tuple[Ints, Ints]:
     outside = (start < 1) | (end < start) | (end > sizes[sentence.clip(max=len(sizes) - 1)])
     table.check(outside, "id", f"is not among the words of {corpus.name}.")
     return corpus.starts[sentence - 1] + start - 1, corpus.starts[sentence - 1] + end
+
+
+def marked(words: Sequence[str], codes: Sequence[int], types: Sequence[str]) -> str:
+    parts = []
+    for word, code, following in zip(words, codes, [*codes, 0][1:], strict=True):
+        ends = code and not (following and following % 2 == 0)
+        parts.append("[" * (code % 2) + word + (f"]{types[(code - 1) // 2]}" if ends else ""))
+    return " ".join(parts)
+
+
+def as_tags(verdict: str, words: Sequence[str]) -> list[str] | None:
+    """From marked words, a tag for each, O for all, or a type for the whole. None if it is none."""
+    if (tags := _from_marks(verdict, words)) is not None:
+        return tags
+    fields = verdict.split()
+    if len(fields) == len(words) and all(re.fullmatch(TAG, field) for field in fields):
+        return fields
+    if verdict.upper() == "O":
+        return ["O"] * len(words)
+    return [f"B-{verdict}", *[f"I-{verdict}"] * (len(words) - 1)] if len(fields) == 1 else None
+
+
+def _from_marks(text: str, words: Sequence[str]) -> list[str] | None:
+    tags, opened = ["O"] * len(words), None
+    for place, word in enumerate(map(str.strip, words)):
+        text = text.lstrip()
+        if opened is None and text.startswith("[" + word):
+            text, opened = text[1:], place
+        if not text.startswith(word):
+            return None
+        text = text[len(word) :]
+        if opened is not None and (found := re.match(r"\](\S+)", text)):
+            tags[opened : place + 1] = [f"B-{found[1]}", *[f"I-{found[1]}"] * (place - opened)]
+            text, opened = text[found.end() :], None
+    return tags if opened is None and not text.strip() else None

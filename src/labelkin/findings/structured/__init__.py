@@ -1,1 +1,0 @@
-"""What a user is told of sets of labels, and of entities."""

@@ -1,0 +1,155 @@
+"""Tagged text as it was read, whatever its format, and the schemes in which tags are spelt.
+
+Inside the package every tag is an IOB2 code: 0 is O, and type t has B = 2t + 1 and I = 2t + 2.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from labelkin.arrays import Ints, Mask
+from labelkin.errors import InputError
+from labelkin.io import cells, limits
+from labelkin.io.table import Table
+from labelkin.wording import quote
+
+TAG = r"(?:O|[BIESLU]-\S+)"
+
+
+def type_of(codes: Ints) -> Ints:
+    """-1 for O."""
+    return (codes - 1) // 2
+
+
+def is_inside(codes: Ints) -> Mask:
+    return np.asarray((codes > 0) & (codes % 2 == 0))
+
+
+def can_follow(before: Ints, now: Ints) -> Mask:
+    return np.asarray(~is_inside(now) | (type_of(before) == type_of(now)))
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """How a file spells its tags. BILOU is BIOES under other letters."""
+
+    name: Literal["IOB1", "IOB2", "BIOES", "BILOU"]
+    types: list[str]
+
+    @classmethod
+    def of(cls, tags: pd.Series, first: Mask) -> "Scheme":
+        """The one that most entities follow. `first` marks the first word of each sentence."""
+        types = sorted({tag[2:] for tag in tags.unique()} - {""})
+        codes = cls("IOB2", types).read(tags, first)
+        letters = tags.str[0].to_numpy("U1")
+        ends = letters[(codes > 0) & ~np.roll(is_inside(codes), -1)]
+        if 2 * np.isin(ends, ["E", "S"]).sum() > len(ends):
+            return cls("BIOES", types)
+        if 2 * np.isin(ends, ["L", "U"]).sum() > len(ends):
+            return cls("BILOU", types)
+        starts = letters[codes % 2 == 1]
+        return cls("IOB1" if 2 * (starts == "I").sum() > len(starts) else "IOB2", types)
+
+    @property
+    def tags(self) -> list[str]:
+        """In IOB2, by code."""
+        return ["O", *(f"{letter}-{name}" for name in self.types for letter in "BI")]
+
+    def read(self, tags: pd.Series, first: Mask) -> Ints:
+        """As conlleval reads them: a tag that can continue no entity starts one."""
+        place, distinct = pd.factorize(tags)
+        number = {name: code for code, name in enumerate(self.types)} | {"": -1}
+        kind = np.array([number[tag[2:]] for tag in distinct], int)[place]
+        letter = np.array([tag[0] for tag in distinct], "U1")[place]
+        open_ = np.roll(np.isin(letter, ["B", "I"]), 1) & (np.roll(kind, 1) == kind) & ~first
+        return np.where(kind < 0, 0, 2 * kind + 1 + (open_ & np.isin(letter, ["I", "E", "L"])))
+
+    def write(self, codes: Ints, first: Mask) -> NDArray[np.object_]:
+        """Valid codes as the file spells them."""
+        inside, kind = is_inside(codes), type_of(codes)
+        letter = inside.astype(int)
+        if self.name == "IOB1":
+            letter = (inside | first | (np.roll(kind, 1) != kind)).astype(int)
+        elif self.name != "IOB2":
+            letter += 2 * ~np.roll(inside, -1)
+        letters = "BIUL" if self.name == "BILOU" else "BISE"
+        spelt = [*(f"{one}-{name}" for name in self.types for one in letters), "O"]
+        return np.array(spelt, object)[np.where(codes > 0, 4 * kind + letter, -1)]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A row per word. Sentences and documents are numbered from 0.
+
+    Attributes:
+        line: The word's line in a CoNLL file, or its sentence's row in a table.
+        source: The file's lines, or the table and its column of tags.
+    """
+
+    name: str
+    words: pd.Series
+    tags: pd.Series
+    sentence: Ints
+    document: Ints
+    line: Ints
+    source: list[str] | tuple[Table, str]
+
+    def __post_init__(self) -> None:
+        if not len(self.words):
+            raise InputError(f"{self.name} has no words.")
+        self._check(
+            ~self.tags.str.fullmatch(TAG).to_numpy(bool),
+            lambda at: (
+                f"{quote(self.tags.iat[at])} is no tag. A tag is O, or a type after B-, I-, E- or "
+                "S-, such as B-PER."
+            ),
+        )
+        self._check(
+            self.place >= limits.SENTENCE_WORDS,
+            lambda _: (
+                f"the sentence is over the limit of {limits.SENTENCE_WORDS:,} words. In a CoNLL "
+                "file, a blank line ends a sentence."
+            ),
+        )
+        if not self.scheme.types:
+            raise InputError(f"{self.name} has no entities to learn from: every tag is O.")
+        if len(self.scheme.types) > limits.ENTITY_TYPES:
+            raise InputError(
+                f"{self.name} has {len(self.scheme.types):,} types of entity; the limit is "
+                f"{limits.ENTITY_TYPES:,}."
+            )
+
+    @cached_property
+    def first(self) -> Mask:
+        """Which words start a sentence."""
+        return np.asarray(np.diff(self.sentence, prepend=-1) != 0)
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each sentence's first word, and then the number of words."""
+        return np.searchsorted(self.sentence, np.arange(self.sentence[-1] + 2))
+
+    @cached_property
+    def place(self) -> Ints:
+        return np.asarray(np.arange(len(self.sentence)) - self.starts[self.sentence])
+
+    @cached_property
+    def ids(self) -> pd.Series:
+        sentence, place = (
+            pd.Series(one + 1).astype(cells.TEXT) for one in (self.sentence, self.place)
+        )
+        return sentence + ":" + place
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        return Scheme.of(self.tags, self.first)
+
+    def _check(self, bad: Mask, problem: Callable[[int], str]) -> None:
+        if bad.any():
+            at, unit = int(bad.argmax()), "line" if isinstance(self.source, list) else "row"
+            raise InputError(f"{self.name}, {unit} {self.line[at]}: {problem(at)}")

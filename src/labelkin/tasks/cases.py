@@ -1,0 +1,204 @@
+"""All that a page shows about a suspect, as plain values: its content, the evidence and its kin.
+
+An item's kin are the items linked to it and those that share its attributes.
+"""
+
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from labelkin.arrays import Floats, Ints, Sparse, one_hot
+from labelkin.data.encoded import NONE, UNNAMED, Relation
+from labelkin.detect.detection import Detection
+from labelkin.io import cells
+from labelkin.tasks.content import as_address, picture, whole_items
+from labelkin.tasks.results import Results
+
+NAMED_LINKS = 8  # of each class; the others are counted
+MOST_ATTRIBUTES = 100  # with their tallies; the content names them all
+PICTURE = 512  # pixels a side
+_AT_ONCE = 500
+
+
+class Cases:
+    """The suspects of an audit. This class has an item for each."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+
+    @cached_property
+    def items(self) -> Ints:
+        """The item that stands for each suspect: the most suspect first, the settled ones last."""
+        findings, overruled = self.results.findings, self.results.data.labels.overruled
+        flagged = findings.order[findings.flagged[findings.order]]
+        return flagged[overruled[flagged].argsort(kind="stable")]
+
+    @property
+    def groups(self) -> list[str]:
+        """The heading under which each suspect can be filtered: here its label."""
+        return list(self.results.names(self.results.data.labels.given[self.items]))
+
+    def top(self, number: int) -> list[dict[str, Any]]:
+        """The first suspects that nobody has reviewed, each as its row of the findings."""
+        results = self.results
+        table = results.table[results.data.labels.unverified[results.findings.order]]
+        return list(json.loads(table[table["flagged"]].head(number).to_json(orient="records")))
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        """Each suspect in full, with its picture. They are worked out only as they are needed."""
+        sources, folder = self.results.sources, self.results.folder
+        for start in range(0, len(self.items), _AT_ONCE):
+            some = self.items[start : start + _AT_ONCE]
+            for item, case in zip(some, self.of(some), strict=True):
+                if sources.roles.image is not None:
+                    case["image"] = as_address(picture(sources, folder, item, PICTURE))
+                    if case["image"] is None:
+                        path = sources.items.frame[sources.roles.image].iloc[[item]]
+                        case["no_image"] = cells.as_text(path).iloc[0]
+                yield case
+
+    @cached_property
+    def kin(self) -> "Kin":
+        return Kin(self.results)
+
+    def of(self, items: Ints) -> list[dict[str, Any]]:
+        """Any items in full, flagged or not, without their pictures."""
+        results, kin = self.results, self.kin
+        findings, detection, columns = results.findings, results.detection, results.encoding.content
+        contents = whole_items(results.sources, columns.columns, items, results.telling_columns)
+        reasons, names = results.reasons(items), kin.names
+
+        return [
+            {
+                "id": results.ids.iat[item],
+                "label": names[results.data.labels.given[item]],
+                "suggested": names[findings.suggested[item]],
+                "score": round(float(findings.score[item]), 3),
+                "kind": results.kinds[item],
+                "reason": reasons[place],
+                "candidates": [names[code] for code in detection.candidates[item]],
+                "evidence": evidence(detection, item),
+                "kin": kin.of(item),
+            }
+            | contents[place]
+            for place, item in enumerate(items.tolist())
+        ]
+
+
+def evidence(detection: Detection, item: int, label: str = "label") -> list[dict[str, Any]]:
+    """What each kind of evidence says of the item's candidates, and then all with its `label`."""
+    rows = [(one.source.name, one.measure, one.values) for one in detection.opinions]
+    if detection.chances is not None:
+        rows.append((f"all of it, with the {label}", "probability", detection.chances))
+    return [{"name": n, "measure": m, "values": _rounded(v[item])} for n, m, v in rows]
+
+
+def _rounded(values: Floats) -> list[float]:
+    return [round(value, 3) for value in values.tolist()]
+
+
+class Kin:
+    """Prepared once, so that looking up one item is quick."""
+
+    def __init__(self, results: Results) -> None:
+        data = results.data
+        self.results, self.labels = results, data.labels.standing
+        self.names = [*data.classes, ""]
+        self.sides = [
+            (links, name)
+            for relation in data.relations
+            for links, name in zip(relation.sides(), _side_names(relation), strict=True)
+        ]
+        marks = one_hot(self.labels, len(data.classes))
+        holdings = [kind.matrix(len(data)).sign() for kind in data.attributes]
+        self.attributes = [
+            (kind, held, (held.T @ marks).tocsr())
+            for kind, held in zip(data.attributes, holdings, strict=True)
+        ]
+
+    def of(self, item: int) -> dict[str, Any]:
+        """`linked` counts the links by class. `hidden` are the kin that are not named."""
+        (links, linked), attributes = self._links(item), self._attributes(item)
+        unnamed = sum(size for _, size in linked) - len(links)
+        return {
+            "links": links,
+            "linked": linked,
+            "attributes": attributes[:MOST_ATTRIBUTES],
+            "hidden": unnamed + max(len(attributes) - MOST_ATTRIBUTES, 0),
+            "votes": self._votes(item),
+        }
+
+    def _rivals(self, item: int) -> tuple[int, int]:
+        """The suggested class and the label."""
+        return self.results.findings.suggested[item], self.results.data.labels.given[item]
+
+    def _by_class(self, item: int, labels: Ints) -> list[tuple[str, Ints]]:
+        """The places of each class in `labels`: the two rivals first, and then the commonest."""
+        codes, sizes = np.unique(labels, return_counts=True)
+        order = dict.fromkeys([*self._rivals(item), *codes[np.argsort(-sizes, kind="stable")]])
+        return [
+            (self.names[code], np.flatnonzero(labels == code)) for code in order if code in codes
+        ]
+
+    def _links(self, item: int) -> tuple[list[dict[str, str]], list[tuple[str, int]]]:
+        rows = [_row(links, item) for links, _ in self.sides]
+        if not sum(map(len, rows)):
+            return [], []
+        others, first = np.unique(np.concatenate(rows), return_index=True)
+        side = np.repeat(np.arange(len(rows)), [len(row) for row in rows])[first]
+        groups = self._by_class(item, self.labels[others])
+        named = [
+            {"id": self.results.ids.iat[others[at]], "label": name, "via": self.sides[side[at]][1]}
+            for name, places in groups
+            for at in places[:NAMED_LINKS]
+        ]
+        return named, [(name, len(places)) for name, places in groups]
+
+    def _attributes(self, item: int) -> list[dict[str, Any]]:
+        """How the other holders of each are labelled; those that favour the suggestion first."""
+        found: list[dict[str, Any]] = []
+        suggested, given = self._rivals(item)
+        for kind, held, counts in self.attributes:
+            values = _row(held, item)
+            others = np.pad(counts[values].toarray(), ((0, 0), (0, 1)))  # NONE has no holders
+            if self.labels[item] != NONE:
+                others[:, self.labels[item]] -= 1
+            found += [
+                {
+                    "name": (f"{kind.name}: " if kind.is_group else "") + kind.values[value],
+                    "holders": int(row.sum()),
+                    "suggested": int(row[suggested]),
+                    "given": int(row[given]),
+                    "label": self.names[row.argmax() if row.any() else NONE],
+                    "agree": int(row.max()),
+                }
+                for value, row in zip(values, others, strict=True)
+            ]
+        # Three more holders in each share, so that one of one does not come before 40 of 50.
+        return sorted(found, key=lambda one: -one["suggested"] / (one["holders"] + 3))
+
+    def _votes(self, item: int) -> list[dict[str, Any]]:
+        if (votes := self.results.data.votes) is None or (
+            votes.sole and votes.annotators == [UNNAMED]
+        ):
+            return []
+        own = slice(*np.searchsorted(votes.item, [item, item + 1]))
+        return [
+            {"who": votes.annotators[who], "label": name}
+            for name, places in self._by_class(item, votes.label[own])
+            for who in votes.annotator[own][places]
+        ]
+
+
+def _row(matrix: Sparse, row: int) -> Any:
+    return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
+
+
+def _side_names(relation: Relation) -> list[str]:
+    if relation.kind != "links":
+        return ["next", "before"] if relation.directed else ["nearby"]
+    name = relation.name or "link"
+    return [f"{name} to", f"{name} from"] if relation.directed else [relation.name]

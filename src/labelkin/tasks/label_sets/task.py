@@ -1,0 +1,115 @@
+"""An audit of several labels an item, and its results."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labelkin.arrays import Ints
+from labelkin.data.classes import Classes
+from labelkin.data.encode import Encoding
+from labelkin.data.encoded import Encoded
+from labelkin.data.sources import Sources
+from labelkin.findings import confusions
+from labelkin.findings.cases import Phrases
+from labelkin.findings.ranking import conclude
+from labelkin.tasks.cases import Cases
+from labelkin.tasks.label_sets.edits import Edits, detect
+from labelkin.tasks.label_sets.encoding import NO_MORE, LabelSets, encode_label_sets
+from labelkin.tasks.label_sets.reasons import by_class, explain
+from labelkin.tasks.label_sets.units import SetUnits
+from labelkin.tasks.results import Results, largest_first
+from labelkin.tasks.task import Task, check_label_column
+
+
+class MultiLabel(Task):
+    """The sets become slots for the jury (encoding.py), and its verdicts edits (edits.py)."""
+
+    title = "several labels an item"
+
+    @cached_property
+    def encoded(self) -> tuple[LabelSets, Encoding]:
+        check_label_column(self.data.sources)
+        return encode_label_sets(self.data.sources, self.notes)
+
+    @property
+    def arrays(self) -> Encoded:
+        return self.encoded[0].sets
+
+    def judge(self) -> Results:
+        (sets, encoding), data, options = self.encoded, self.data, self.options
+        edits, seed = detect(sets, options.settings), options.settings.seed
+        cut = options.top, options.precision
+        return SetResults.of(edits, data.sources, encoding, data.folder, seed, self.notes, *cut)
+
+
+@dataclass(frozen=True)
+class SetResults(Results):
+    """The classes of its `data` are whole sets, such as "acq|earn"; `choices` are their members."""
+
+    edits: Edits
+
+    @classmethod
+    def of(
+        cls,
+        edits: Edits,
+        sources: Sources,
+        encoding: Encoding,
+        folder: Path,
+        seed: int,
+        notes: list[str],
+        top: int | None = None,
+        precision: float | None = None,
+    ) -> "SetResults":
+        sets = edits.data.sets
+        encoding = replace(encoding, arrays=sets, classes=Classes.named(sets.classes))
+        findings = conclude(sets, edits.detection, seed, top, precision)
+        return cls(sources, encoding, folder, "jury", seed, edits.detection, findings, notes, edits)
+
+    @cached_property
+    def units(self) -> SetUnits:
+        return SetUnits(self)
+
+    @cached_property
+    def cases(self) -> Cases:
+        return Cases(self)
+
+    @property
+    def choices(self) -> list[str]:
+        return self.edits.data.classes
+
+    @cached_property
+    def labels(self) -> pd.Series:
+        return self.names(self.data.labels.given)
+
+    def reasons(self, items: Ints) -> Phrases:
+        flagged, reasons = self.findings.flagged[items], np.full(len(items), "", object)
+        suspects = items[flagged]
+        reasons[flagged] = explain(self.edits, suspects, self.findings.suggested[suspects])
+        return reasons
+
+    @cached_property
+    def classes(self) -> pd.DataFrame:
+        """A row per class. Its error rate is the share of its labels that are extra."""
+        found = by_class(self.edits, self.findings)
+        frame = pd.DataFrame({"label": self.edits.data.classes, **found})
+        return largest_first(frame, "error_rate")
+
+    @cached_property
+    def noise_matrix(self) -> pd.DataFrame:
+        index = pd.Index([*self.edits.data.classes, NO_MORE], name="true")
+        noise = confusions.noise_matrix(self.edits.joint)
+        return pd.DataFrame(noise, index, index.rename("given")).sort_index().sort_index(axis=1)
+
+    @cached_property
+    def mistakes(self) -> dict[str, Any]:
+        table = self.classes.assign(both=self.classes["missing"] + self.classes["extra"])
+        table = largest_first(table, "both")[["label", "missing", "extra"]]
+        return {
+            "title": "Missing and extra, by class",
+            "meaning": "Expected numbers of items, flagged or not. A swapped class counts in both.",
+            "rows": table.round().astype({"missing": int, "extra": int}).to_dict("records"),
+        }
