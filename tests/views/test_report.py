@@ -9,8 +9,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import labelkin
-from labelkin.views import report
 from labelkin.tasks.cases import Kin
+from labelkin.views import report
 
 
 def opened(page, result):

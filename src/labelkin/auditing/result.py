@@ -5,15 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from labelkin.tasks.task import Task
-from labelkin.wording import unused_name
 from labelkin.errors import InputError
 from labelkin.findings import selection
-from labelkin.io.reading import PathLike
-from labelkin.io.writing import check_outputs, replacing
+from labelkin.io.outputs import PathLike, check_outputs, replacing
+from labelkin.tasks.results import Results
+from labelkin.tasks.task import Task
 from labelkin.views import health, report, review, sheet, summary
 from labelkin.views.gain import Gain
-from labelkin.tasks.results import Results
+from labelkin.wording import unused_name
 
 
 class Audit:
@@ -126,7 +125,7 @@ class Audit:
     def _write_report(self, path: PathLike, command: str | None) -> None:
         check_outputs([(path, report.SUFFIXES)], self._data.paths)
         page = report.render(self._results, command=command)
-        with replacing(path) as draft:
+        with replacing(path, self._data.paths) as draft:
             draft.write_text(page, encoding="utf-8")
 
     def to_sheet(
@@ -167,12 +166,13 @@ class Audit:
         labels as an array. Any other table comes back as a pandas frame, and so does any input
         with several labels an item or with entities.
         """
-        return self._results.units.cleaned_as_given(self._data, apply_suggestions)
+        table = self._results.units.cleaned(apply_suggestions)
+        return self._data.as_given(table, self._data.sources.roles.label or "label")
 
     def to_cleaned(self, path: PathLike, *, apply_suggestions: bool = False) -> int:
         """Write `cleaned` as a table, or a CoNLL file as one. Gives the number of changes."""
         check_outputs([(path, self._task.cleaned_suffixes)], self._data.paths)
-        return self._results.units.write_cleaned(path, apply_suggestions)
+        return self._results.units.write_cleaned(path, apply_suggestions, self._data.paths)
 
     def _repr_html_(self) -> str:
         return report.framed(self._results)

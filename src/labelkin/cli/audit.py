@@ -69,9 +69,9 @@ def audit(
     """
     from labelkin import auditing
     from labelkin.auditing.run import check_options
+    from labelkin.io.writing import TABLE_SUFFIXES, check_items_fit, check_outputs, write_table
     from labelkin.tasks import TASKS
     from labelkin.tasks.task import Options
-    from labelkin.io.writing import TABLE_SUFFIXES, check_items_fit, check_outputs, write_table
     from labelkin.views.report import SUFFIXES
     from labelkin.views.review import check_target
 

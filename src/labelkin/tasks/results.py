@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 from labelkin.arrays import Ints, Sparse
-from labelkin.data import copies as duplicates
 from labelkin.data.encode import Encoding
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.sources import Sources
@@ -20,12 +18,11 @@ from labelkin.findings import confusions, rates
 from labelkin.findings.annotators import rate_voters
 from labelkin.findings.cases import Phrases
 from labelkin.findings.health.issues import Issues
-from labelkin.findings.health.overlaps import Overlaps, overlaps
+from labelkin.findings.health.overlaps import Overlaps
 from labelkin.findings.kinds import kinds
 from labelkin.findings.next_step import NextStep, next_step
-from labelkin.findings.patterns import Pattern, find_patterns
+from labelkin.findings.patterns import Pattern
 from labelkin.findings.ranking import Findings
-from labelkin.findings.reasons import explain
 from labelkin.io import cells
 from labelkin.witnesses.content.relevance import most_telling
 

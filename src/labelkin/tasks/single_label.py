@@ -65,12 +65,12 @@ class SingleLabel(Task):
     @cached_property
     def copies(self) -> Copies:
         log.info("Looking for copies")
-        return find_copies(self.arrays, self.data._texts, self.options.settings.seed)
+        return find_copies(self.arrays, self.data.texts, self.options.settings.seed)
 
     def issues(self, detection: Detection) -> Issues:
         data, copies, seed = self.data, self.copies, self.options.settings.seed
         log.info("Looking for outliers")
-        return find_issues(self.arrays, data._texts, copies, data.split, detection, seed)
+        return find_issues(self.arrays, data.texts, copies, data.split, detection, seed)
 
     def gain(self, classifier: Any) -> gain.Comparison:
         arrays = replace(self.arrays, twins=self.copies.groups)

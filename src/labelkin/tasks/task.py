@@ -61,11 +61,11 @@ class Task(ABC):
     def judge(self) -> Results:
         """Run the detector, and rank and cut its findings."""
 
-    def issues(self, detection: Detection) -> Issues:  # noqa: ARG002
+    def issues(self, detection: Detection) -> Issues:
         """Find duplicates, conflicts, leaks and outliers, if the task has a way to."""
         self.refuse("The search for issues")
 
-    def gain(self, classifier: Any) -> Comparison:  # noqa: ARG002
+    def gain(self, classifier: Any) -> Comparison:
         """Train a model on the labels as given and as cleaned, if the task has a way to."""
         self.refuse("The measure of gain")
 

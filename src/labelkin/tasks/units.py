@@ -5,6 +5,7 @@ wrong if a verdict changes any part of its label.
 """
 
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,13 +14,12 @@ from numpy.typing import NDArray
 
 from labelkin.arrays import Ints, Mask
 from labelkin.data.classes import NO_CLASS_FITS
-from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE, Labels
 from labelkin.detect.detection import Detection
 from labelkin.findings import rates
 from labelkin.findings.ranking import Findings
 from labelkin.io import cells
-from labelkin.io.reading import PathLike
+from labelkin.io.outputs import PathLike
 from labelkin.io.writing import write_table
 from labelkin.tasks.content import fields
 from labelkin.tasks.results import Results
@@ -126,14 +126,10 @@ class Units:
         after = _in_kind(results, before, codes).where(changed, before).infer_objects()
         return with_changes(frame, column, before, after, why)
 
-    def cleaned_as_given(self, data: Dataset, apply_suggestions: bool) -> Any:
-        """`cleaned`, in the form that the user gave `data`: a frame, or arrays, say."""
-        return data.as_given(self.cleaned(apply_suggestions), data.sources.roles.label or "label")
-
-    def write_cleaned(self, path: PathLike, apply_suggestions: bool) -> int:
+    def write_cleaned(self, path: PathLike, apply_suggestions: bool, inputs: list[Path]) -> int:
         """Write `cleaned` to a file, and return the number of labels changed."""
         table = self.cleaned(apply_suggestions)
-        write_table(table, path, self.results.sources.items.separator)
+        write_table(table, path, sources=inputs, original=self.results.sources.items)
         return int((table.iloc[:, -1] != "").sum())
 
 

@@ -1,3 +1,5 @@
 """Moved."""
 
-from labelkin.tasks.content import fields as fields, picture as picture, whole_items as whole_items
+from labelkin.tasks.content import fields as fields
+from labelkin.tasks.content import picture as picture
+from labelkin.tasks.content import whole_items as whole_items

@@ -3,21 +3,14 @@
 import html
 import json
 from collections import Counter
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from labelkin.arrays import Ints
 from labelkin.errors import log
 from labelkin.findings.kinds import account
-from labelkin.io import cells
-from labelkin.tasks.content import as_address, picture
+from labelkin.tasks.results import Results
 from labelkin.views.health import examples
 from labelkin.views.pages import confusions, templates
-from labelkin.tasks.results import Results
 from labelkin.views.summary import summarise
 
 SUFFIXES = (".html", ".htm")

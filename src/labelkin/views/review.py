@@ -2,15 +2,11 @@
 
 from collections.abc import Iterable
 
-import pandas as pd
-
 from labelkin.arrays import Ints, Mask
-from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.errors import InputError
 from labelkin.io.reading import PathLike
-from labelkin.views import sheet
-from labelkin.tasks.content import fields
 from labelkin.tasks.results import Results
+from labelkin.views import sheet
 from labelkin.views.sheet import FIELD_WIDTH, Sheet
 
 

@@ -1,3 +1,7 @@
 """Moved."""
 
-from labelkin.io.lists import JOIN as JOIN, entries as entries, join as join, literal as literal, members as members
+from labelkin.io.lists import JOIN as JOIN
+from labelkin.io.lists import entries as entries
+from labelkin.io.lists import join as join
+from labelkin.io.lists import literal as literal
+from labelkin.io.lists import members as members

@@ -80,7 +80,6 @@ class EntityCases(Cases):
         )
         return ["… " * int(left > first) + before, own, after + " …" * int(right < last)]
 
-
     def other_mentions(self, suspect: Suspect) -> dict[str, Any]:
         results = self.results
         start, end = subject(suspect, results.data.labels.given, results.best)
@@ -96,5 +95,3 @@ class EntityCases(Cases):
                 for place in places[:SHOWN_MENTIONS].tolist()
             ],
         }
-
-

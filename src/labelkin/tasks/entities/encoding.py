@@ -1,7 +1,5 @@
 """Tagged text as arrays: the words are the items, and their classes are IOB2 tags."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -11,14 +9,12 @@ from labelkin.data.columns import ContentColumns
 from labelkin.data.content import ContentEncoder
 from labelkin.data.encode import Encoding
 from labelkin.data.encoded import Encoded, Words
-from labelkin.data.features import encode_probs, note_in_sample, read_probs
-from labelkin.data.roles import Roles
+from labelkin.data.features import encode_probs, note_in_sample
 from labelkin.data.sources import Sources
-from labelkin.io.formats.corpus import Corpus
-from labelkin.tasks.entities.verdicts import with_entity_reviews
-from labelkin.io.formats.corpus import TAG
 from labelkin.errors import InputError, Notes
+from labelkin.io.formats.corpus import TAG, Corpus
 from labelkin.io.table import Table
+from labelkin.tasks.entities.verdicts import with_entity_reviews
 from labelkin.wording import count, did_you_mean, quote, some
 
 

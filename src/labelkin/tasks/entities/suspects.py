@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from labelkin.arrays import Ints
 from labelkin.data.encoded import Encoded, Labels
-from labelkin.io.formats.corpus import Corpus
-from labelkin.io.formats.corpus import is_inside, type_of
 from labelkin.detect import cut
 from labelkin.detect.detection import Detection
 from labelkin.findings.ranking import Findings, conclude
+from labelkin.io.formats.corpus import Corpus, is_inside, type_of
 from labelkin.tasks.entities.spans import Spans, regions
 from labelkin.wording import count, quote
 

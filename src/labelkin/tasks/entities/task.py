@@ -20,7 +20,15 @@ from labelkin.io.formats.corpus import Corpus
 from labelkin.tasks.entities import spans
 from labelkin.tasks.entities.cases import EntityCases
 from labelkin.tasks.entities.encoding import encode_entities
-from labelkin.tasks.entities.suspects import MISTAKES, Mentions, Suspect, by_type, conclude_entities, explain, find_suspects
+from labelkin.tasks.entities.suspects import (
+    MISTAKES,
+    Mentions,
+    Suspect,
+    by_type,
+    conclude_entities,
+    explain,
+    find_suspects,
+)
 from labelkin.tasks.entities.units import Sentences
 from labelkin.tasks.entities.verdicts import marked
 from labelkin.tasks.results import Results
@@ -102,7 +110,7 @@ class EntityResults(Results):
         return find_suspects(self.data.labels, self.findings, self.best)
 
     def name(self, start: int, end: int) -> str:
-        """The id of some words. It is always a range, since a spreadsheet takes 12:30 for a time."""
+        """The id of some words: always a range, since a spreadsheet takes 12:30 for a time."""
         return f"{self.ids.iat[start]}-{self.corpus.place[end - 1] + 1}"
 
     def marked(self, codes: Ints, start: int, end: int) -> str:

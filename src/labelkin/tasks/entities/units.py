@@ -5,7 +5,8 @@ Random words would nearly all be O, and random entities would never show one tha
 
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,6 @@ from numpy.typing import NDArray
 
 from labelkin.arrays import Ints, Mask
 from labelkin.data.classes import NO_CLASS_FITS
-from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.data.tagged import AS_LABELLED, AS_SUGGESTED
 from labelkin.detect.detection import Detection
@@ -21,8 +21,8 @@ from labelkin.findings import rates
 from labelkin.findings.ranking import Findings, conclude
 from labelkin.io import cells
 from labelkin.io.formats import conll
-from labelkin.io.reading import PathLike
-from labelkin.io.writing import replacing, write_table
+from labelkin.io.outputs import PathLike, replacing
+from labelkin.io.writing import write_table
 from labelkin.tasks.entities.spans import regions
 from labelkin.tasks.units import Units, label_column, with_changes
 from labelkin.wording import shorten
@@ -125,7 +125,9 @@ class Sentences(Units):
         found = labels.random & labels.overruled
         runs = np.bincount(corpus.sentence[found]).astype(float)
         effect = (runs @ runs + 2) / (runs.sum() + 1)  # with an imaginary run of two words
-        tried, wrong = (np.bincount(group, marks, groups) / effect for marks in (labels.random, found))
+        tried, wrong = (
+            np.bincount(group, marks, groups) / effect for marks in (labels.random, found)
+        )
         low, high = rates.wilson(wrong, tried, model.labels / effect)
         known = np.bincount(group, labels.overruled, groups) / np.maximum(model.labels, 1)
         low, high = np.minimum(np.maximum(low, known), model.rate), np.maximum(high, model.rate)
@@ -151,9 +153,6 @@ class Sentences(Units):
         touched = (after != before) | (words.verified != NONE) | apply_suggestions
         return np.where(touched, after, corpus.tags.to_numpy(object))
 
-    def cleaned_as_given(self, data: Dataset, apply_suggestions: bool) -> Any:
-        return data.as_given(self.cleaned(apply_suggestions), None)
-
     def cleaned(self, apply_suggestions: bool) -> pd.DataFrame:
         """A table of sentences as it came; of a CoNLL file, a row a word."""
         corpus, tags = self.results.corpus, self._tags(apply_suggestions)
@@ -167,18 +166,21 @@ class Sentences(Units):
         after = table.frame[column].to_numpy(object, copy=True)
         for row in np.unique(corpus.sentence[changed]):
             own = tags[corpus.starts[row] : corpus.starts[row + 1]].tolist()
-            after[row] = cells.as_text(pd.Series([own])).iat[0] if isinstance(after[row], str) else own
+            after[row] = (
+                cells.as_text(pd.Series([own])).iat[0] if isinstance(after[row], str) else own
+            )
         return table.frame.reset_index(drop=True).assign(**{column: after})
 
-
-    def write_cleaned(self, path: PathLike, apply_suggestions: bool) -> int:
+    def write_cleaned(self, path: PathLike, apply_suggestions: bool, inputs: list[Path]) -> int:
         """Returns the number of tags changed."""
         corpus, tags = self.results.corpus, self._tags(apply_suggestions)
         changed = tags != corpus.tags.to_numpy(object)
         if isinstance(corpus.source, list):
             new = dict(zip(corpus.line[changed].tolist(), tags[changed], strict=True))
-            with replacing(path) as draft:
+            with replacing(path, inputs) as draft:
                 draft.write_bytes(conll.retagged(corpus.source, new).encode())
         else:
-            write_table(self.cleaned(apply_suggestions), path, corpus.source[0].separator)
+            write_table(
+                self.cleaned(apply_suggestions), path, sources=inputs, original=corpus.source[0]
+            )
         return int(changed.sum())

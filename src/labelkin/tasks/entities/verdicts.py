@@ -14,16 +14,11 @@ import pandas as pd
 from labelkin.arrays import Ints
 from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.data.encoded import NONE, Labels
-from labelkin.data.reviews import read_reviews as read_verdicts
-from labelkin.io.formats.corpus import Corpus
-from labelkin.io.formats.corpus import TAG, can_follow
-from labelkin.errors import Notes
+from labelkin.data.tagged import AS_LABELLED, AS_SUGGESTED
 from labelkin.io import cells
-from labelkin.io.reading import TableLike
+from labelkin.io.formats.corpus import TAG, Corpus, can_follow
 from labelkin.io.table import Table
 from labelkin.wording import some
-
-from labelkin.data.tagged import AS_LABELLED, AS_SUGGESTED
 
 
 def with_entity_reviews(given: Ints, tables: list[Table], corpus: Corpus) -> Labels:

@@ -18,10 +18,10 @@ from labelkin.data.encoded import NONE, Encoded, Labels, Slots, Votes
 from labelkin.data.features import check_classes, encode_probs, note_in_sample, note_spare_classes
 from labelkin.data.reviews import sets_aside, with_reviews
 from labelkin.data.sources import Sources
-from labelkin.io.lists import JOIN, entries, join
 from labelkin.data.votes import authors_as_votes, encode_votes, majority
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells, limits
+from labelkin.io.lists import JOIN, entries, join
 from labelkin.io.table import Table
 from labelkin.wording import quote
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from labelkin.arrays import Floats, Ints, Mask, Sparse
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.io.lists import JOIN
 from labelkin.findings.cases import Phrases, fill
 from labelkin.findings.ranking import Findings
 from labelkin.findings.reasons import MOST_PHRASES, WORTH_SAYING, saying
 from labelkin.findings.traits import Traits, attribute_traits, word_traits
+from labelkin.io.lists import JOIN
 from labelkin.tasks.label_sets.edits import Edits
 from labelkin.witnesses.structured.slots import OTHER_LABELS
 from labelkin.witnesses.witness import Source

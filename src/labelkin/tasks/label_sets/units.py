@@ -5,7 +5,6 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE
 from labelkin.io import cells
 from labelkin.io.lists import JOIN, SEPARATORS, literal
@@ -29,9 +28,6 @@ class SetUnits(Units):
         cases = [~changed, labels.set_aside, self.repaired & apply_suggestions, labels.reviewed]
         why = np.select(cases, ["", "set aside", "suggested", "reviewed"], "voted")
         return with_changes(frame, column, before, pd.Series(after).infer_objects(), why)
-
-    def cleaned_as_given(self, data: Dataset, apply_suggestions: bool) -> Any:
-        return data.as_given(self.cleaned(apply_suggestions), None)
 
 
 def _model_cell(written: pd.Series, classes: list[str]) -> object:
