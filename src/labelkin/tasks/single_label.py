@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from labelkin.arrays import Ints
 from labelkin.data import copies as duplicates
@@ -118,11 +117,7 @@ class LabelResults(Results):
     @cached_property
     def copies(self) -> Ints:
         """A number that is shared by the items with the same content."""
-        group = duplicates.copies(self.data)
-        for column in self.encoding.content.columns.text:  # words that occur once are not encoded
-            texts = pd.factorize(self.sources.items.text(column))[0]
-            group = pd.factorize(group * len(group) + texts)[0]
-        return group
+        return duplicates.equal_content(self.data)
 
     @cached_property
     def patterns(self) -> list[Pattern]:
