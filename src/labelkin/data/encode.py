@@ -82,6 +82,7 @@ def encode_evidence(
         classes=[],
         labels=Labels.unreviewed(np.full(len(ids), NONE)),
         content=tuple(blocks),
+        texts=tuple(items.text(column) for column in columns.text),
         columns=content.as_columns(items),
         relations=(*links, *encode_nearness(items, roles)),
         attributes=tuple(encode_attributes(sources.attributes, items, roles, ids, notes)),
