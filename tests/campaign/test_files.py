@@ -6,12 +6,14 @@ import threading
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from made_up import world
 from PIL import Image
 
-from labelkin import Dataset, Project
+from labelkin import Dataset, InputError, Project
+from labelkin.campaign.store import store
 
 ITEMS = world(24).items
 
@@ -88,3 +90,43 @@ def test_pictures_from_outside_the_folder_are_named(caplog):
     ITEMS.assign(path=paths + ["in.png"] * 20).to_csv("set/items.csv", index=False)
     Project.create("p.labelkin", Dataset("set/items.csv", text="text", image="path"))
     assert "3 pictures from outside" in caplog.text
+
+
+def test_a_project_and_its_outputs_are_no_more_readable_than_its_sources(cli):
+    ITEMS[:20].to_csv("public.csv", index=False)
+    ITEMS[20:].to_csv("private.csv", index=False)
+    Path("private.csv").chmod(0o600)
+    cli("init one.labelkin private.csv --text text")
+    cli("init other.labelkin public.csv --text text")
+    cli("add other.labelkin private.csv")
+    cli("export other.labelkin")
+    cli("ask other.labelkin")
+    for name in ("one.labelkin", "other.labelkin", "labels.csv", "batch.csv"):
+        assert not Path(name).stat().st_mode & 0o077
+
+
+def test_export_leaves_a_source_of_the_same_name_alone(cli):
+    ITEMS.to_csv("labels.csv", index=False)
+    cli("init p.labelkin labels.csv --text text")
+    cli("export p.labelkin", code=2)
+    assert pd.read_csv("labels.csv").equals(ITEMS.astype(pd.read_csv("labels.csv").dtypes))
+
+
+def test_damage_anywhere_gives_a_message_or_the_same_labels():
+    items = ITEMS[:9].assign(label=["Theory"] * 6 + [""] * 3)
+    project = Project.create("p.labelkin", Dataset(items, text="text", features=np.eye(9)))
+    project.answer(project.ask(2).assign(label="Theory"), annotator="ann")
+    whole, labels, refused = project.path.read_bytes(), project.export()["label"], 0
+    used = [at for at in range(0, len(whole), 97) if any(whole[at : at + 40])]
+    for damaged in [whole[:9000], *(whole[:at] + bytes(40) + whole[at + 40 :] for at in used)]:
+        project.path.write_bytes(damaged)
+        try:
+            assert Project.open(project.path).export()["label"].equals(labels)
+        except InputError:
+            refused += 1
+    assert refused > len(used) / 2
+
+
+def test_every_write_reaches_the_disk_on_macos_too():
+    with store.transaction(started().path) as opened:
+        assert opened.rows("PRAGMA fullfsync") == [(1,)]

@@ -113,13 +113,13 @@ def test_a_step_can_rename_a_setting(later):
     edit_setup(lambda setup: setup.update(random_state=setup.pop("seed")))
     later(rename)
     project = Project.open(PATH)
-    assert project._state().setup.seed == 3
+    assert project.state().setup.seed == 3
     assert list(project.history()["id"]) == list(pd.read_csv(RELEASES[0] / "history.csv")["id"])
 
 
 def test_a_setting_that_a_project_predates_takes_its_default():
     edit_setup(lambda setup: setup["roles"].pop("tags"))
-    assert not Project.open(PATH)._state().setup.roles.tags
+    assert not Project.open(PATH).state().setup.roles.tags
 
 
 def test_a_later_releases_setting_is_refused_only_if_it_is_in_use():

@@ -6,19 +6,20 @@ from made_up import campaign, world
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
-from labelkin.campaign import pseudo
 from labelkin.campaign.answers import Answers
-from labelkin.campaign.policies import POLICIES, importance
-from labelkin.campaign.progress import gain_from_doubling
+from labelkin.campaign.policies import FILTERS, POLICIES, importance, with_pseudo_labels
+from labelkin.campaign.status import gain_from_doubling
 from labelkin.campaign.strategies import STRATEGIES, choose
 
 DATA = world(400, noise=0.3)
 
 
 def share_right(state):
-    lesson, names = state.lesson, np.array(state.data.classes)
-    taught = lesson.labels >= 0
-    return np.average((names[lesson.labels] == DATA.truth)[taught], weights=lesson.weights[taught])
+    examples, names = state.training_set, np.array(state.data.classes)
+    taught = examples.labels >= 0
+    return np.average(
+        (names[examples.labels] == DATA.truth)[taught], weights=examples.weights[taught]
+    )
 
 
 @pytest.mark.parametrize("policy", sorted(set(POLICIES) - {"keep"}))
@@ -26,8 +27,8 @@ def share_right(state):
 def test_screening_teaches_cleaner_labels_than_keeping_all(policy, trusted):
     kept, screened = (campaign(DATA, 300, name, trusted).screened()[0] for name in ("keep", policy))
     assert share_right(screened) > share_right(kept) + 0.04
-    assert (screened.lesson.weights[:trusted] == 1).all()
-    assert (screened.lesson.labels[300:] == -1).all()
+    assert (screened.training_set.weights[:trusted] == 1).all()
+    assert (screened.training_set.labels[300:] == -1).all()
 
 
 @pytest.mark.parametrize("policy", POLICIES)
@@ -53,7 +54,7 @@ def test_cnlds_rulings_are_final_and_repair_revisits():
         early, _ = campaign(DATA, 30, policy).screened()
         late, _ = early.with_answers(Answers.of(rest, early.evidence.labels.given[rest])).screened()
         np.testing.assert_array_equal(late.answers.weight[:30], early.answers.weight)
-        assert (late.lesson.weights[:30] != early.lesson.weights[:30]).any() == revisits
+        assert (late.training_set.weights[:30] != early.training_set.weights[:30]).any() == revisits
 
 
 def test_importance_weights_by_hand():
@@ -67,31 +68,16 @@ def test_importance_weights_by_hand():
 def test_screened_pseudo_labels_are_fewer_and_better(name):
     def taught(keep):
         state = campaign(DATA, 45, "keep", trusted=6)
-        state = replace(state, policy=pseudo.with_pseudo_labels(state.policy, pseudo.FILTERS[keep]))
-        return (state.lesson.labels >= 0).sum(), share_right(state)
+        state = replace(state, policy=with_pseudo_labels(state.policy, FILTERS[keep]))
+        return (state.training_set.labels >= 0).sum(), share_right(state)
 
     (all_, unfiltered), (fewer, screened) = taught("all"), taught(name)
     assert 45 < fewer < all_ == 400
     assert screened > unfiltered
 
 
-def test_the_last_answer_stands_unless_one_is_trusted():
-    state = campaign(DATA, 0)
-    for items, labels, trusted in (
-        ([0, 1, 2, 3], [0, 0, 0, 0], False),
-        ([1, 4], [1, 2], True),
-        ([0, 1, 3], [2, 2, -1], False),
-    ):
-        state = state.with_answers(Answers.of(np.array(items), np.array(labels), trusted))
-    labels = state.data.labels
-    assert list(labels.standing[:6]) == [2, 1, 0, -1, 2, -1]
-    assert [
-        list(np.flatnonzero(mask)) for mask in (labels.overruled, labels.trusted, labels.set_aside)
-    ] == [[1], [4], [3]]
-    assert list(state.data.votes.item) == [0, 0, 1, 1, 2]
-
-
 def test_more_labels_help_early_and_not_late():
     many = world(3000, [f"class {number}" for number in range(40)], noise=0)
-    assert gain_from_doubling(campaign(many, 200, links=None, attributes=None)).helps
-    assert gain_from_doubling(campaign(world(1500), 1500)).helps is False
+    gain, error = gain_from_doubling(campaign(many, 200, links=None, attributes=None))
+    assert gain > 2 * error
+    assert sum(gain_from_doubling(campaign(world(1500), 1500))) < 0.02

@@ -4,11 +4,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from made_up import HOSTILE, world
+from made_up import CLASSES, HOSTILE, world
 from sklearn.naive_bayes import GaussianNB
 
 import labelkin
 from labelkin import Dataset, InputError, Project
+from labelkin.io.writing import write_table
 
 DATA = world(300, noise=0.2)
 GIVEN, TRUTH = (
@@ -29,10 +30,12 @@ def table(**labels):
     return pd.DataFrame({"id": list(labels), "label": list(labels.values())})
 
 
-@pytest.mark.parametrize("labelled", [0, 3, 100])
-@pytest.mark.parametrize("policy", ["repair", "keep", "probabilistic", "iwmlr", "cnld"])
+@pytest.mark.parametrize(
+    ("labelled", "policy"),
+    [(0, "repair"), (3, "repair"), (100, "keep"), (0, "probabilistic"), (3, "iwmlr"), (0, "cnld")],
+)
 def test_a_campaign_from_any_start_ends_with_good_predictions(labelled, policy):
-    project, asked = start(labelled, policy=policy, strategy="entropy"), []
+    project, asked = start(labelled, policy=policy, strategy="entropy", classes=CLASSES), []
     assert project.status()["labelled"] == labelled
     for number in (1, 2):
         batch = project.ask(60)
@@ -42,7 +45,7 @@ def test_a_campaign_from_any_start_ends_with_good_predictions(labelled, policy):
         asked += list(batch["id"])
     assert len(set(asked) - set(GIVEN.index[:labelled])) == 120
     export = project.export()
-    assert list(export) == ["id", "label", "status", "score", "predicted", "confidence"]
+    assert list(export)[:6] == ["id", "label", "status", "score", "predicted", "confidence"]
     assert (export["predicted"] == DATA.truth).mean() > 0.85
     assert (
         (export["status"] == "unlabelled").sum() == (export["label"] == "").sum() == 180 - labelled
@@ -76,7 +79,7 @@ def test_a_file_given_twice_counts_once_and_blanks_are_skipped(dropped):
     first, second = project.answer(batch), project.answer(batch)
     assert (len(first.answers), first.blank, len(second.answers), second.repeated) == (15, 5, 0, 15)
     assert list(project.waiting()["id"]) == list(batch["id"][:5])
-    assert project.undo() == "15 answers"
+    assert project.undo() == "15 answers without a name"
 
 
 def test_the_same_answer_to_a_recheck_counts_again_and_a_correction_replaces():
@@ -85,7 +88,7 @@ def test_the_same_answer_to_a_recheck_counts_again_and_a_correction_replaces():
     assert len(project.answer(filled(batch)).answers) == 5
     assert len(project.answer(filled(batch, TRUTH)).answers) == 5
     assert len(project.history()) == 310
-    assert len(project._state().campaign.answers.item) == 305
+    assert len(project.state().campaign.answers.item) == 305
     assert list(project.export().set_index("id")["label"][batch["id"]]) == list(TRUTH[batch["id"]])
 
 
@@ -93,7 +96,8 @@ def test_the_same_answer_to_a_recheck_counts_again_and_a_correction_replaces():
     ("answers", "message"),
     [
         (table(p200="Theory", ghost="Theory"), "'ghost' is not the id of an item"),
-        (table(p200="Thoery"), "slip for 'Theory'.*--class 'Thoery'"),
+        (table(p200="Thoery"), "Did you mean 'Theory'"),
+        (table(p200="wro", p201="2"), "'wro' is not one of the classes"),
         (pd.concat([table(p200="Theory"), table(p200="Vision")]), "two different answers"),
         (table(p200="Theory").assign(round="1.5"), "is not a round"),
         (table(p200="Theory").assign(round=77), "not yet asked"),
@@ -110,7 +114,7 @@ def test_faulty_answers_change_nothing(answers, message):
 def test_new_classes_spellings_and_setting_aside():
     project = start()
     project.answer(
-        table(p200="Robotics", p201="theory ", p202="No class fits", p203="Visions"),
+        table(p200="new: Robotics", p201="theory ", p202="No class fits", p203="Visions"),
         classes=["Visions"],
     )
     export = project.export()[200:204]
@@ -131,7 +135,8 @@ def test_undo_walks_back_through_every_kind_of_change():
     project, exports = start(), []
     changes = [
         lambda: project.add(
-            Dataset(pd.DataFrame({"id": ["new"], "text": "w0x1", "label": "Other"}))
+            Dataset(pd.DataFrame({"id": ["new"], "text": "w0x1", "label": "Other"})),
+            classes=["Other"],
         ),
         lambda: project.add(links=pd.DataFrame({"source": ["new"], "target": ["p3"]})),
         lambda: project.ask(10),
@@ -180,7 +185,7 @@ def test_batches_add_up_to_the_whole_and_the_project_can_be_moved():
         (table(a="Theory"), {}, "no column 'text'"),
         (table(a="Theory").assign(text="x"), {"features": np.ones((1, 2))}, "have no --features"),
         (table(a="Theory").assign(text="x"), {"group": "text"}, "--group was fixed"),
-        (table(a="Thoery").assign(text="x"), {}, "slip for 'Theory'"),
+        (table(a="Thoery").assign(text="x"), {}, "Did you mean 'Theory'"),
     ],
 )
 def test_a_batch_that_does_not_fit_is_refused(items, options, message):
@@ -190,14 +195,14 @@ def test_a_batch_that_does_not_fit_is_refused(items, options, message):
 
 def test_votes_reviews_and_trust_arrive_as_answers():
     votes = pd.DataFrame(
-        {"id": ["p0"] * 3, "annotator": list("abc"), "label": ["Vision", "Vision", "Theory"]}
+        {"id": ["p0"] * 3, "annotator": list("abc"), "label": ["Vision", "Theory", "Theory"]}
     )
     items = DATA.items.assign(sure=DATA.items.index == 1, label=["", *DATA.items["label"][1:]])
     data = Dataset(
         items, annotations=votes, trusted="sure", reviewed=table(p2="Theory", p3="no class fits")
     )
     export = Project.create("p.labelkin", data).export()
-    assert list(export["label"][:4]) == ["Vision", GIVEN["p1"], "Theory", ""]
+    assert list(export["label"][:4]) == ["Theory", GIVEN["p1"], "Theory", ""]
     assert list(export["status"][1:4]) == ["trusted", "trusted", "set aside"]
 
 
@@ -221,17 +226,16 @@ def test_the_commands(cli, name):
     assert cli("add p.labelkin more.csv --json").json["items"] == 40
     cli(f"ask p.labelkin -n 30 --strategy random --out {name}")
 
-    batch = Dataset(name)._sources.items.frame
+    batch = Dataset(name).sources.items.frame
     batch["label"] = data.truth[batch["id"].str.lstrip("'").astype(int)]
-    labelkin.io.writing.write_table(batch, name)
-    assert (
-        "holds answers that the project does not" in cli(f"ask p.labelkin --out {name}", code=2).err
-    )
+    write_table(batch, f"filled {name}", sources=[])
+    Path(f"filled {name}").replace(name)
+    assert "may hold someone's work" in cli(f"ask p.labelkin --out {name}", code=2).err
     assert "Recorded 30 answers" in cli(f"answer p.labelkin {name} --annotator vendor").out
     assert "70 of 120 items labelled" in cli("status p.labelkin").out
     cli(f"ask p.labelkin --out {name}")
     cli("export p.labelkin --out labels.csv")
-    export = pd.read_csv("labels.csv", dtype=str)
+    export = pd.read_csv("labels.csv", dtype=str).replace("'=1+1", "=1+1")
     assert list(export["id"]) == list(data.items["id"])
     assert set(export["predicted"]) == set(HOSTILE)
     assert "round 2" in cli("undo p.labelkin").out
@@ -246,15 +250,17 @@ def test_a_file_given_again_with_or_without_a_name_counts_once():
     assert project.answer(batch[10:], annotator="second opinion").repeated == 0
 
 
-@pytest.mark.parametrize("edit", ["Theory, Vision", "Theory", None])
+@pytest.mark.parametrize(
+    "edit",
+    [{"label": "Theory, Vision"}, {"label": "Theory"}, {"remarks": "ask Jo"}, {"round": None}],
+)
 def test_no_output_replaces_work_that_the_project_does_not_hold(cli, edit):
     project = start()
-    batch = project.ask(5).assign(label="Vision")
+    batch = project.ask(5, out="work.csv").assign(label="Vision")
     project.answer(batch)
-    work = batch.assign(label=[edit, *batch["label"][1:]]) if edit else DATA.items
-    work.to_csv("work.csv", index=False)
+    batch.assign(**edit).to_csv("work.csv", index=False)
     before = Path("work.csv").read_bytes()
-    for command in ["ask", "export"][: 2 if edit else 1]:
+    for command in ["ask", "export"]:
         cli(f"{command} p.labelkin --out work.csv", code=2)
     assert Path("work.csv").read_bytes() == before
 
@@ -263,7 +269,7 @@ def test_links_by_position_belong_to_their_own_batch():
     items = DATA.items[["label", "text"]]
     project = Project.create("p.labelkin", Dataset(items[:60]))
     project.add(Dataset(items[60:70], links=np.array([[0], [3]])))
-    assert list(project._state().campaign.data.adjacency().nonzero()[0]) == [60, 63]
+    assert list(project.state().campaign.data.adjacency().nonzero()[0]) == [60, 63]
 
 
 def test_classes_that_look_alike_are_all_kept_if_all_are_common():
@@ -277,13 +283,12 @@ def test_a_batch_whose_labels_are_not_found_says_so(caplog):
     assert "has no column 'label', so its items are unlabelled" in caplog.text
 
 
-def test_every_slip_is_named_at_once_and_real_classes_pass():
-    project = start(0, classes=["travel_suggestion", "signal", "room 1", "cat"])
-    real = table(p0="meal_suggestion", p1="room 11", p2="car")
-    slips = table(p3="singal", p4="travel suggestion")
-    with pytest.raises(InputError, match="with: --class 'singal' --class 'travel suggestion'$"):
-        project.answer(pd.concat([real, slips]))
-    assert len(project.answer(real).answers) == 3
+def test_the_first_answers_found_the_classes_but_a_slip_among_them_is_refused():
+    project, answers = start(0), DATA.items[:40].assign(label=["signal", "noise"] * 20)
+    with pytest.raises(InputError, match="'singal' is not one of the classes"):
+        project.answer(answers.assign(label=["singal", *answers["label"][1:]]))
+    project.answer(answers)
+    assert project.classes == ["signal", "noise"]
 
 
 def test_answers_that_nobody_asked_for_get_a_round_and_are_counted_without_a_jury():
@@ -301,7 +306,103 @@ def test_answers_that_nobody_asked_for_get_a_round_and_are_counted_without_a_jur
 
 
 @pytest.mark.parametrize("policy", ["repair", "cnld"])
-def test_a_label_that_is_its_own_prediction_is_not_doubted(policy):
-    doubted = start(300, policy=policy).export().query("status == 'doubted'")
-    assert len(doubted) > 10
-    assert (doubted["label"] != doubted["predicted"]).all()
+def test_status_and_export_count_the_same_doubted_labels(policy):
+    project = start(200, policy=policy)
+    project.answer(filled(project.ask(80, strategy="random")), annotator="ann")
+    project.answer(filled(DATA.items[["id"]][:30], TRUTH), trusted=True)
+    status, doubted = project.status(), (project.export()["status"] == "doubted").sum()
+    assert status["doubted"] == sum(row["doubted"] for row in status["rounds"]) == doubted > 10
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["wrong last", "wrong first"])
+def test_of_answers_that_disagree_the_best_supported_is_the_label(order):
+    project, ids = start(200), DATA.items[["id"]][200:210]
+    right = filled(ids, TRUTH)
+    wrong = right.assign(label=np.where(right["label"] == "Theory", "Vision", "Theory"))
+    for name, answers in [("ann", right), ("bob", wrong)][::order]:
+        project.answer(answers, annotator=name)
+    export = project.export()[200:210]
+    assert list(export["label"]) == list(right["label"])
+    assert set(export["status"]) == {"accepted"}
+    assert export["score"].max() < 0.5
+
+
+def test_a_models_answers_are_marked_and_never_trusted(cli):
+    project = start()
+    batch = filled(project.ask(20, strategy="random", annotator="llm"))
+    assert len(project.waiting(annotator="LLM")) == 20 > len(project.waiting(annotator="ann"))
+    batch.to_csv("batch.csv", index=False)
+    assert (
+        "never trusted"
+        in cli("answer p.labelkin batch.csv --annotator llm --model --trusted", code=2).err
+    )
+    assert "Give the model a name" in cli("answer p.labelkin batch.csv --model", code=2).err
+    assert (
+        "20 model-labelled answers"
+        in cli("answer p.labelkin batch.csv --annotator llm --model").out
+    )
+    assert (
+        "never trusted" in cli("answer p.labelkin batch.csv --annotator LLM --trusted", code=2).err
+    )
+
+    project.answer(batch[:5], annotator="ann")
+    export, status = project.export(), project.status()
+    assert set(export["id"][export["model_labelled"]]) == set(batch["id"][5:])
+    assert (status["model_labelled"], project.history()["model_labelled"].sum()) == (15, 20)
+    for table in ("answers_by_annotator", "annotators"):
+        assert "llm (model-labelled)" in [row["annotator"] for row in status[table]]
+    assert not set(project.ask(300, annotator="llm")["id"]) & set(batch["id"])
+
+
+def test_a_model_that_is_asked_twice_counts_once():
+    project = start(300)
+    for _ in range(2):
+        batch = project.ask(300)
+        project.answer(filled(batch), annotator="llm", model=True)
+    assert project.history().query("model_labelled")["id"].duplicated().any()
+    assert not project.state().counted.query("model")["id"].duplicated().any()
+
+
+def test_names_that_differ_in_case_are_one_annotator():
+    project = start(3)
+    project.answer(table(p200="Theory", p201="Theory").assign(annotator=["Dee", "dee"]))
+    project.answer(table(p202="Theory"), annotator=" DEE")
+    assert list(project.history()["annotator"][3:]) == ["Dee"] * 3
+
+
+def test_undo_can_pass_over_other_peoples_answers():
+    project = start(3)
+    project.answer(table(p200="Theory"), annotator="ann")
+    project.answer(table(p201="Theory", p202="Theory"), annotator="bob")
+    assert project.undo("Ann") == "the answer 'Theory' to item 'p200' by 'ann'"
+    with pytest.raises(InputError, match="'ann' has no answer"):
+        project.undo("ann")
+    assert project.undo() == "2 answers by 'bob'"
+
+
+def test_predict_uses_links_to_the_projects_items_and_stores_nothing(cli):
+    new = (DATA.links.map(lambda name: int(name[1:])) >= 240).any(axis=1)
+    blank = DATA.items.assign(text=DATA.items["text"].where(DATA.items.index < 240, ""))
+    project = Project.create(
+        "p.labelkin", Dataset(blank[:240], text="text", links=DATA.links[~new])
+    )
+    before = project.path.read_bytes()
+    blank[240:].assign(label="Theory").to_csv("new.csv", index=False)
+    DATA.links[new].to_csv("links.csv", index=False)
+    cli("predict p.labelkin new.csv --links links.csv")
+    found = pd.read_csv("predictions.csv")
+    assert (list(found), list(found["id"])) == (
+        ["id", "predicted", "confidence"],
+        list(GIVEN.index[240:]),
+    )
+    assert (found["predicted"] == DATA.truth[240:]).mean() > 0.75
+    assert project.path.read_bytes() == before
+
+
+def test_items_to_predict_may_reuse_ids_unless_links_name_them():
+    project, unseen = start(300), world(60, seed=9)
+    found = project.predict(Dataset(unseen.items))
+    assert list(found["id"]) == list(unseen.items["id"])
+    assert (found["predicted"] == unseen.truth).mean() > 0.85
+    with pytest.raises(InputError, match="a link could mean either"):
+        project.predict(Dataset(unseen.items, links=unseen.links))

@@ -48,7 +48,7 @@ def test_it_exports_the_same_labels(release, project):
 
 
 def test_all_its_evidence_and_settings_are_there(project):
-    state = project._state()
+    state = project.state()
     data, made = state.campaign.data, world(70, noise=0.15)
     content = {"the text", "the numbers", "the categories", "the features"}
     assert {block.name for block in data.content} >= content
@@ -66,9 +66,9 @@ def test_all_its_evidence_and_settings_are_there(project):
 def test_it_takes_another_round_and_an_undo(project):
     before = project.history()
     batch = pd.concat([project.waiting(), project.ask(4)]).assign(label="Vision")
-    assert list(batch["round"]) == [3] * 3 + [4] * 4
+    assert list(batch["round"] - before["round"].max()) == [0] * 3 + [1] * 4
     project.answer(batch, annotator="eve", trusted=True)
     assert set(project.export().set_index("id")["label"][batch["id"]]) == {"Vision"}
     assert not len(project.waiting())
-    assert project.undo() == "7 answers"
+    assert project.undo() == "7 trusted answers by 'eve'"
     pd.testing.assert_frame_equal(project.history()[: len(before)], before)

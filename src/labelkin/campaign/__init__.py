@@ -1,4 +1,6 @@
-"""One round of a labelling campaign as pure steps: choose, then record, screen and learn.
+"""Labelling campaigns: choose items, take in answers, screen them and learn from them.
 
-A project on disk and a simulation both run this code. They differ only in who answers.
+`campaign.py` holds one moment of a campaign as arrays, and `strategies/` and `policies.py` act on
+it. A simulation runs that code too. The other modules make it a `Project`: `store/` keeps its
+events in a file, and `state.py` derives the present from them.
 """

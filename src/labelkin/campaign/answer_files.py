@@ -1,60 +1,38 @@
-"""Answers as rows: taken from a file or a new batch, checked, and told from those already held."""
+"""Turn a file of answers into rows to store: read it, check it, and drop what is already held."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Mask
-from labelkin.campaign.spelling import spelt_for
 from labelkin.campaign.state import OCCASION, State
-from labelkin.data.classes import label_text
-from labelkin.data.encoded import NONE, Labels, Votes
-from labelkin.data.reviews import answer_column
-from labelkin.errors import Notes
+from labelkin.data.classes import RARE_SPELLING, find_classes, label_text
+from labelkin.data.encoded import NONE
+from labelkin.data.reviews import answer_column, sets_aside
+from labelkin.data.structured.lists import entries, join
+from labelkin.data.verdicts import known_classes
+from labelkin.errors import InputError, Notes
+from labelkin.io import cells
 from labelkin.io.escaping import unescape
 from labelkin.io.formats import labelstudio
 from labelkin.io.reading import TableLike, read_table
 from labelkin.io.table import Table
+from labelkin.wording import near_spelling, quote
 
-COLUMNS = ["id", "label", "annotator", "round", "trusted", "random"]
-
-
-def from_labels(
-    ids: pd.Series, names: list[str], labels: Labels, votes: Votes | None
-) -> pd.DataFrame:
-    """The labels, votes and reviews that come with a batch, in the order that lets them stand."""
-    spelt = np.array([*names, ""], object)
-    people = np.array([*(votes.annotators if votes else []), ""], object)
-    item = label = who = np.zeros(0, int)
-    if votes is not None:
-        item, label, who = votes.item, votes.label, votes.annotator
-    agrees = label == labels.given[item]
-    kept = np.argsort(agrees, kind="stable")
-    if votes is not None and votes.sole:
-        kept = kept[~labels.trusted[item[kept]]]
-    bare = np.setdiff1d(np.flatnonzero((labels.given != NONE) & ~labels.trusted), item[agrees])
-    ruled = np.flatnonzero((labels.verified != NONE) | labels.set_aside)
-    rows = np.concatenate([item[kept], bare, ruled])
-    trusted = np.arange(len(rows)) >= len(rows) - len(ruled)
-    columns = {
-        "id": ids.array[rows],
-        "label": spelt[np.concatenate([label[kept], labels.given[bare], labels.verified[ruled]])],
-        "annotator": people[np.append(who[kept], np.full(len(bare) + len(ruled), NONE))],
-        "round": 0,
-        "trusted": trusted,
-        "random": trusted & labels.random[rows],
-    }
-    return pd.DataFrame(columns)
+COLUMNS = ["id", "label", "annotator", "round", "trusted", "random", "model"]
 
 
 def read_answers(
-    source: TableLike, annotator: str | None, trusted: bool, notes: Notes, multi_label: bool = False
+    source: TableLike, state: State, annotator: str | None, trusted: bool, notes: Notes
 ) -> tuple[Table, int]:
     """The rows that hold an answer, and how many were blank. An unknown round is NONE."""
     table = read_table(source, "answers", ["verdict", "label"], notes)
     table = labelstudio.annotations(table) or table
     fix = "Answers have the columns id,label[,round][,annotator]."
     ids = table.text(table.require("id", fix))
-    labels = (Table.text if multi_label else label_text)(table, answer_column(table, fix))
+    read = Table.text if state.setup.multi_label else label_text
+    labels = read(table, answer_column(table, fix))
     if table.separator and (table.find("round") or table.find("verdict")):  # a sheet of ours
         ids, labels = unescape(ids), unescape(labels)
     rounds = np.full(len(table), float(NONE))
@@ -74,16 +52,19 @@ def read_answers(
     return answers.only(filled), int((~filled).sum())
 
 
-def not_yet_held(table: Table, state: State, declared: list[str], notes: Notes) -> pd.DataFrame:
-    """The answers that the project does not hold yet.
+def not_yet_held(
+    table: Table, state: State, declared: list[str], model: bool, notes: Notes
+) -> pd.DataFrame:
+    """The answers that the project does not hold yet, as rows with `COLUMNS`.
 
-    An answer without a round belongs to the last round in which its item was asked. If there is
-    none it opens a new one, unless it corrects what its annotator said in round 0.
-    One without a name is a repeat of anyone's like answer in its round, and the other way round.
+    An answer without a round belongs to the last round in which its item was asked. If it was never
+    asked, the answer opens a new round, unless it corrects what its annotator said in round 0.
+    An answer without a name repeats anyone's like answer in its round, and the other way round.
     """
     table.check(state.places(table.frame["id"]) == NONE, "id", "is not the id of an item.")
     table.check(table.frame["round"] > state.last_round, "round", "is a round not yet asked.")
-    rows = table.frame.assign(label=spelt_for(state, table, declared, notes))
+    rows = table.frame.assign(label=in_known_classes(state, table, declared, notes))
+    rows = _with_known_annotators(rows, state, model)
     last_asked = rows["id"].map(state.asks.groupby("id")["round"].max()).fillna(0).astype(int)
     unnumbered = (rows["round"] == NONE).to_numpy()
     rows = rows.assign(round=rows["round"].mask(unnumbered, last_asked))
@@ -104,3 +85,73 @@ def not_yet_held(table: Table, state: State, declared: list[str], notes: Notes) 
     unasked = unnumbered & (rows["round"] == 0).to_numpy() & ~among(state.answers, OCCASION)
     rows = rows.assign(round=rows["round"].mask(unasked, state.last_round + 1))
     return rows[~(known | repeated)][COLUMNS]
+
+
+def known_name(name: str, known: Iterable[str]) -> str:
+    """The `known` annotator whose name differs from this one in case or spacing at most."""
+    known = list(known)
+    if name in known:
+        return name
+    words = name.casefold().split()
+    return next((other for other in known if other.casefold().split() == words), name)
+
+
+def _with_known_annotators(rows: pd.DataFrame, state: State, model: bool) -> pd.DataFrame:
+    """Spell each annotator's name as the project does, and mark the answers of models.
+
+    A name is a model's or a person's for good, so that a model's answer cannot pass for a person's.
+    """
+    is_model, spelt = dict(state.annotators), {}
+    for typed in rows["annotator"].unique():
+        name = spelt[typed] = known_name(typed, is_model)
+        if model and not (name and is_model.get(name, True)):
+            raise InputError(
+                "Give the model a name that no person in the project has, with --annotator."
+            )
+        if is_model.setdefault(name, model) and rows["trusted"].any():
+            raise InputError(
+                f"{quote(name)} is a model, and a model's answers are never trusted. "
+                "Leave out --trusted."
+            )
+    names = rows["annotator"].map(spelt).astype(cells.TEXT)
+    return rows.assign(annotator=names, model=names.map(is_model).astype(bool))
+
+
+def in_known_classes(state: State, table: Table, declared: list[str], notes: Notes) -> pd.Series:
+    """The column `label` as the project stores it, with "" where no class fits.
+
+    Each class must be known, `declared` or marked as new. With several labels an item, that goes
+    for each label of an answer.
+    """
+    known = [*state.choices, *declared]
+    if not state.setup.multi_label:
+        return _checked(table, known, notes)
+    listed = entries(table, "label", known)
+    each = pd.DataFrame({"label": listed.array}, table.frame.index[listed.index])
+    spelt = _checked(Table(table.name, each), known, notes)
+    sets = spelt.set_axis(listed.index).groupby(level=0).agg(lambda own: join(set(own) - {""}))
+    rows = sets.reindex(range(len(table)), fill_value="").astype(cells.TEXT)
+    return rows.set_axis(table.frame.index)
+
+
+def _checked(table: Table, known: list[str], notes: Notes) -> pd.Series:
+    classes = known or _first_classes(table.text("label"), notes)
+    spelt = known_classes(table, "label", classes, notes, ", or give --class NAME")
+    return spelt.mask(sets_aside(spelt), "")
+
+
+def _first_classes(labels: pd.Series, notes: Notes) -> list[str]:
+    """The classes of a project that has none yet: those that its first answers name.
+
+    A name that resembles a much commoner one is left out, and so is refused as a slip.
+    """
+    labels = labels[~sets_aside(labels) & ~labels.str.match(r"(?i)new\s*:")]
+    found = find_classes(labels, labels[:0], notes)
+    codes = found.codes(labels)
+    sizes = dict(zip(found.names, np.bincount(codes[codes != NONE]), strict=True))
+
+    def is_slip(name: str) -> bool:
+        commoner = [other for other in sizes if sizes[name] <= RARE_SPELLING * sizes[other]]
+        return near_spelling(name, commoner) is not None
+
+    return [name for name in sizes if not is_slip(name)]

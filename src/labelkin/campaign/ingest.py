@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelkin.campaign import answer_files as answers
 from labelkin.campaign import screening
-from labelkin.campaign.spelling import spelt_for
+from labelkin.campaign.answer_files import in_known_classes
 from labelkin.campaign.state import Items, State
 from labelkin.campaign.store.batches import Batch
-from labelkin.campaign.store.setup import Setup
 from labelkin.campaign.store.store import Store
 from labelkin.data.attributes import read_attributes
 from labelkin.data.classes import Classes
 from labelkin.data.encode import encode_evidence, encode_labels
-from labelkin.data.encoded import Labels, Votes
+from labelkin.data.encoded import NONE, Labels, Votes
 from labelkin.data.features import check_classes
 from labelkin.data.ids import item_ids, locate, positions
 from labelkin.data.links import read_links
@@ -32,26 +30,65 @@ from labelkin.io.table import Table
 from labelkin.views.content import picture
 from labelkin.wording import count, quote
 
-PICTURE = 512
-# The roles that describe one file, and may differ from batch to batch. The rest are fixed.
+PICTURE_PIXELS = 512
+# These roles name columns of one file, and may differ from batch to batch. The others are fixed.
 OWN_ROLES = ("id", "label", "trusted", "annotator", "image", "ignore")
 
 
 @dataclass(frozen=True)
 class CheckedBatch:
-    """A checked batch, ready to be stored."""
+    """A batch that is ready to be stored, and the state `after` it."""
 
-    batch: Batch
     after: State
     screened: pd.DataFrame
     pictures: list[tuple[str, bytes]]
 
     def save(self, store: Store, event: int) -> None:
-        for name, content in self.batch.files():
+        for name, content in self.after.items.batches[-1].files():
             store.put_file(event, name, content)
         store.insert("pictures", ["event", "id", "jpeg"], ((event, *one) for one in self.pictures))
         screening.save(store, event, self.screened)
-        self.after.keep_fit(store, event)
+        self.after.cache_fit(store, event)
+
+
+def receive(
+    state: State, sources: Sources, folder: Path, declared: list[str], notes: Notes
+) -> CheckedBatch:
+    """Check and screen a batch. Anything wrong with it comes to light before a row is written."""
+    several = state.setup.multi_label
+    sources = sources if several else sources.in_codes_if(state.classes)
+    classes, labels, votes = read_labels(sources, several, notes)
+    if sources.probs is not None and several:
+        named = Classes.named(members(classes.names))
+        check_classes(sources.probs, named, np.arange(len(named.names)))
+    elif sources.probs is not None:
+        check_classes(sources.probs, classes, labels.given)
+    rows = _as_answers(sources.ids, classes.names, labels, votes)
+    if state.classes:
+        places = sources.ids.index[pd.Index(sources.ids).get_indexer(pd.Index(rows["id"]))]
+        table = Table(sources.items.name, rows.set_axis(places))
+        rows["label"] = in_known_classes(state, table, declared, notes).array
+    rows["model"] = rows["annotator"].map(state.annotators).eq(True)
+    after = with_items(state, sources, folder, notes).with_answers(rows, declared)
+    evidence = after.campaign.evidence
+    if state.setup.policy == "cnld" and not evidence.relations and not evidence.attributes:
+        notes.add("CNLD judges by context, and there is none yet, so it accepts every answer.")
+    return CheckedBatch(after, screening.screen(after), list(_pictures(sources, folder, notes)))
+
+
+def with_items(state: State, sources: Sources, folder: Path, notes: Notes) -> State:
+    """The state with these items too, unlabelled and not stored."""
+    batch, earlier = Batch.of(sources, state.setup, folder), state.items.batches
+    ids = Items(state.setup, [], [*earlier, batch]).sources.ids
+
+    def known(tables: list[Table], columns: list[str]) -> list[Table]:
+        """Skip, with a note, the rows about items that the project does not have."""
+        return [table.only(locate(table, columns, ids, notes)[1]) for table in tables]
+
+    links, attributes = known(batch.links, ["source", "target"]), known(batch.attributes, ["id"])
+    grown = Items(state.setup, [], [*earlier, replace(batch, links=links, attributes=attributes)])
+    vars(grown)["encoded"] = encode_evidence(grown.sources, state.setup.columns, notes)
+    return replace(state, items=grown)
 
 
 def no_items(known: Sources) -> Sources:
@@ -60,9 +97,12 @@ def no_items(known: Sources) -> Sources:
     return Sources(known.items.only(nobody), known.roles, known.ids[nobody])
 
 
-def fitted_to(sources: Sources, setup: Setup, known: Sources, notes: Notes) -> Sources:
-    """A new batch under the project's roles, where it names none of its own."""
-    table, own, fixed = sources.items, sources.roles, setup.roles
+def under_project_roles(sources: Sources, state: State) -> Sources:
+    """A new batch with the project's roles for its columns, where it names none of its own.
+
+    Rows without ids are numbered on from the project's last item.
+    """
+    table, own, fixed, known = sources.items, sources.roles, state.setup.roles, state.items.sources
     for name, value in vars(own).items():
         if name not in OWN_ROLES and value and value != getattr(fixed, name):
             raise InputError(f"--{name} was fixed when the project started. Leave it out.")
@@ -74,33 +114,66 @@ def fitted_to(sources: Sources, setup: Setup, known: Sources, notes: Notes) -> S
     roles: Roles = replace(own, **{name: column for name, column in inherited.items() if column})  # type: ignore[arg-type]
     if fixed.id and not roles.id:
         table.require(fixed.id, "Name the column of ids with --id.")
-    if fixed.label and not roles.label and sources.votes is None:
-        notes.add(f"{table.name} has no column {quote(fixed.label)}, so its items are unlabelled.")
-    ids = item_ids(table, roles.id, first=len(known.ids))
-    if (taken := positions(ids, known.ids) >= 0).any():
-        raise InputError(
-            f"{table.name}, row {ids.index[taken][0]}: the project already has an item "
-            f"{quote(ids[taken].iloc[0])}. To label it, use: labelkin answer"
-        )
     widths = [None if one.features is None else one.features.shape[1] for one in (known, sources)]
     if widths[0] != widths[1]:
         had, has = (width or "no" for width in widths)
         raise InputError(f"The project's items have {had} --features, and these have {has}.")
     if (known.probs is None) != (sources.probs is None):
         raise InputError("Either every batch of a project has --probs, or none has.")
-    links, probs = sources.links, sources.probs
-    if own.id is None:  # what was matched by row now goes by the ids that the rows have got
-        renamed = dict(zip(sources.ids, ids, strict=True))
-        links = [_renamed(table, ["source", "target"], renamed) for table in links]
-        probs = probs and _renamed(probs, ["id"], renamed)
-    return replace(sources, roles=roles, ids=ids, probs=probs, links=links)
+    ids = item_ids(table, roles.id, first=len(known.ids))
+    return replace(_with_ids(sources, ids, everywhere=False), roles=roles)
 
 
-def _renamed(table: Table, columns: list[str], ids: dict[str, str]) -> Table:
-    if not table.by_row:
-        return table
-    renamed = {name: table.frame[name].map(ids).astype(cells.TEXT) for name in columns}
-    return replace(table, frame=table.frame.assign(**renamed))
+def check_new(sources: Sources, state: State, notes: Notes) -> None:
+    """Refuse items that the project already has, and say so if they lack its label column."""
+    table, ids, label = sources.items, sources.ids, state.setup.roles.label
+    if (taken := state.places(ids) != NONE).any():
+        raise InputError(
+            f"{table.name}, row {ids.index[taken][0]}: the project already has an item "
+            f"{quote(ids[taken].iloc[0])}. To label it, use: labelkin answer"
+        )
+    if label and not sources.roles.label and sources.votes is None:
+        notes.add(f"{table.name} has no column {quote(label)}, so its items are unlabelled.")
+
+
+def with_unused_ids(sources: Sources, state: State) -> Sources:
+    """Items to predict, under ids that the project does not use. A test set often reuses them."""
+    table, ids = sources.items, sources.ids
+    if not (taken := state.places(ids) != NONE).any():
+        return sources
+    if any(not links.by_row for links in sources.links):
+        raise InputError(
+            f"{table.name}, row {ids.index[taken][0]}: the project has an item "
+            f"{quote(ids[taken].iloc[0])} too, so a link could mean either. Give the new items "
+            "other ids. For the project's own items, use: labelkin export"
+        )
+    while (positions(ids, state.ids) != NONE).any():
+        ids = "new " + ids
+    return _with_ids(sources, ids, everywhere=True)
+
+
+def _with_ids(sources: Sources, ids: pd.Series, everywhere: bool) -> Sources:
+    """Rename the items, and their mentions in other tables: all, or those matched by row."""
+    if ids.equals(sources.ids):
+        return sources
+    new_ids = dict(zip(sources.ids, ids, strict=True))
+
+    def renamed(table: Table, *columns: str) -> Table:
+        if not (everywhere or table.by_row):
+            return table
+        old = table.frame
+        new = {
+            name: old[name].map(new_ids).fillna(old[name]).astype(cells.TEXT) for name in columns
+        }
+        return replace(table, frame=old.assign(**new))
+
+    return replace(
+        sources,
+        ids=ids,
+        probs=sources.probs and renamed(sources.probs, "id"),
+        links=[renamed(table, "source", "target") for table in sources.links],
+        attributes=[renamed(table, "id") for table in sources.attributes],
+    )
 
 
 def with_context(
@@ -120,57 +193,45 @@ def read_labels(
     return encode_sets(sources, notes)[1:] if several else encode_labels(sources, notes)
 
 
-def receive(
-    state: State, sources: Sources, folder: Path, declared: list[str], notes: Notes
-) -> CheckedBatch:
-    """Anything wrong with the batch comes to light here, before a row is written."""
-    several = state.setup.multi_label
-    sources = sources if several else sources.in_codes_if(state.classes)
-    batch, items = Batch.of(sources, state.setup), state.items
-    classes, labels, votes = read_labels(sources, several, notes)
-    if sources.probs is not None and several:
-        named = Classes.named(members(classes.names))
-        check_classes(sources.probs, named, np.arange(len(named.names)))
-    elif sources.probs is not None:
-        check_classes(sources.probs, classes, labels.given)
-    rows = answers.from_labels(sources.ids, classes.names, labels, votes)
-    if state.classes:
-        places = sources.ids.index[pd.Index(sources.ids).get_indexer(pd.Index(rows["id"]))]
-        table = Table(sources.items.name, rows.set_axis(places))
-        rows["label"] = spelt_for(state, table, declared, notes).array
-    grown = Items(state.setup, [], [*items.batches, batch])
-    batch = _with_known_ids(batch, grown.sources.ids, notes)
-    grown = replace(grown, batches=[*items.batches, batch])
-    vars(grown)["encoded"] = encode_evidence(grown.sources, state.setup.columns, notes)
-    after = replace(state, items=grown).with_answers(rows, declared)
-    evidence = after.campaign.evidence
-    if state.setup.policy == "cnld" and not evidence.relations and not evidence.attributes:
-        notes.add("CNLD judges by context, and there is none yet, so it accepts every answer.")
-    screened = screening.screen(after)
-    return CheckedBatch(batch, after, screened, list(_pictures(sources, folder, notes)))
+def _as_answers(
+    ids: pd.Series, names: list[str], labels: Labels, votes: Votes | None
+) -> pd.DataFrame:
+    """The labels, votes and reviews that come with a batch, as the answers of round 0.
 
-
-def _with_known_ids(batch: Batch, ids: pd.Series, notes: Notes) -> Batch:
-    """Skip, with a note, the links and attributes of items that the project does not have."""
-
-    def known(tables: list[Table], columns: list[str]) -> list[Table]:
-        return [table.only(locate(table, columns, ids, notes)[1]) for table in tables]
-
-    return replace(
-        batch,
-        links=known(batch.links, ["source", "target"]),
-        attributes=known(batch.attributes, ["id"]),
-    )
+    The answers that agree with an item's label come first, since the earliest wins a tie.
+    """
+    spelt = np.array([*names, ""], object)
+    people = np.array([*(votes.annotators if votes else []), ""], object)
+    item = label = who = np.zeros(0, int)
+    if votes is not None:
+        item, label, who = votes.item, votes.label, votes.annotator
+    agrees = label == labels.given[item]
+    kept = np.argsort(~agrees, kind="stable")
+    if votes is not None and votes.sole:
+        kept = kept[~labels.trusted[item[kept]]]
+    bare = np.setdiff1d(np.flatnonzero((labels.given != NONE) & ~labels.trusted), item[agrees])
+    ruled = np.flatnonzero((labels.verified != NONE) | labels.set_aside)
+    rows = np.concatenate([bare, item[kept], ruled])
+    trusted = np.arange(len(rows)) >= len(rows) - len(ruled)
+    columns = {
+        "id": ids.array[rows],
+        "label": spelt[np.concatenate([labels.given[bare], label[kept], labels.verified[ruled]])],
+        "annotator": people[np.pad(who[kept], (len(bare), len(ruled)), constant_values=NONE)],
+        "round": 0,
+        "trusted": trusted,
+        "random": trusted & labels.random[rows],
+    }
+    return pd.DataFrame(columns)
 
 
 def _pictures(sources: Sources, folder: Path, notes: Notes) -> Iterator[tuple[str, bytes]]:
-    """A project keeps a small copy of each image, so that it can be moved without them."""
+    """A small copy of each item's picture, so that the project can be moved without them."""
     if sources.roles.image is None:
         return
     paths, lost, outside = sources.items.text(sources.roles.image), [], []
     for item, (name, path) in enumerate(zip(sources.ids, paths, strict=True)):
         log.info("Copying pictures: %d of %d", item + 1, len(paths))
-        if (jpeg := picture(sources, folder, item, PICTURE)) is not None:
+        if (jpeg := picture(sources, folder, item, PICTURE_PIXELS)) is not None:
             yield name, jpeg
             if not (folder / path).resolve().is_relative_to(folder.resolve()):
                 outside.append(path)

@@ -1,27 +1,28 @@
-"""Answers given in the browser. Each change is stored at once, and screened later."""
+"""What the browser pages read and write in a project's file, without waiting for a model.
 
+An answer is stored the moment that it is given, and is screened later. A page also holds the item
+on its screen, so that neither another page nor `ask` hands it out. Holds are no part of a project's
+format: their table is made when a page needs it, and dropped when a server starts or stops.
+"""
+
+import time
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 
-from labelkin.campaign import screening
 from labelkin.campaign.answer_files import COLUMNS
-from labelkin.campaign.state import State
-from labelkin.campaign.store import store
+from labelkin.campaign.screening import RESULTS, screen_stored
 from labelkin.campaign.store.store import Store
-from labelkin.errors import InputError
 
-ROUND_SIZE = 100
-FEWEST_TO_SCREEN = 20  # CNLD always rejects the worst of a batch, however small
+ROUND_SIZE = 100  # answers from pages are grouped into rounds as large as a usual batch
+HOLD_SECONDS = 15 * 60  # from when a page was last heard of
+RENEW_SECONDS = 60  # so that an open page writes once a minute, and not at every poll
+
+screen_waiting = screen_stored
 
 
 @dataclass(frozen=True)
 class PageAnswer:
-    """An empty `label` says that no class fits. `random` marks a spot check.
-
-    `drawn` are items that the spot check drew before this one and that were already ruled on.
-    They count towards it too, or it would not be a fair sample.
-    """
+    """An item's id and its class. An empty `label` says that no class fits."""
 
     id: str
     label: str
@@ -33,7 +34,8 @@ class PageAnswer:
 class Change:
     """One person's answers, which are stored together and which one undo takes back.
 
-    `key` tells a retry from a new change. `seen` is the last event that the page knew of.
+    The page makes up a `key`, by which a change that is sent twice is stored once. `seen` is the
+    last event that the page knew of.
     """
 
     key: str
@@ -60,9 +62,9 @@ def record(opened: Store, change: Change, source: dict[str, Any] | None = None) 
     detail = {"answers": len(change.answers), "key": change.key, "drawn": drawn}
     event = opened.add_event("keystroke", detail | (source or {}))
     shared = {"event": event, "round": number, "annotator": change.annotator, "trusted": trusted}
-    columns = ["event", *COLUMNS, *screening.RULING]
+    columns = ["event", *COLUMNS, *RESULTS]
     for answer in change.answers:
-        row = asdict(answer) | shared
+        row = asdict(answer) | shared | {"model": False}
         if trusted:
             row |= {"score": 0, "weight": 1, "fate": "trusted" if answer.label else "set aside"}
         opened.insert("asks", ["event", "id", "round"], [(event, answer.id, number)])
@@ -71,7 +73,7 @@ def record(opened: Store, change: Change, source: dict[str, Any] | None = None) 
 
 
 def _round(opened: Store) -> int:
-    """Answers from the pages fill rounds of their own."""
+    """The round for an answer from a page: the last one, if pages began it and it has room."""
     last = opened.last_round()
     kinds = opened.rows(
         "SELECT kind FROM asks JOIN events USING (event) WHERE round = ? LIMIT ?", last, ROUND_SIZE
@@ -81,24 +83,11 @@ def _round(opened: Store) -> int:
     )
 
 
-def take_back(opened: Store, event: int, annotator: str | None) -> list[str]:
-    """Undo a change of this person's (with None, anyone's), unless that is done; give its ids."""
-    rows = opened.rows(
-        "SELECT id, annotator FROM answers JOIN events USING (event)"
-        " WHERE event = ? AND kind = 'keystroke' ORDER BY answer",
-        event,
-    )
-    if not rows:
-        raise InputError("There is no such answer to take back.")
-    if annotator not in (None, rows[0][1]):
-        raise InputError("That answer is someone else's, and only they can take it back.")
-    if opened.rows("SELECT 1 FROM live WHERE event = ?", event):
-        opened.add_event("undo", {}, undoes=event)
-    return [name for name, _ in rows]
-
-
 def changes_by(opened: Store, annotator: str, trusted: bool, most: int) -> dict[str, Any]:
-    """How many answers this person's changes hold, and the `most` latest, by their first answer."""
+    """How many `answers` this person has given in a browser, and their `most` `latest` changes.
+
+    Each change is described by its event, its size, and the id and label of its first answer.
+    """
     own = (
         "FROM live CROSS JOIN answers USING (event)"
         " WHERE kind = 'keystroke' AND annotator = ? AND trusted = ?"
@@ -126,19 +115,30 @@ def touched_since(opened: Store, event: int) -> dict[str, int]:
 def answered_since(opened: Store, event: int) -> dict[str, tuple[str, str]]:
     """The ids that have been answered after `event`, each with its last annotator and label."""
     rows = opened.rows(
-        "SELECT id, annotator, label FROM answers JOIN live USING (event)"
-        " WHERE event > ? ORDER BY event",
+        "SELECT id, annotator || CASE WHEN model THEN ' (model-labelled)' ELSE '' END, label"
+        " FROM answers JOIN live USING (event) WHERE event > ? ORDER BY event",
         event,
     )
     return {name: (annotator, label) for name, annotator, label in rows}
 
 
-def screen_waiting(path: Path, state: State) -> None:
-    """Give a fate to the answers that have none, in the file and in `state`."""
-    least = FEWEST_TO_SCREEN if state.setup.policy in ("cnld", "probabilistic") else 1
-    if state.answers["weight"].isna().sum() < least:
-        return
-    screened = screening.screen(state)
-    with store.transaction(path, write=True) as opened:
-        screening.save(opened, 0, screened)
-    state.answers.loc[screened.index, screening.RULING] = screened[screening.RULING]
+def held(opened: Store, except_by: str | None = None) -> set[str]:
+    """The ids that are on someone's screen, leaving out the page named `except_by`."""
+    if not opened.rows("SELECT 1 FROM sqlite_master WHERE name = 'holds'"):
+        return set()
+    found = "SELECT id FROM holds WHERE since > ? AND page IS NOT ?"
+    return {name for (name,) in opened.rows(found, time.time() - HOLD_SECONDS, except_by)}
+
+
+def hold(opened: Store, page: str, name: str | None) -> None:
+    """Let a page hold the item with this id and no other; with None, nothing."""
+    opened.rows("CREATE TABLE IF NOT EXISTS holds (page TEXT PRIMARY KEY, id TEXT, since REAL)")
+    now, fresh = time.time(), "SELECT 1 FROM holds WHERE page = ? AND id = ? AND since > ?"
+    if name is None:
+        opened.rows("DELETE FROM holds WHERE page = ?", page)
+    elif not opened.rows(fresh, page, name, now - RENEW_SECONDS):
+        opened.rows("REPLACE INTO holds VALUES (?, ?, ?)", page, name, now)
+
+
+def release_all(opened: Store) -> None:
+    opened.rows("DROP TABLE IF EXISTS holds")

@@ -1,32 +1,34 @@
 """The public labelling campaign."""
 
-import json
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
-from labelkin.campaign import history, ingest, questions, screening, status, strategies
-from labelkin.campaign.answer_files import not_yet_held, read_answers
-from labelkin.campaign.classifier import Classifier
-from labelkin.campaign.export import export
+from labelkin.campaign import history, ingest, predictions, questions, screening, status, strategies
+from labelkin.campaign.answer_files import known_name, not_yet_held, read_answers
+from labelkin.campaign.predictions import Classifier
 from labelkin.campaign.screening import Receipt
 from labelkin.campaign.state import Items, State
 from labelkin.campaign.store import store
 from labelkin.campaign.store.setup import Setup
 from labelkin.data.dataset import Dataset, each
 from labelkin.data.encode import content_columns
+from labelkin.data.ids import item_ids
 from labelkin.data.roles import names
+from labelkin.data.sources import Sources
 from labelkin.detect.detection import BETA
 from labelkin.errors import InputError, Notes, log
-from labelkin.io.reading import PathLike, TableLike
-from labelkin.io.writing import draft_beside
+from labelkin.io.outputs import PathLike, creating, restrict
+from labelkin.io.reading import TableLike, is_path
 from labelkin.wording import check_choice
 
 _Result = TypeVar("_Result")
-# A change is worked out from a state, which may take long, and then written, which is quick.
+# A change is first worked out from a state, which may take long. That gives a function that
+# writes it, which is quick.
 _Plan = Callable[[State], Callable[[store.Store], _Result]]
 
 
@@ -35,6 +37,28 @@ class Project:
 
     Each method that changes the project is one transaction: when it returns, the change is on
     disk, and if it fails nothing has changed. Several programs may use a project at once.
+
+    Examples:
+        >>> import pandas as pd
+        >>> import labelkin
+        >>> pets = pd.DataFrame({"text": ["it purrs", "it barks", "purrs", "barks"] * 8})
+        >>> data = labelkin.Dataset(pets, text="text")
+        >>> project = labelkin.Project.create("pets.labelkin", data, classes=["cat", "dog"])
+        >>> batch = project.ask(24)
+        >>> batch["label"] = ["cat" if "purrs" in text else "dog" for text in batch["text"]]
+        >>> len(project.answer(batch, annotator="ann").answers)
+        24
+        >>> project.status()["labelled"]
+        24
+        >>> project.export()["predicted"].tolist()[:2]
+        ['cat', 'dog']
+        >>> new = labelkin.Dataset(pd.DataFrame({"text": ["it barks all night"]}))
+        >>> project.predict(new)["predicted"].tolist()
+        ['dog']
+        >>> project.undo()
+        "24 answers by 'ann'"
+        >>> len(project.waiting()), int(project.history()["undone"].sum())
+        (24, 24)
     """
 
     def __init__(self, path: PathLike, classifier: Any = None) -> None:
@@ -59,7 +83,7 @@ class Project:
         """Start a campaign from items with trusted labels, noisy labels or none.
 
         Args:
-            path: The file to make. It must not exist.
+            path: The file to make. It must not exist, and is no more readable than `data`'s files.
             data: The first items. Their labels, votes and reviews become the answers of round 0.
             strategy: What to ask: "value", "teach", "random", "entropy", "margin", "batch-rank"
                 or "caal".
@@ -70,54 +94,55 @@ class Project:
             classifier: Any scikit-learn classifier. It is not stored: pass it to `open` again.
             seed: The same answers and seed give the same questions.
         """
-        if not (several := data._multi_label):
+        if not (several := data.task == "label sets"):
             data._refuse_structure("A project")
-        project, sources, declared = cls(path, classifier), data._sources, _declared(classes)
-        taken = InputError(f"{path} already exists. Choose another name, or use: labelkin add")
+        project, sources, declared = cls(path, classifier), data.sources, _declared(classes)
         if project.path.exists():
-            raise taken
-        with draft_beside(project.path) as draft:
-            draft.touch()
+            raise InputError(f"{path} already exists. Choose another name, or use: labelkin add")
+        with creating(project.path, data.paths) as draft:
             store.create(draft)
-            columns = content_columns(
-                sources, *ingest.read_labels(sources, several, data._notes)[:2], data._notes
-            )
-            own = None if classifier is None else type(classifier).__name__
+            labels = ingest.read_labels(sources, several, data.notes)[:2]
             setup = Setup(
                 sources.roles,
-                columns,
+                content_columns(sources, *labels, data.notes),
                 strategy,
                 policy,
                 pseudo,
                 beta,
                 seed,
-                own,
+                None if classifier is None else type(classifier).__name__,
                 sources.revision,
                 several,
             )
             with store.transaction(draft, write=True) as opened:
                 empty = State.load(opened, classifier, items=Items(setup, [], []))
-                checked = ingest.receive(empty, sources, data._folder, declared, data._notes)
+                checked = ingest.receive(empty, sources, data.folder, declared, data.notes)
                 detail = {"setup": setup.as_json(), "classes": declared, "items": len(data)}
                 checked.save(opened, opened.add_event("init", detail))
-            if project.path.exists():
-                raise taken
-            draft.replace(project.path)
         return project
 
     @classmethod
     def open(cls, path: PathLike, *, classifier: Any = None) -> "Project":
-        """Open a project. Without the `classifier` that it was made with, it uses the default."""
+        """Open a project. Without the `classifier` that it was made with, it uses the default.
+
+        Raises:
+            InputError: If the file is missing, damaged, or no project.
+        """
         project = cls(path, classifier)
         with store.transaction(project.path) as opened:
-            ((detail,),) = opened.rows("SELECT detail FROM events WHERE kind = 'init'")
-        own = Setup.from_json(json.loads(detail)["setup"]).classifier
+            opened.check()
+            own = Setup.load(opened).classifier
         if own and classifier is None:
             log.warning(
                 f"The project was made with a {own}, which is not stored, so it uses logistic "
                 "regression now. Pass classifier= to Project.open to use yours."
             )
         return project
+
+    @property
+    def classes(self) -> list[str]:
+        """The classes that an answer may name."""
+        return self.state().choices
 
     def add(
         self,
@@ -129,29 +154,27 @@ class Project:
     ) -> Receipt:
         """Bring new items, or just `links` and `attributes`. Links may lead to older items.
 
-        The new items are read under the roles that the project started with. `classes` confirms
-        new classes that look like slips for known ones.
+        The new items are read under the roles that the project started with. `classes` declares
+        any classes that they bring and the project does not know.
         """
         if data is None and links is None and attributes is None:
             raise InputError("Give items, links or attributes to add.")
-        if data is not None and not data._multi_label:
-            data._refuse_structure("A project")
-        elif data is not None and not self._state().setup.multi_label:
-            raise InputError("The project has one label an item. Leave out --multi-label.")
-        notes, declared = Notes() if data is None else data._notes, _declared(classes)
+        notes, declared = Notes() if data is None else data.notes, _declared(classes)
+        files = [one for one in [*each(links), *each(attributes)] if is_path(one)]
 
         def plan(state: State) -> Callable[[store.Store], Receipt]:
             known = state.items.sources
             if data is None:
                 new, folder = ingest.no_items(known), Path()
             else:
-                new = ingest.fitted_to(data._sources, state.setup, known, notes)
-                folder = data._folder
+                new, folder = _new_items(data, state), data.folder
+                ingest.check_new(new, state, notes)
             new = ingest.with_context(new, known, each(links), each(attributes), notes)
             checked = ingest.receive(state, new, folder, declared, notes)
             detail = {"classes": declared, "items": len(new.ids)}
 
             def write(opened: store.Store) -> Receipt:
+                restrict(self.path, files + (data.paths if data else []))
                 checked.save(opened, opened.add_event("add", detail))
                 return screening.receipt(checked.screened)
 
@@ -166,15 +189,21 @@ class Project:
         strategy: str | None = None,
         out: PathLike | None = None,
         review: bool = False,
+        annotator: str | None = None,
     ) -> pd.DataFrame:
         """Choose up to `n` items to label or re-check, as a new round.
 
-        Gives `id`, `round`, an empty `label`, and the content. With `out`, the batch is also
-        written as `.csv`, `.xlsx`, or `.json` for Label Studio. An item that was asked is not
-        chosen again while its answer is awaited, nor is one that is on someone's screen.
+        An item is not chosen while its answer is awaited, or while it is on someone's screen.
 
-        With `review`, the batch is a review sheet for an expert: random checks until the error
-        rate is known, and suspects. Give its verdicts to `answer` as `trusted`.
+        Args:
+            n: How many items.
+            strategy: The strategy for this round, in place of the project's.
+            out: Also write the batch here, as `.csv`, `.xlsx`, or `.json` for Label Studio.
+            review: Give a review sheet for an expert, whose verdicts go to `answer` as `trusted`.
+            annotator: Whom the batch is for. It leaves out the items that they have answered.
+
+        Returns:
+            The columns `id`, `round`, an empty `label`, and the items' content.
         """
         if review and strategy:
             raise InputError("Give only one of --review and --strategy.")
@@ -186,8 +215,11 @@ class Project:
             state.setup.check_strategy(strategy)
             questions.check_target(out, self.path, state)
             log.info("Choosing")
+            name = annotator and known_name(annotator.strip(), state.annotators)
+            theirs = state.answers["id"][state.answers["annotator"].isin([name])]
+            new_to_them = ~state.ids.isin(theirs).to_numpy(bool)
             with store.transaction(self.path) as opened:
-                free = questions.free(opened, state)
+                free = questions.free(opened, state) & new_to_them
             choose = partial(questions.choose, state, strategy, number=n)
             if review:
                 choose = partial(questions.choose_reviews, state, number=n)
@@ -196,26 +228,36 @@ class Project:
             def write(opened: store.Store) -> pd.DataFrame:
                 chosen = planned
                 if not (still_free := questions.free(opened, state))[chosen].all():
-                    chosen = choose(still_free)
+                    chosen = choose(still_free & new_to_them)
                 if len(chosen) < n:
                     questions.say_few_are_left(state, len(chosen), still_free)
                 number = opened.last_round() + 1
                 asks = pd.DataFrame({"id": state.ids.array[chosen], "round": number})
                 if len(asks):
-                    event = opened.add_event("ask", {"items": len(asks), "round": number})
+                    detail = {"items": len(asks), "round": number, "annotator": name}
+                    event = opened.add_event("ask", detail)
                     opened.insert_frame("asks", asks.assign(event=event))
-                    state.keep_fit(opened, event)
-                return (questions.send_reviews if review else questions.send)(state, asks, out)
+                    state.cache_fit(opened, event)
+                return (questions.send_reviews if review else questions.send)(
+                    state, asks, out, self.path
+                )
 
             return write
 
         return self._change(plan)
 
-    def waiting(self, *, out: PathLike | None = None) -> pd.DataFrame:
-        """The items that were asked and have no answer yet, as a batch like those of `ask`."""
-        state = self._state()
+    def waiting(self, *, out: PathLike | None = None, annotator: str | None = None) -> pd.DataFrame:
+        """The items that were asked and have no answer yet, as a batch like those of `ask`.
+
+        With `annotator`, it holds only those that were asked of them by name.
+        """
+        state = self.state()
         questions.check_target(out, self.path, state)
-        return questions.send(state, state.waiting, out)
+        asks = state.waiting
+        if annotator is not None:
+            asked = {event: one.get("annotator") or "" for event, one in state.details.items()}
+            asks = asks[asks["event"].map(asked) == known_name(annotator.strip(), asked.values())]
+        return questions.send(state, asks, out, self.path)
 
     def answer(
         self,
@@ -223,6 +265,7 @@ class Project:
         *,
         annotator: str | None = None,
         trusted: bool = False,
+        model: bool = False,
         classes: Iterable[str] | None = None,
     ) -> Receipt:
         """Record and screen answers. Blank ones are skipped, and none is ever counted twice.
@@ -232,14 +275,16 @@ class Project:
                 "no class fits" sets an item aside.
             annotator: Who answered, in place of an `annotator` column.
             trusted: The answers are known to be right. They overrule others, and act as reviews.
-            classes: New classes to accept even if they look like slips for known ones.
+            model: The annotator is a model. Its answers are shown as model-labelled, and cannot
+                be trusted.
+            classes: New classes. Any other label that the project does not know is refused,
+                unless it is written as "new: NAME".
         """
         notes, declared = Notes(), _declared(classes)
-        several = self._state().setup.multi_label
-        table, blank = read_answers(answers, annotator, trusted, notes, several)
+        table, blank = read_answers(answers, self.state(), annotator, trusted, notes)
 
         def plan(state: State) -> Callable[[store.Store], Receipt]:
-            rows = not_yet_held(table, state, declared, notes)
+            rows = not_yet_held(table, state, declared, model, notes)
             after = state.with_answers(rows, declared)
             screened = screening.screen(after)
             unasked = (screened["answer"] == 0) & (screened["round"] > state.last_round)
@@ -252,45 +297,74 @@ class Project:
                         "asks", screened[unasked][["id", "round"]].assign(event=event)
                     )
                     screening.save(opened, event, screened)
-                    after.keep_fit(opened, event)
+                    after.cache_fit(opened, event)
                 return screening.receipt(screened, len(table) - len(rows), blank)
 
             return write
 
         return self._change(plan)
 
-    def undo(self) -> str:
-        """Take back the last change, and say what it was. Its rows stay in `history`."""
+    def undo(self, annotator: str | None = None) -> str:
+        """Take back the last change, and say what and whose it was. It stays in `history`.
+
+        With `annotator`, it takes back that person's last answers, whatever came after them.
+        An answer that was given in a browser can be taken back only in that way.
+        """
         with store.transaction(self.path, write=True) as opened:
-            return history.undo_last(opened)
+            return history.undo_last(opened, annotator)
 
     def status(self) -> dict[str, Any]:
-        """Progress by round, error rates, annotators, and whether more labels still help."""
-        return status.status(self._state())
+        """Progress by round, error rates, annotators, and what to do next."""
+        return status.status(self.state())
 
     def export(self) -> pd.DataFrame:
-        """A row per item: `id, label, status, score, predicted, confidence`.
+        """A row per item, with its label and the project's prediction.
 
-        `label` is the answer that stands, even a doubted one, and `score` the chance that it is
-        wrong. `predicted` is the best class on all the evidence. `status` is "unlabelled",
-        "accepted", "doubted", "trusted" or "set aside".
+        Returns:
+            `id`; `label`, a trusted answer if there is one and else the best supported answer;
+            `status`, which is "unlabelled", "accepted", "doubted", "trusted" or "set aside";
+            `score`, the chance that the label is wrong; `predicted`, the best class on all the
+            evidence, with its `confidence`; and `model_labelled`, true where only a model gave
+            the label.
         """
-        return export(self._state())
+        return predictions.export(self.state())
+
+    def predict(self, data: Dataset) -> pd.DataFrame:
+        """Predict the classes of new items from their content and context. Nothing is stored.
+
+        The items are described as for `add`, and their links may lead to the project's items.
+        Any labels that they have are ignored.
+
+        Returns:
+            A row per item: `id`, `predicted`, and `confidence`, the chance of that class.
+        """
+        state = self.state()
+        new = _new_items(data, state)
+        unused = ingest.with_unused_ids(new, state)
+        grown = ingest.with_items(state, unused, data.folder, data.notes)
+        if grown.campaign.detection is None:
+            raise InputError(status.why_unjudged(grown))
+        rows = pd.DataFrame(predictions.predicted(grown.campaign))[len(state.ids) :]
+        rows.insert(0, "id", np.asarray(item_ids(new.items, new.roles.id)))
+        return rows.reset_index(drop=True)
 
     def history(self) -> pd.DataFrame:
         """Every answer ever given, with its score and fate as they were then.
 
-        The columns are `id, label, annotator, round, trusted, score, fate, time, undone`.
+        The columns are `id, label, annotator, round, trusted, score, fate, time, undone`, `bulk`
+        for verdicts on a whole pattern at once, and `model_labelled`.
         """
         with store.transaction(self.path) as opened:
             return history.all_answers(opened)
 
     def classifier(self) -> Classifier:
-        """The classifier fitted under the project's policy, for new items without context."""
-        state = self._state()
+        """The classifier trained under the project's policy. It uses content alone."""
+        state = self.state()
         if state.setup.multi_label:
-            raise InputError("A project with several labels an item has no classifier. Use export.")
-        model = state.campaign.fit(state.campaign.lesson)
+            raise InputError(
+                "A project with several labels an item has no classifier. Use predict."
+            )
+        model = state.campaign.train(state.campaign.training_set)
         if model is None or not state.campaign.data.content:
             raise InputError("A classifier needs items with content, and some labels.")
         return Classifier(state, model)
@@ -298,23 +372,38 @@ class Project:
     def __repr__(self) -> str:
         return f"<labelkin.Project at {self.path}>"
 
-    def _state(self, opened: store.Store | None = None) -> State:
+    def state(self, opened: store.Store | None = None) -> State:
+        """The project as it stands, for labelkin's own commands and servers. It is not public."""
         if opened is None:
             with store.transaction(self.path) as opened:
-                return self._state(opened)
+                return self.state(opened)
         self._last = State.load(opened, self._classifier, self._last)
         return self._last
 
+    _state = state
+
     def _change(self, plan: _Plan[_Result]) -> _Result:
-        """Plan without the lock, so that others can go on. If one of them got in, plan again."""
+        """Plan a change without the lock, so that others can go on, and then write it.
+
+        If another command has changed the project meanwhile, plan again under the lock. Answers
+        from a browser do not count as such a change, or a busy team would keep the lock taken.
+        """
         version = "SELECT max(event) FROM events WHERE kind != 'keystroke'"
         with store.transaction(self.path) as opened:
-            seen, state = opened.rows(version), self._state(opened)
+            seen, state = opened.rows(version), self.state(opened)
         write = plan(state)
         with store.transaction(self.path, write=True) as opened:
             if opened.rows(version) != seen:
-                write = plan(self._state(opened))
+                write = plan(self.state(opened))
             return write(opened)
+
+
+def _new_items(data: Dataset, state: State) -> Sources:
+    if data.task != "label sets":
+        data._refuse_structure("A project")
+    elif not state.setup.multi_label:
+        raise InputError("The project has one label an item. Leave out --multi-label.")
+    return ingest.under_project_roles(data.sources, state)
 
 
 def _declared(classes: Iterable[str] | None) -> list[str]:

@@ -7,24 +7,26 @@ import pandas as pd
 
 from labelkin.arrays import Ints, Mask
 from labelkin.campaign import page_answers, strategies
-from labelkin.campaign.answer_files import read_answers
-from labelkin.campaign.spelling import spelt_for
+from labelkin.campaign.answer_files import in_known_classes, read_answers
 from labelkin.campaign.state import State
 from labelkin.campaign.status import why_unjudged
-from labelkin.campaign.store import holds
 from labelkin.campaign.store.store import Store
 from labelkin.errors import InputError, Notes, log
 from labelkin.findings import selection
-from labelkin.io.reading import PathLike
+from labelkin.io.outputs import PathLike, mark_replaceable, restrict
+from labelkin.io.reading import read_table
 from labelkin.views import sheet
 from labelkin.views.content import fields
 from labelkin.views.review import review_sheet
 from labelkin.wording import count
 
+BATCH_COLUMNS = {"id", "round", "label", "annotator"}
+BATCH_COLUMNS |= {"verdict", "suggested", "random", "score", "reason"}  # of a review sheet
+
 
 def free(opened: Store, state: State) -> Mask:
     """The items that await no answer, are on nobody's screen, and are still as `state` has them."""
-    taken = holds.held(opened).union(page_answers.touched_since(opened, state.event))
+    taken = page_answers.held(opened).union(page_answers.touched_since(opened, state.event))
     return state.free & ~state.ids.isin(taken).to_numpy(bool)
 
 
@@ -49,35 +51,36 @@ def say_few_are_left(state: State, left: int, among: Mask) -> None:
 
 
 def check_target(out: PathLike | None, project: Path, state: State) -> None:
-    """A batch may replace only an earlier batch, all of whose answers the project holds."""
+    """Refuse to write a batch over anyone's work.
+
+    A filled batch is no longer anyone's work once the project holds all that was typed into it.
+    """
     if out is None:
         return
+    if Path(out).suffix.lower() in (".csv", ".xlsx") and _is_all_stored(out, state):
+        mark_replaceable(out)
     sheet.check_target(out, [project])
-    if (earlier := sheet.existing(out)) is not None and not earlier.find("round"):
-        raise InputError(f"{out} exists, and is no batch. Choose another name.")
-    check_nothing_lost(out, state)
 
 
-def check_nothing_lost(out: PathLike, state: State) -> None:
-    earlier = sheet.existing(out)
-    if earlier is None or not earlier.find("round") or earlier.find("fate"):
-        return
+def _is_all_stored(batch: PathLike, state: State) -> bool:
+    """Whether the file is a batch with no column added, all of whose answers the project holds."""
+    quiet, nothing = Notes(silent=True), np.zeros(0, int)
+    content = fields(state.items.sources, state.setup.columns, nothing, 1, paths=True)
+    ours = {*BATCH_COLUMNS, *content, *(f"content: {name}" for name in content)}
     try:
-        rows, _ = read_answers(out, None, False, Notes(silent=True), state.setup.multi_label)
-        frame = rows.frame.assign(label=spelt_for(state, rows, [], Notes(silent=True)))
-        keys = ["id", "round", "label"]
-        said, held = (pd.MultiIndex.from_frame(one[keys]) for one in (frame, state.answers))
-        lost = not said.isin(held).all()
+        table = read_table(batch, "batch", ["verdict", "label"], quiet)
+        if not table.find("round") or not ours.issuperset(table.columns):
+            return False
+        rows, _ = read_answers(batch, state, None, False, quiet)
+        said = rows.frame.assign(label=in_known_classes(state, rows, [], quiet))
     except InputError:
-        lost = True
-    if lost:
-        raise InputError(
-            f"{out} holds answers that the project does not. Give them with labelkin answer, or "
-            "choose another name."
-        )
+        return False
+    keys = ["id", "round", "label"]
+    held = pd.MultiIndex.from_frame(state.answers[keys])
+    return bool(pd.MultiIndex.from_frame(said[keys]).isin(held).all())
 
 
-def send(state: State, asks: pd.DataFrame, out: PathLike | None) -> pd.DataFrame:
+def send(state: State, asks: pd.DataFrame, out: PathLike | None, project: Path) -> pd.DataFrame:
     """The label is left blank even for a re-check, since the first would sway the second."""
     own = asks[["id", "round"]].reset_index(drop=True).assign(label="")
     sources, items = state.items.sources, state.places(own["id"])
@@ -85,10 +88,13 @@ def send(state: State, asks: pd.DataFrame, out: PathLike | None) -> pd.DataFrame
     batch = sheet.Sheet(own, content, "label", state.choices, state.setup.multi_label)
     if out is not None:
         sheet.write_sheet(batch, out)
+        restrict(out, [project])
     return batch.frame()
 
 
-def send_reviews(state: State, asks: pd.DataFrame, out: PathLike | None) -> pd.DataFrame:
+def send_reviews(
+    state: State, asks: pd.DataFrame, out: PathLike | None, project: Path
+) -> pd.DataFrame:
     audit, items = state.audit, state.places(asks["id"])
     assert audit is not None
     labels = audit.data.labels
@@ -97,4 +103,5 @@ def send_reviews(state: State, asks: pd.DataFrame, out: PathLike | None) -> pd.D
     batch.own.insert(1, "round", asks["round"].to_numpy())
     if out is not None:
         sheet.write_sheet(batch, out)
+        restrict(out, [project])
     return batch.frame()

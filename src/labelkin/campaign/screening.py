@@ -1,17 +1,20 @@
-"""Screen the answers that have no fate yet, and store them with it."""
+"""Screen new answers: give each a score, a weight and a fate, which never change afterwards."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Floats
 from labelkin.campaign.answer_files import COLUMNS
-from labelkin.campaign.state import State
+from labelkin.campaign.state import State, shown_names
+from labelkin.campaign.store import store
 from labelkin.campaign.store.store import Store
 from labelkin.io import cells
 
-RULING = ["score", "weight", "fate"]
+RESULTS = ["score", "weight", "fate"]  # the columns that screening fills in
+FEWEST_FOR_CNLD = 20  # CNLD always rejects the worst of a batch, however small the batch
 
 
 @dataclass(frozen=True)
@@ -24,15 +27,17 @@ class Receipt:
             "doubted", "trusted" or "set aside".
         repeated: How many the project already held, and did not count again.
         blank: How many rows held no answer.
+        model_labelled: How many of those recorded are a model's.
     """
 
     answers: pd.DataFrame
     repeated: int = 0
     blank: int = 0
+    model_labelled: int = 0
 
 
 def screen(state: State) -> pd.DataFrame:
-    """The unscreened rows of `state.answers`, with a ruling and, where doubted, a reason."""
+    """The unscreened rows of `state.answers` with their `RESULTS`, and a reason for each doubt."""
     rows = state.answers[state.answers["weight"].isna()]
     score, doubted = np.full(len(rows), np.nan), np.zeros(len(rows), bool)
     suggested, reason = (np.full(len(rows), "", object) for _ in range(2))
@@ -43,21 +48,23 @@ def screen(state: State) -> pd.DataFrame:
         _, screening = state.campaign.screened()
         labels, names = state.campaign.data.labels, np.array([*state.campaign.names, ""], object)
         weight = screening.weights[item]
-        if screening.detection is not None:
-            results = state.results(screening.detection)
+        if (detection := screening.detection) is not None:
+            results = state.results(detection)
             findings, said = results.findings, rows["label"].to_numpy(object)
-            stands = said == names[labels.given[item]]
-            # An answer that another has replaced is doubted if the best class is not its own.
+            is_label = said == names[labels.given[item]]
             differs = said != names[findings.suggested[item]]
-            doubted = np.where(stands, findings.flagged[item], differs) & ~trusted & ~aside
-            score[stands] = findings.score[item[stands]]
+            doubted = np.where(is_label, findings.flagged[item], differs) & ~trusted & ~aside
+            if detection.chances is not None:
+                own = names[detection.candidates[item]] == said[:, None]
+                score = np.where(aside, np.nan, 1 - (detection.chances[item] * own).sum(axis=1))
+            score[is_label] = findings.score[item[is_label]]
             suggested[doubted] = names[findings.suggested[item[doubted]]]
-            reason[doubted] = "another answer about this item differs"
-            reason[doubted & stands] = results.reasons(item[doubted & stands])
-    if (unheeded := aside & ~trusted).any():
-        unheeded &= ~state.campaign.data.labels.set_aside[item]
-        aside, doubted = aside & ~unheeded, doubted | unheeded
-        reason[unheeded] = "the item keeps the class that another answer gave it"
+            reason[doubted] = "another answer about this item is better supported"
+            reason[doubted & is_label] = results.reasons(item[doubted & is_label])
+    if (outvoted := aside & ~trusted).any():
+        outvoted &= ~state.campaign.data.labels.set_aside[item]
+        aside, doubted = aside & ~outvoted, doubted | outvoted
+        reason[outvoted] = "the item keeps the class that another answer gave it"
     return rows.assign(
         score=np.where(trusted, 0, score),
         weight=np.where(trusted, 1, weight),
@@ -67,21 +74,30 @@ def screen(state: State) -> pd.DataFrame:
     )
 
 
-def save(store: Store, event: int, screened: pd.DataFrame) -> None:
-    """Add the new answers, and fill in the rulings of those that were already stored."""
+def save(opened: Store, event: int, screened: pd.DataFrame) -> None:
+    """Add the new answers, and fill in the results of those that were stored unscreened."""
     new = screened["answer"] == 0
-    store.insert_frame("answers", screened[new][COLUMNS + RULING].assign(event=event))
-    store.connection.executemany(
+    opened.insert_frame("answers", screened[new][COLUMNS + RESULTS].assign(event=event))
+    opened.connection.executemany(
         "UPDATE answers SET score = ?, weight = ?, fate = ? WHERE answer = ? AND fate IS NULL",
-        screened[~new][[*RULING, "answer"]].itertuples(index=False),
+        screened[~new][[*RESULTS, "answer"]].itertuples(index=False),
     )
+
+
+def screen_stored(path: Path, state: State) -> None:
+    """Screen the answers that a browser stored unscreened, both in the file and in `state`."""
+    fewest = FEWEST_FOR_CNLD if state.setup.policy in ("cnld", "probabilistic") else 1
+    if state.answers["weight"].isna().sum() < fewest:
+        return
+    screened = screen(state)
+    with store.transaction(path, write=True) as opened:
+        save(opened, 0, screened)
+    state.answers.loc[screened.index, RESULTS] = screened[RESULTS]
 
 
 def receipt(screened: pd.DataFrame, repeated: int = 0, blank: int = 0) -> Receipt:
-    columns = ["id", "label", "annotator", "round", "fate", "score", "suggested", "reason"]
-    rows = screened[screened["answer"] == 0][columns]
-    return Receipt(
-        rows.sort_values("score", ascending=False, kind="stable", ignore_index=True),
-        repeated,
-        blank,
-    )
+    new = screened[screened["answer"] == 0]
+    new = new.assign(annotator=new["annotator"].mask(new["model"], shown_names(new)))
+    rows = new[["id", "label", "annotator", "round", "fate", "score", "suggested", "reason"]]
+    rows = rows.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+    return Receipt(rows, repeated, blank, int(new["model"].sum()))

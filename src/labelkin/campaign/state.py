@@ -1,6 +1,5 @@
-"""A project at one moment, derived from its live events."""
+"""A project at one moment, derived from the events that are in force."""
 
-import json
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,14 +11,14 @@ import pandas as pd
 from labelkin.arrays import Ints, Mask
 from labelkin.campaign.answers import Answers
 from labelkin.campaign.campaign import Campaign
-from labelkin.campaign.store import kept
+from labelkin.campaign.store import cache
 from labelkin.campaign.store.batches import Batch, join
 from labelkin.campaign.store.setup import Setup
-from labelkin.campaign.store.store import Store
+from labelkin.campaign.store.store import DamagedError, Store
 from labelkin.data.classes import Classes
 from labelkin.data.content import ContentEncoder
 from labelkin.data.encode import Encoding, encode_evidence
-from labelkin.data.encoded import UNNAMED, Encoded
+from labelkin.data.encoded import NONE, UNNAMED, Encoded
 from labelkin.data.features import encode_probs
 from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
@@ -28,27 +27,27 @@ from labelkin.data.structured.lists import members
 from labelkin.data.votes import encode_opinions
 from labelkin.detect.detection import Detection
 from labelkin.errors import Notes
-from labelkin.findings.health.overlaps import set_apart
 from labelkin.findings.ranking import conclude
 from labelkin.io import cells
 from labelkin.views.results import Results
 from labelkin.views.structured.label_sets import SetResults
 
-OCCASION = ["id", "annotator", "round", "trusted"]  # one person has one say on each
-_TYPES: dict[str, Any] = dict.fromkeys(["id", "label", "annotator", "fate"], cells.TEXT) | {
-    "answer": int,
-    "event": int,
-    "round": int,
-    "trusted": bool,
-    "random": bool,
-    "score": float,
-    "weight": float,
-}
+# Of the answers that agree in these columns only the last counts: it corrects the others.
+OCCASION = ["id", "annotator", "round", "trusted"]
+_TYPES: dict[str, Any] = (
+    dict.fromkeys(["id", "label", "annotator", "fate"], cells.TEXT)
+    | dict.fromkeys(["answer", "event", "round"], int)
+    | dict.fromkeys(["trusted", "random", "model"], bool)
+    | dict.fromkeys(["score", "weight"], float)
+)
 
 
 @dataclass(frozen=True)
 class Items:
-    """The items with their content and context, which change far less often than answers do."""
+    """The items with their content and context, which change far less often than answers do.
+
+    `batches` were brought by the `events` of the same positions.
+    """
 
     setup: Setup
     events: list[int]
@@ -64,9 +63,9 @@ class Items:
         events = cls.live_events(store)
         if earlier is not None and earlier.events == events:
             return earlier
-        ((detail,),) = store.rows("SELECT detail FROM events WHERE kind = 'init'")
-        setup = Setup.from_json(json.loads(detail)["setup"])
-        return cls(setup, events, [Batch.from_files(store.files(event)) for event in events])
+        with store.decoding("items"):
+            batches = [Batch.from_files(store.files(event)) for event in events]
+        return cls(Setup.load(store), events, batches)
 
     @cached_property
     def sources(self) -> Sources:
@@ -85,11 +84,15 @@ class Items:
 
 @dataclass(frozen=True)
 class State:
-    """Everything up to `event`.
+    """Everything up to the event numbered `event`.
 
-    `answers` and `asks` are the live rows, oldest first. `declared` are classes that were named
-    ahead, and `drawn` the ids that a spot check drew after they had been ruled on. `fits` holds
-    the jury's `kept` fit.
+    Attributes:
+        answers: The rows of the store's table of that name that are in force, oldest first.
+        asks: The same for the items that were asked.
+        details: The details of the events in force, by event, except for answers in a browser.
+        declared: Classes that were named ahead of any answer.
+        classifier: The user's own classifier, if any.
+        cached: The jury's last fit, as `store/cache.py` keeps it.
     """
 
     event: int
@@ -97,10 +100,11 @@ class State:
     items: Items
     answers: pd.DataFrame
     asks: pd.DataFrame
+    details: dict[int, dict[str, Any]]
     declared: list[str]
     drawn: list[str]
     classifier: Any
-    fits: dict[str, bytes]
+    cached: dict[str, bytes]
 
     @classmethod
     def load(
@@ -110,37 +114,44 @@ class State:
         earlier: "State | None" = None,
         items: Items | None = None,
     ) -> "State":
-        """Only what is new since `earlier` is read, since a reader holds up writers."""
-        live = dict(store.rows("SELECT event, detail FROM live ORDER BY event"))
-        details = [json.loads(detail) for detail in live.values()]
+        """Read a project. Writers wait meanwhile, so only what is new since `earlier` is read."""
+        live = [event for (event,) in store.rows("SELECT event FROM live")]
+        details = store.details("init", "add", "ask", "answer")
 
         def rows(table: str, known: pd.DataFrame | None) -> pd.DataFrame:
             since = 0 if earlier is None else earlier.event + 1
             if known is not None and "weight" in known:  # these may have been screened since
                 since = int(known["event"][known["weight"].isna()].to_numpy().min(initial=since))
-            found = typed(
-                store.table(f"SELECT * FROM {table} WHERE event >= ? ORDER BY event, rowid", since)
-            )
+            query = f"SELECT * FROM {table} WHERE event >= ? ORDER BY event, rowid"
+            with store.decoding("answers"):
+                found = typed(store.table(query, since))
             if known is not None:
                 found = pd.concat([known[known["event"] < since], found])
-            return found[found["event"].isin(list(live))].reset_index(drop=True)
+            return found[found["event"].isin(live)].reset_index(drop=True)
 
-        return cls(
+        state = cls(
             store.last_event(),
             store.last_round(),
             items or Items.load(store, earlier.items if earlier else None),
             rows("answers", earlier.answers if earlier else None),
             rows("asks", earlier.asks if earlier else None),
-            [name for detail in details for name in detail.get("classes", [])],
-            [name for detail in details for name in detail.get("drawn", [])],
+            details,
+            [name for detail in details.values() for name in detail.get("classes", [])],
+            [n for one in store.details("keystroke").values() for n in one.get("drawn", [])],
             classifier,
-            earlier.fits if earlier else kept.read(store),
+            earlier.cached if earlier else cache.read(store),
         )
+        if earlier is None and items is None:
+            named = pd.concat([state.answers["id"], state.asks["id"]])
+            if (state.places(named) == NONE).any():
+                raise DamagedError(store.path, "it has answers about items that it does not hold")
+        return state
 
-    def keep_fit(self, store: Store, event: int) -> None:
-        kept.write(store, event, Items.live_events(store), self.campaign)
+    def cache_fit(self, store: Store, event: int) -> None:
+        cache.write(store, event, Items.live_events(store), self.campaign)
 
     def with_answers(self, rows: pd.DataFrame, declared: list[str]) -> "State":
+        """The state after answers that are not stored yet. Those have the number 0."""
         rows = typed(rows.assign(answer=0, event=0, score=np.nan, weight=np.nan, fate=None))
         answers = pd.concat([self.answers, rows], ignore_index=True) if len(self.answers) else rows
         return replace(
@@ -156,10 +167,12 @@ class State:
         return self.items.sources.ids
 
     def places(self, ids: pd.Series) -> Ints:
+        """The position of each id among the items; NONE for an unknown one."""
         return positions(ids, self.ids)
 
     @cached_property
     def classes(self) -> list[str]:
+        """Every label that was declared or answered. With several labels an item, each is a set."""
         return list(filter(None, dict.fromkeys([*self.declared, *self.answers["label"].unique()])))
 
     @cached_property
@@ -168,16 +181,37 @@ class State:
         return members(self.classes) if self.setup.multi_label else self.classes
 
     @cached_property
-    def counted(self) -> pd.DataFrame:
-        """The answers, less those that their own annotator corrected in the same round.
+    def annotators(self) -> dict[str, bool]:
+        """Everyone who has answered, and whether they are a model."""
+        first = self.answers.drop_duplicates("annotator")
+        return dict(zip(first["annotator"], first["model"].tolist(), strict=True))
 
-        Votes that came with their items from nobody in particular are all counted. An item's last
-        answer stands, so a mere dissent is put first.
+    @cached_property
+    def counted(self) -> pd.DataFrame:
+        """The answers that count, which leaves out those that their annotator has corrected.
+
+        A person corrects an answer by giving another in the same round. A model asked twice would
+        only repeat itself, so its last answer counts alone. Votes that came without a name with
+        their items all count.
         """
         answers = self.answers
         nameless = (answers["annotator"] == UNNAMED).to_numpy(bool)
-        rows = answers[~answers.duplicated(OCCASION, keep="last").to_numpy() | nameless]
-        return rows.iloc[np.argsort(~_dissents(rows), kind="stable")]
+        occasions = answers[OCCASION].assign(round=answers["round"].mask(answers["model"], NONE))
+        return answers[~occasions.duplicated(keep="last").to_numpy() | nameless]
+
+    @cached_property
+    def label_answers(self) -> pd.DataFrame:
+        """The answers that agree with their item's label, with that item's position."""
+        rows = self.counted.assign(item=self.campaign.answers.item)
+        standing = self.campaign.data.labels.standing[rows["item"]]
+        return rows[(self.campaign.answers.label == standing) & (standing != NONE)]
+
+    @cached_property
+    def model_labelled(self) -> Mask:
+        """The items whose label was given by a model, and by no person."""
+        by_people = self.label_answers["item"][~self.label_answers["model"]]
+        labelled = self.campaign.data.labels.standing != NONE
+        return np.asarray(labelled & (np.bincount(by_people, minlength=len(labelled)) == 0))
 
     @cached_property
     def waiting(self) -> pd.DataFrame:
@@ -188,14 +222,16 @@ class State:
 
     @cached_property
     def free(self) -> Mask:
+        """The items that await no answer."""
         free = np.ones(len(self.ids), bool)
         free[self.places(self.waiting["id"])] = False
         return free
 
     @cached_property
     def campaign(self) -> Campaign:
+        """The same state as arrays."""
         rows, sources, classes = self.counted, self.items.sources, Classes.named(self.classes)
-        who, people = pd.factorize(rows["annotator"].replace("", UNNAMED), sort=True)
+        who, people = pd.factorize(shown_names(rows), sort=True)
         answers = Answers(
             self.places(rows["id"]),
             classes.codes(rows["label"]),
@@ -220,9 +256,9 @@ class State:
         if self.setup.multi_label:
             evidence = replace(evidence, probs=None)
             sets = LabelSets(evidence, self.choices, probs)
-        recall = partial(kept.recall, self.fits, self.items.events)
-        policy = self.setup.updating()
-        return Campaign(evidence, answers, policy, settings, list(people), sets, recall)
+        cached_fit = partial(cache.look_up, self.cached, self.items.events)
+        policy = self.setup.full_policy()
+        return Campaign(evidence, answers, policy, settings, list(people), sets, None, cached_fit)
 
     @property
     def encoding(self) -> Encoding:
@@ -233,7 +269,6 @@ class State:
         seed = self.setup.seed
         if (edits := self.campaign.edits) is not None:
             return SetResults.of(edits, self.items.sources, self.encoding, Path(), seed, [])
-        detection = set_apart(self.campaign.data, detection)
         findings = conclude(self.campaign.data, detection, seed)
         return Results(
             self.items.sources, self.encoding, Path(), "jury", seed, detection, findings, []
@@ -241,19 +276,24 @@ class State:
 
     @cached_property
     def audit(self) -> Results | None:
-        """None while the jury has too little to go on."""
-        verdict = self.campaign.verdict
-        return None if verdict is None else self.results(verdict)
+        """The jury's results; None while it has too little to go on."""
+        detection = self.campaign.detection
+        return None if detection is None else self.results(detection)
+
+    @cached_property
+    def doubted(self) -> Mask:
+        """The labels that the jury flags and that nobody has reviewed."""
+        if self.audit is None:
+            return np.zeros(len(self.ids), bool)
+        return self.audit.findings.flagged & self.campaign.data.labels.unverified
 
 
-def _dissents(answers: pd.DataFrame) -> Mask:
-    """Untrusted answers that no class fits, about items to which someone else gave one."""
-    said = answers[~answers["trusted"]]
-    none = said[said["label"] == ""].reset_index(names="row")
-    pairs = none.merge(said[said["label"] != ""], on="id", suffixes=("", "_other"))
-    others = (pairs["annotator"] != pairs["annotator_other"]) | (pairs["annotator"] == "")
-    return answers.index.isin(pairs["row"][others])
+def shown_names(answers: pd.DataFrame) -> pd.Series:
+    """Each answer's annotator as users see them, so that a model is never taken for a person."""
+    names = answers["annotator"].replace("", UNNAMED)
+    return names.mask(answers["model"], names + " (model-labelled)")
 
 
 def typed(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows from the store, with each column in its proper type."""
     return rows.astype({name: kind for name, kind in _TYPES.items() if name in rows})

@@ -3,16 +3,18 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from labelkin.campaign.progress import gain_from_doubling
-from labelkin.campaign.state import State
-from labelkin.data.encoded import NONE, UNNAMED
+from labelkin.campaign.campaign import Campaign
+from labelkin.campaign.state import State, shown_names
+from labelkin.data.encoded import NONE, Labels
 from labelkin.detect import jury
 from labelkin.detect.detection import FEWEST_LABELS
 from labelkin.views.summary import records, summarise
 from labelkin.wording import percent
 
+WORTHWHILE = 0.01  # the least gain in accuracy that is worth doubling the labels for
 FROM_AUDIT = [
     "flagged",
     "overruled",
@@ -53,6 +55,8 @@ def progress(state: State) -> dict[str, Any]:
         "labelled": int((labels.standing != NONE).sum()),
         "trusted": int((labels.verified != NONE).sum()),
         "set_aside": int(labels.set_aside.sum()),
+        "doubted": int(state.doubted.sum()),
+        "model_labelled": int(state.model_labelled.sum()),
         "waiting": len(state.waiting),
         "answers": len(state.answers),
         "strategy": setup.strategy,
@@ -79,8 +83,8 @@ def why_unjudged(state: State) -> str:
         return f"The labels cannot be judged yet: that takes {FEWEST_LABELS} in two classes."
     if state.setup.roles.image:
         return (
-            "The labels cannot be judged: pictures alone are no evidence. labelkin extract "
-            "makes features and attributes of them."
+            "The labels cannot be judged: pictures alone are no evidence. Start the project "
+            "with --embed to judge the labels by the pictures."
         )
     return "The labels cannot be judged: the items have no content, links or attributes."
 
@@ -89,33 +93,59 @@ def answers_by_annotator(state: State) -> pd.DataFrame:
     """Plain counts, which need no jury. The busiest come first."""
     answers = state.answers
     marks = {"answers": 1, "trusted": answers["trusted"], "no_class_fits": answers["label"] == ""}
-    tallies = pd.DataFrame(marks).groupby(answers["annotator"].replace("", UNNAMED)).sum()
+    tallies = pd.DataFrame(marks).groupby(shown_names(answers)).sum()
     return tallies.sort_values("answers", ascending=False, kind="stable").reset_index()
 
 
 def rounds(state: State) -> pd.DataFrame:
-    """Round 0 holds the labels that came with the items, and their annotators' corrections."""
-    answers = state.answers
+    """A row per round. Round 0 holds the labels that came with the items.
+
+    Each label that is doubted now counts in the round that first gave it, so that the column adds
+    up to the number of doubted labels.
+    """
+    answers, first = state.answers, state.label_answers.drop_duplicates("item")
     tallies = {
         "asked": state.asks.groupby("round").size(),
         "answers": answers.groupby("round").size(),
         "trusted": answers.groupby("round")["trusted"].sum(),
-        "doubted": (answers["fate"] == "doubted").groupby(answers["round"]).sum(),
+        "doubted": first[state.doubted[first["item"]]].groupby("round").size(),
     }
     return pd.DataFrame(tallies).fillna(0).astype(int).sort_index().reset_index()
 
 
 def _outlook(state: State) -> tuple[bool | None, str]:
+    """Whether more labels help, or None if that is not known, and a sentence that says so."""
     if state.setup.multi_label:
         return None, "Whether more labels help is not estimated for several labels an item."
-    found = gain_from_doubling(state.campaign)
-    if found is None:
+    if (found := gain_from_doubling(state.campaign)) is None:
         return None, "It is too early to tell whether more labels help."
-    change = f"doubling the labels to this many changed the accuracy by {found.gain:+.1%}"
-    change += f" ± {percent(found.error)}"
-    opening = {
-        True: "More labels still help",
-        False: "More labels hardly help now",
-        None: "It is not clear whether more labels help",
-    }
-    return found.helps, f"{opening[found.helps]}: {change}."
+    gain, error = found
+    change = f"doubling the labels to this many changed the accuracy by {gain:+.1%}"
+    change += f" ± {percent(error)}."
+    if gain >= max(WORTHWHILE, 1.5 * error):
+        return True, f"More labels still help: {change}"
+    if gain + error < 2 * WORTHWHILE:
+        return False, f"More labels hardly help now: {change}"
+    return None, f"It is not clear whether more labels help: {change}"
+
+
+def gain_from_doubling(campaign: Campaign) -> tuple[float, float] | None:
+    """How much accuracy the second half of the labels added, and the standard error of that.
+
+    A random half of the labels is hidden and predicted from the rest. The jury's usual guess at
+    each label is made from all the others, which gives the comparison.
+    """
+    data, detection, standing = campaign.data, campaign.detection, campaign.data.labels.standing
+    coin = np.random.default_rng(campaign.settings.seed).random(len(data)) < 0.5
+    half = data.relabelled(
+        Labels.unreviewed(np.where(coin, NONE, standing), data.labels.verified != NONE)
+    )
+    hidden = coin & (standing != NONE)
+    if detection is None or detection.weak or not jury.can_judge(half) or not hidden.any():
+        return None
+    guesses = detection.guess, jury.detect(half, campaign.settings).guess
+    with_all, with_half = (
+        np.equal(guess, standing)[hidden].astype(float) for guess in map(np.asarray, guesses)
+    )
+    lead = with_all - with_half
+    return float(lead.mean()), float(np.sqrt((lead @ lead) + 1) / len(lead))

@@ -2,26 +2,34 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from labelkin.cli.options import AsJson, DataOptions, Seed, flag, takes_data, takes_more_data
-from labelkin.cli.receipt import show_receipt, summarise, tally
-from labelkin.cli.summary import show_annotators, show_confusions, show_next_step, show_patterns
+from labelkin.cli.summary import (
+    NAME_WIDTH,
+    show_annotators,
+    show_confusions,
+    show_next_step,
+    show_patterns,
+)
 from labelkin.cli.terminal import say, show_commands, show_json, show_table
 from labelkin.errors import InputError
-from labelkin.wording import count
+from labelkin.wording import count, shorten
 
 if TYPE_CHECKING:
     from labelkin.campaign.project import Project
+    from labelkin.campaign.screening import Receipt
+    from labelkin.data.dataset import Dataset
 
+DOUBTS_SHOWN = 10
 STRATEGIES = "value, teach, random, entropy, margin, batch-rank or caal."
 
 ProjectPath = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's file.")]
 Classes = Annotated[
     list[str] | None,
-    typer.Option("--class", metavar="NAME", help="A class to accept as it is spelt. Repeatable."),
+    typer.Option("--class", metavar="NAME", help="Declare a class. Repeatable."),
 ]
 
 
@@ -60,12 +68,12 @@ def init(
         seed=seed,
     )
     fates = made.history()["fate"].value_counts().to_dict()
-    used = usage(dataset._sources, made._state().encoding, made._state().choices)
+    used = usage(dataset.sources, made.state().encoding, made.state().choices)
     if as_json:
         show_json({"items": len(dataset), "answers": fates, "used": used})
         return
     say(
-        f"Started {project} with {count(len(dataset), 'item')} and {tally(fates, 'label')}.",
+        f"Started {project} with {count(len(dataset), 'item')} and {_tally(fates, 'label')}.",
         "bold",
     )
     show_table("Used", ((role, "; ".join(parts)) for role, parts in used.items()))
@@ -89,16 +97,14 @@ def add(
             raise InputError(f"{flag(min(others))} describes ITEMS, and none are given.")
         items, receipt = 0, opened.add(**data.given, classes=classes)
     else:
-        if (setup := opened._state().setup).multi_label:
-            data = replace(data, given=data.given | {"multi_label": True})
-        dataset = data.read(usual_id=setup.roles.id)
+        dataset = _read_for(opened, data)
         items, receipt = len(dataset), opened.add(dataset, classes=classes)
     if as_json:
-        show_json({"items": items} | summarise(receipt))
+        show_json({"items": items} | _summary(receipt))
     else:
         say(f"Added {count(items, 'item') if items else 'the context'}.", "bold")
         if len(receipt.answers):
-            show_receipt(receipt)
+            _show_receipt(receipt)
 
 
 def ask(
@@ -125,7 +131,7 @@ def ask(
         if waiting
         else opened.ask(number, strategy=strategy, out=out, review=review)
     )
-    rechecks = int(batch["id"].isin(opened._state().answers["id"]).sum())
+    rechecks = int(batch["id"].isin(opened.state().answers["id"]).sum())
     if as_json:
         rounds = sorted(set(batch["round"].tolist()))
         show_json({"items": len(batch), "rechecks": rechecks, "rounds": rounds})
@@ -155,15 +161,20 @@ def answer(
     trusted: Annotated[
         bool, typer.Option("--trusted", help="The answers are known to be right.")
     ] = False,
+    model: Annotated[
+        bool, typer.Option("--model", help="The annotator is a model, and not a person.")
+    ] = False,
     classes: Classes = None,
     as_json: AsJson = False,
 ) -> None:
     """Record answers, and screen them against their context."""
-    receipt = _open(project).answer(answers, annotator=annotator, trusted=trusted, classes=classes)
+    receipt = _open(project).answer(
+        answers, annotator=annotator, trusted=trusted, model=model, classes=classes
+    )
     if as_json:
-        show_json(summarise(receipt))
+        show_json(_summary(receipt))
     else:
-        show_receipt(receipt)
+        _show_receipt(receipt)
 
 
 def status(project: ProjectPath, as_json: AsJson = False) -> None:
@@ -172,9 +183,10 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
     if as_json:
         show_json(found)
         return
+    by_model = f", {found['model_labelled']:,} model-labelled" * bool(found["model_labelled"])
     say(
         f"{found['labelled']:,} of {count(found['items'], 'item')} labelled: {found['trusted']:,} "
-        f"trusted. {found['set_aside']:,} set aside; {found['waiting']:,} awaiting an answer.",
+        f"trusted{by_model}. {found['set_aside']:,} set aside; {found['waiting']:,} awaited.",
         "bold",
     )
     for sentence in (*found["headline"], found["outlook"]):
@@ -201,9 +213,15 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
         show_next_step(step, next_command(project, step))
 
 
-def undo(project: ProjectPath) -> None:
+def undo(
+    project: ProjectPath,
+    annotator: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Take back this person's last answers instead."),
+    ] = None,
+) -> None:
     """Take back the last change. Its answers stay in the history."""
-    say(f"Took back {_open(project).undo()}.")
+    say(f"Took back {_open(project).undo(annotator)}.")
 
 
 def export(
@@ -216,18 +234,80 @@ def export(
     ] = False,
 ) -> None:
     """Write every item's label, status and prediction."""
-    from labelkin.campaign.questions import check_nothing_lost
-    from labelkin.io.writing import TABLE_SUFFIXES, check_outputs, write_table
+    from labelkin.io.outputs import check_outputs
+    from labelkin.io.writing import TABLE_SUFFIXES, write_table
 
     check_outputs([(out, TABLE_SUFFIXES)], [project])
     opened = _open(project)
-    check_nothing_lost(out, opened._state())
     table = opened.history() if history else opened.export()
-    write_table(table, out)
+    write_table(table, out, sources=[project])
     say(f"Wrote {count(len(table), 'answer' if history else 'item')} to {out}.")
+    if not history and (by_model := int(table["model_labelled"].sum())):
+        say(f"{by_model:,} of the labels are model-labelled: no person has given or checked them.")
+
+
+@takes_data
+def predict(
+    project: ProjectPath,
+    data: DataOptions,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the table.")] = Path(
+        "predictions.csv"
+    ),
+) -> None:
+    """Predict the classes of new items, from their content and context.
+
+    The items are described as for add, and are not stored. Links may lead to the project's items.
+    """
+    from labelkin.io.outputs import check_outputs
+    from labelkin.io.writing import TABLE_SUFFIXES, write_table
+
+    sources = [project, *data.paths()]
+    check_outputs([(out, TABLE_SUFFIXES)], sources)
+    opened = _open(project)
+    table = opened.predict(_read_for(opened, data))
+    write_table(table, out, sources=sources)
+    say(f"Wrote the predictions for {count(len(table), 'item')} to {out}.")
 
 
 def _open(path: Path) -> "Project":
     from labelkin.campaign.project import Project
 
     return Project.open(path)
+
+
+def _read_for(project: "Project", data: DataOptions) -> "Dataset":
+    """Read new items in the way that the project's first ones were read."""
+    setup = project.state().setup
+    usual = {"multi_label": setup.multi_label}
+    return replace(data, given=usual | data.given).read(usual_id=setup.roles.id)
+
+
+def _tally(fates: dict[Any, int], noun: str) -> str:
+    """'50 answers (45 accepted, 5 doubted)'."""
+    parts = ", ".join(f"{number:,} {fate}" for fate, number in fates.items())
+    return count(sum(fates.values()), noun) + (f" ({parts})" if parts else "")
+
+
+def _summary(receipt: "Receipt") -> dict[str, Any]:
+    from labelkin.views.summary import records
+
+    return {
+        "answers": receipt.answers["fate"].value_counts().to_dict(),
+        "repeated": receipt.repeated,
+        "blank": receipt.blank,
+        "model_labelled": receipt.model_labelled,
+        "doubted": records(receipt.answers[receipt.answers["fate"] == "doubted"]),
+    }
+
+
+def _show_receipt(receipt: "Receipt") -> None:
+    found = _summary(receipt)
+    by_model = 0 < receipt.model_labelled == len(receipt.answers)
+    say(f"Recorded {_tally(found['answers'], 'model-labelled ' * by_model + 'answer')}.", "bold")
+    if receipt.repeated or receipt.blank:
+        say(f"Skipped {receipt.repeated:,} already recorded and {receipt.blank:,} blank.")
+    rows = (
+        [*(shorten(row[name], NAME_WIDTH) for name in ("id", "label", "suggested")), row["reason"]]
+        for row in found["doubted"][:DOUBTS_SHOWN]
+    )
+    show_table("The most doubted", rows, ["id", "answered", "suggested", "reason"])

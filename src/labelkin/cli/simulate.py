@@ -46,7 +46,7 @@ def _command(name: str) -> Callable[..., None]:
         from labelkin.experiments import paper
         from labelkin.experiments.mistakes import Noise
         from labelkin.experiments.protocol import prepare
-        from labelkin.io.writing import prepare_folder
+        from labelkin.io.outputs import prepare_folder
         from labelkin.views.summary import records
 
         if split is not None:
@@ -54,7 +54,7 @@ def _command(name: str) -> Callable[..., None]:
                 data, given=data.given | {"ignore": [*data.given.get("ignore", []), split]}
             )
         dataset = data.read()
-        noises = [Noise.parse(text, dataset._encoding.classes) for text in noise or []]
+        noises = [Noise.parse(text, dataset.encoding.classes) for text in noise or []]
         prepared = prepare(dataset, split, runs, batches, seed)
         prepare_folder(out, [f"{name}.csv"], data.paths())
         outcome = getattr(paper, name)(paper.Bench(*prepared, noises, share, out))

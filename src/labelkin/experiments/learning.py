@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Ints, rank
-from labelkin.campaign import pseudo, strategies
+from labelkin.campaign import strategies
 from labelkin.campaign.answers import Answers
 from labelkin.campaign.campaign import Campaign, Policy, Screening
-from labelkin.campaign.policies import POLICIES, as_screened, by_context
+from labelkin.campaign.policies import FILTERS, POLICIES, judge_by_context, with_pseudo_labels
 from labelkin.campaign.strategies.value import MOST_ANSWERS
 from labelkin.detect.detection import BETA, Settings
 from labelkin.experiments.mistakes import Noise
@@ -59,8 +59,8 @@ def rounds(run: Run, truth: Truth, variant: Variant, share: float) -> Iterator[C
         attempts = np.bincount(campaign.answers.item, minlength=len(free))[asked]
         if variant.pseudo:
             arrived = np.isin(np.arange(len(free)), np.concatenate(run.batches[: number + 1]))
-            keep = pseudo.FILTERS[variant.pseudo]
-            campaign = replace(campaign, policy=pseudo.with_pseudo_labels(policy, keep, arrived))
+            keep = FILTERS[variant.pseudo]
+            campaign = replace(campaign, policy=with_pseudo_labels(policy, keep, arrived))
         campaign, _ = campaign.with_answers(Answers.of(asked, said[attempts, asked])).screened()
         yield campaign
 
@@ -70,8 +70,8 @@ def _scored(
 ) -> dict[str, Any]:
     """`with_context` is the accuracy of what `export` would predict, where the jury sat anyway."""
     accuracy, balanced = truth.accuracy(run.test, campaign.chances[run.test].argmax(axis=1))
-    verdict = campaign.verdict if variant.policy == "repair" else None
-    predicted = None if verdict is None else verdict.candidates[run.test, 0]
+    detection = campaign.detection if variant.policy == "repair" else None
+    predicted = None if detection is None else detection.candidates[run.test, 0]
     return {
         "strategy": variant.strategy,
         "policy": variant.policy,
@@ -94,10 +94,10 @@ def _knowing(truth: Truth, exact: bool) -> Policy:
 
     def screen(campaign: Campaign, fresh: Ints) -> Screening:
         wrong = truth.wrong(fresh, campaign.data.labels.given[fresh])
-        number = wrong.sum() if exact else by_context(campaign, fresh)[0].flagged.sum()
+        number = wrong.sum() if exact else judge_by_context(campaign, fresh)[0].flagged.sum()
         wrong_first = fresh[rank(wrong * 1.0, np.random.default_rng(campaign.settings.seed))]
         weights = np.ones(len(campaign.data))
         weights[wrong_first[:number]] = 0
         return Screening(weights)
 
-    return Policy(screen, as_screened)
+    return Policy(screen, Campaign.as_screened)

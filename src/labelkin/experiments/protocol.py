@@ -85,7 +85,7 @@ def prepare(
     data: Dataset, split: str | None, runs: int, batches: int, seed: int
 ) -> tuple[list[Run], Truth]:
     """Take the labels as true. Without a `split` column, each run tests on another tenth."""
-    sources, arrays = data._sources, data._encoding.arrays
+    sources, arrays = data.sources, data.encoding.arrays
     truth = arrays.labels.standing
     if len(np.unique(truth[truth != NONE])) < 2:
         raise InputError(f"{sources.items.name} needs labels in two classes or more to simulate.")

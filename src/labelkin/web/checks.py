@@ -6,7 +6,6 @@ import pandas as pd
 
 from labelkin.campaign import page_answers
 from labelkin.campaign.page_answers import Change
-from labelkin.campaign.spelling import slip_for
 from labelkin.campaign.state import Items
 from labelkin.campaign.store.store import Store
 from labelkin.data.classes import NO_CLASS_FITS, Classes
@@ -15,7 +14,7 @@ from labelkin.data.structured.lists import join, members
 from labelkin.errors import InputError
 from labelkin.io import limits
 from labelkin.web.snapshot import Snapshot
-from labelkin.wording import quote
+from labelkin.wording import near_spelling, quote
 
 
 class Refusal(Exception):
@@ -61,7 +60,7 @@ def _spelt(label: str, classes: list[str], confirmed: bool) -> str:
         return str(classes[code])
     if len(classes) >= limits.CLASSES:
         raise Refusal(f"There is no class {quote(label)}, and the limit is {limits.CLASSES:,}.")
-    if not confirmed and (near := slip_for(label, classes)):
+    if not confirmed and (near := near_spelling(label, classes)):
         raise Refusal(
             f"{quote(label)} looks like a slip for {quote(near)}.", meant=near, typed=label
         )

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from labelkin.campaign import page_answers
+from labelkin.campaign import history, page_answers
 from labelkin.campaign.page_answers import Change
-from labelkin.campaign.store import holds, store
+from labelkin.campaign.store import store
 from labelkin.campaign.store.store import Store
 from labelkin.data.structured.lists import members
 from labelkin.web.checks import checked
@@ -94,7 +94,7 @@ class Queue:
                 if skipped in person.skipped:
                     self._put_back(who, [person.skipped[skipped][1]])
                 return self._deal(opened, who)
-            names = page_answers.take_back(opened, event, None if anyones else who.annotator)
+            names = history.take_back(opened, event, who.annotator)
             kept = [person.answered[name] for name in names if name in person.answered]
             touched = page_answers.touched_since(opened, event)
             entries = [one for one in kept if one["id"] not in touched]
@@ -110,22 +110,22 @@ class Queue:
             lost: dict[str, str] | None = None
             if said := page_answers.answered_since(opened, seen).get(name):
                 lost = {"annotator": said[0], "label": said[1]}
-            elif name in holds.held(opened, who.page).union(
+            elif name in page_answers.held(opened, who.page).union(
                 page_answers.touched_since(opened, seen)
             ):
                 lost = {}
             elif self._shown.get(who.page, {"id": name})["id"] == name:  # else this poll is late
-                holds.hold(opened, who.page, name)
+                page_answers.hold(opened, who.page, name)
             return self._surroundings(opened, who) | {"lost": lost}
 
     def leave(self, who: Visitor) -> None:
         with self._transaction() as opened:
             self._put_back(who, [])
-            holds.hold(opened, who.page, None)
+            page_answers.hold(opened, who.page, None)
 
     def release_all(self) -> None:
         with self._transaction() as opened:
-            holds.clear(opened)
+            page_answers.release_all(opened)
 
     @contextmanager
     def _transaction(self) -> Iterator[Store]:
@@ -145,7 +145,7 @@ class Queue:
 
     def _deal(self, opened: Store, who: Visitor) -> Turn:
         follower, person, shown = self.follower, self._person(who), self._shown.pop(who.page, None)
-        snapshot, held = follower.snapshot, holds.held(opened, who.page)
+        snapshot, held = follower.snapshot, page_answers.held(opened, who.page)
         if who.mode == "label":
             ranked = [one for one in snapshot.to_label if who.annotator not in one["answered_by"]]
         else:
@@ -164,7 +164,7 @@ class Queue:
         person.skipped = {name: one for name, one in person.skipped.items() if is_open(one[1])}
         entries = [one for one in entries if is_open(one) and one["id"] not in person.skipped]
         item = next((one for one in entries if one["id"] not in held), None)
-        holds.hold(opened, who.page, item["id"] if item else None)
+        page_answers.hold(opened, who.page, item["id"] if item else None)
         if item is not None:
             self._shown[who.page] = item
             person.dealt += item is not shown and person.returned.pop(item["id"], None) is None

@@ -120,7 +120,7 @@ def _spot_checks(state: State, kin: Kin, ahead: int) -> list[Entry]:
 
 
 def _to_label(state: State, items: Ints) -> list[Entry]:
-    ids, answers, verdict = state.ids.take(items), state.answers, state.campaign.verdict
+    ids, answers, verdict = state.ids.take(items), state.answers, state.campaign.detection
     first = [] if state.audit is None else state.audit.telling_columns
     contents = whole_items(state.items.sources, state.setup.columns, items, first)
     said = answers[answers["id"].isin(ids)].groupby("id")["annotator"].agg(list).to_dict()

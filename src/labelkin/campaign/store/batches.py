@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,18 @@ from pyarrow import parquet
 
 from labelkin.arrays import Floats, Matrix
 from labelkin.campaign.store.setup import Setup
+from labelkin.data.embeddings import embed
 from labelkin.data.sources import Sources
 from labelkin.io import cells
 from labelkin.io.table import Table
-from labelkin.models.embedding import embed
 
 
 @dataclass(frozen=True)
 class Batch:
-    """`items` has the ids and the columns that are evidence; labels are kept as answers."""
+    """The evidence that one `init` or `add` brought. Its labels are stored apart, as answers.
+
+    `items` has only the columns that are content or context, all as text.
+    """
 
     ids: pd.Series
     items: pd.DataFrame
@@ -32,7 +36,7 @@ class Batch:
     embeddings: Floats | None = None
 
     @classmethod
-    def of(cls, sources: Sources, setup: Setup) -> "Batch":
+    def of(cls, sources: Sources, setup: Setup, folder: Path) -> "Batch":
         table, roles, content = sources.items, setup.roles, setup.columns
         fix = "Every batch needs the columns that the project started with."
         words = [*content.text, *content.categories, *roles.group, *roles.tags, roles.sequence]
@@ -48,8 +52,10 @@ class Batch:
         items = pd.DataFrame(columns, table.frame.index)
         probs = None if sources.probs is None else sources.probs.frame
         embedded = sources.embeddings
-        if len(table) and (embedded is None or setup.revision not in (None, sources.revision)):
-            made = embed(table, roles, setup.revision, sources.scheduler)
+        if len(table) and (sources.revision is None or sources.revision != setup.revision):
+            own = replace(roles, image=sources.roles.image)
+            revision, held = setup.revision, sources.pictures
+            made = embed(table, own, revision, sources.scheduler, folder=folder, held=held)
             embedded = made.vectors if made else None
         return cls(
             sources.ids, items, sources.features, probs, sources.links, sources.attributes, embedded
@@ -104,7 +110,7 @@ class Batch:
 
 
 def _plain(table: Table, column: str, numeric: bool) -> pd.Series:
-    """Text that reads the same whatever file it came from: a decimal comma becomes a point."""
+    """A column as text that reads the same from any file: a decimal comma becomes a point."""
     text = table.text(column)
     if numeric:
         values, _ = table.try_numbers(column)

@@ -6,6 +6,7 @@ change to what is stored, such as a renamed setting or a new table, adds one ste
 """
 
 import json
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from sqlite3 import Connection
@@ -13,7 +14,18 @@ from typing import Any
 
 # A step runs inside the upgrade's one transaction, so it must not commit or use `executescript`.
 Step = Callable[[Connection], None]
-STEPS: list[Step] = []  # the first leads from format 1 to format 2
+
+
+def _to_format_2(connection: Connection) -> None:
+    """Add a checksum to each stored file, and the mark of a model's answer."""
+    connection.create_function("crc32", 1, zlib.crc32)
+    connection.execute("DELETE FROM files WHERE name GLOB 'fit-*'")
+    connection.execute("ALTER TABLE files ADD COLUMN checksum INTEGER")
+    connection.execute("UPDATE files SET checksum = crc32(content)")
+    connection.execute("ALTER TABLE answers ADD COLUMN model INTEGER NOT NULL DEFAULT 0")
+
+
+STEPS: list[Step] = [_to_format_2]
 
 
 def latest_format() -> int:
@@ -21,7 +33,7 @@ def latest_format() -> int:
 
 
 def migrate(connection: Connection, version: int) -> None:
-    """From format `version` to the latest, within the caller's transaction."""
+    """Upgrade from format `version` to the latest, within the caller's transaction."""
     for step in STEPS[version - 1 :]:
         step(connection)
     connection.execute(f"PRAGMA user_version = {latest_format()}")

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, TypeVar
 
 from labelkin.campaign.campaign import Policy
-from labelkin.campaign.policies import POLICIES
-from labelkin.campaign.pseudo import FILTERS, with_pseudo_labels
+from labelkin.campaign.policies import FILTERS, POLICIES, with_pseudo_labels
+from labelkin.campaign.store.store import Store
 from labelkin.campaign.strategies import STRATEGIES
 from labelkin.data.columns import ContentColumns
 from labelkin.data.roles import Roles
@@ -18,7 +18,10 @@ _Part = TypeVar("_Part")
 
 @dataclass(frozen=True)
 class Setup:
-    """`classifier` only names a user's own, since no object is ever stored.
+    """A project's settings.
+
+    `classifier` is only the class name of a user's own classifier, since no object is ever stored.
+    `revision` pins the embedding model, so that later items get vectors like the first ones.
 
     The fields, with those of `Roles` and `ContentColumns`, are stored by name. A new one needs a
     default; to rename or drop one, see `migrations.py`.
@@ -32,7 +35,7 @@ class Setup:
     beta: float
     seed: int
     classifier: str | None
-    revision: str | None = None  # of the embedding model; the first release recorded none
+    revision: str | None = None
     multi_label: bool = False
 
     def __post_init__(self) -> None:
@@ -54,7 +57,8 @@ class Setup:
     def settings(self, classifier: Any) -> Settings:
         return Settings(classifier, self.seed, self.beta)
 
-    def updating(self) -> Policy:
+    def full_policy(self) -> Policy:
+        """The update policy, with pseudo-labelling if that was chosen."""
         policy = POLICIES[self.policy]
         return with_pseudo_labels(policy, FILTERS[self.pseudo]) if self.pseudo else policy
 
@@ -62,12 +66,14 @@ class Setup:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Setup":
-        parts: dict[str, Any] = {
-            "roles": _restored(Roles, stored["roles"]),
-            "columns": _restored(ContentColumns, stored["columns"]),
-        }
-        return _restored(cls, stored | parts)
+    def load(cls, store: Store) -> "Setup":
+        with store.decoding("settings"):
+            (stored,) = (detail["setup"] for detail in store.details("init").values())
+            parts: dict[str, Any] = {
+                "roles": _restored(Roles, stored["roles"]),
+                "columns": _restored(ContentColumns, stored["columns"]),
+            }
+            return _restored(cls, stored | parts)
 
 
 def _restored(kind: type[_Part], stored: dict[str, Any]) -> _Part:

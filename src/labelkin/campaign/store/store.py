@@ -1,12 +1,13 @@
 """The project file: one SQLite database, in which each change is one transaction.
 
-Rows are only ever added, except that an answer's screening may be filled in later, and that one
-`kept` fit replaces another.
-An undo is an event too, and hides the rows of the event that it names.
+Every change is an event, and its rows carry that event's number. An undo is an event too: it hides
+the event that it names, and the view `live` lists those that are still in force. Rows are only ever
+added, except that an answer's score may be filled in later, and that the cached fit is replaced.
 """
 
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
@@ -19,18 +20,18 @@ import pandas as pd
 
 from labelkin.campaign.store import migrations
 from labelkin.errors import InputError, log
-from labelkin.io.writing import copy_access, draft_beside
+from labelkin.io.outputs import creating
 
 APPLICATION = 0x4C4B494E  # "LKIN"
 WAIT_SECONDS = 600
 TRY_SECONDS = 0.25
-PIECE_BYTES = 1 << 26
+PIECE_BYTES = 1 << 26  # SQLite holds no blob over 1 GB, so files are stored in pieces
 
 _SCHEMA = f"""
 PRAGMA application_id = {APPLICATION};
 CREATE TABLE events (
     event INTEGER PRIMARY KEY,
-    kind TEXT NOT NULL,  -- init, add, ask, answer, keystroke or undo
+    kind TEXT NOT NULL,  -- init, add, ask, answer, keystroke (one change in a browser) or undo
     time TEXT NOT NULL,
     detail TEXT NOT NULL,  -- JSON
     undoes INTEGER UNIQUE REFERENCES events
@@ -43,6 +44,7 @@ CREATE TABLE files (  -- Parquet, npy or npz, in pieces
     name TEXT NOT NULL,
     piece INTEGER NOT NULL,
     content BLOB NOT NULL,
+    checksum INTEGER,  -- CRC-32 of the content, which SQLite does not check
     PRIMARY KEY (event, name, piece)
 );
 CREATE TABLE pictures (
@@ -67,7 +69,8 @@ CREATE TABLE answers (
     random INTEGER NOT NULL,
     score REAL,
     weight REAL,
-    fate TEXT  -- trusted, accepted, doubted or set aside; NULL until screened
+    fate TEXT,  -- trusted, accepted, doubted or set aside; NULL until screened
+    model INTEGER NOT NULL DEFAULT 0  -- whether the annotator is a model
 );
 CREATE INDEX answers_by_event ON answers (event);
 CREATE INDEX asks_by_event ON asks (event);
@@ -75,11 +78,43 @@ CREATE INDEX asks_by_round ON asks (round);
 """
 
 
-class Store:
-    """One open transaction."""
+class DamagedError(InputError):
+    """The project's file holds something that labelkin did not write."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self.connection = connection
+    def __init__(self, path: Path, sign: object) -> None:
+        super().__init__(
+            f"The project {path} is damaged: {sign}. Restore it from a copy. Without one, "
+            "labelkin export --history may still save its answers."
+        )
+
+
+class Store:
+    """One open transaction on the project at `path`."""
+
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self.connection, self.path = connection, path
+
+    def check(self) -> None:
+        """Have SQLite read the whole file, since a damaged index would silently hide rows."""
+        if self.rows("PRAGMA integrity_check(1)") != [("ok",)]:
+            raise DamagedError(self.path, "SQLite's integrity check fails")
+
+    @contextmanager
+    def decoding(self, what: str) -> Iterator[None]:
+        """Report a failure to make sense of stored values as damage to `what`."""
+        try:
+            yield
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError) as error:
+            raise DamagedError(self.path, f"its {what} cannot be read") from error
+
+    def details(self, *kinds: str) -> dict[int, dict[str, Any]]:
+        """The details of the live events of these kinds, by event, oldest first."""
+        marks = ", ".join("?" * len(kinds))
+        query = f"SELECT event, detail FROM live WHERE kind IN ({marks}) ORDER BY event"
+        with self.decoding("history"):
+            return {event: json.loads(detail) for event, detail in self.rows(query, *kinds)}
 
     def rows(self, query: str, *values: object) -> list[Any]:
         return self.connection.execute(query, values).fetchall()
@@ -92,15 +127,14 @@ class Store:
         return int(self.rows("SELECT coalesce(max(event), 0) FROM events")[0][0])
 
     def last_round(self) -> int:
-        """Of undone rounds too, so that no number is used twice."""
+        """The highest round number. Undone rounds count, so that no number is used twice."""
         return int(self.rows("SELECT coalesce(max(round), 0) FROM asks")[0][0])
 
     def add_event(self, kind: str, detail: dict[str, Any], undoes: int | None = None) -> int:
         time = datetime.now(UTC).isoformat(timespec="seconds")
         values = kind, time, json.dumps(detail), undoes
-        return int(
-            self.rows("INSERT INTO events VALUES (NULL, ?, ?, ?, ?) RETURNING event", *values)[0][0]
-        )
+        self.rows("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", *values)
+        return self.last_event()
 
     def insert(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         """`table` and `columns` are names from the schema, never a user's."""
@@ -114,14 +148,20 @@ class Store:
         self.insert(table, list(frame.columns), zip(*columns, strict=True))
 
     def put_file(self, event: int, name: str, content: bytes | memoryview) -> None:
-        starts = enumerate(range(0, len(content), PIECE_BYTES))
-        pieces = ((event, name, piece, content[at : at + PIECE_BYTES]) for piece, at in starts)
-        self.insert("files", ["event", "name", "piece", "content"], pieces)
+        pieces = (content[at : at + PIECE_BYTES] for at in range(0, len(content), PIECE_BYTES))
+        rows = ((event, name, at, piece, zlib.crc32(piece)) for at, piece in enumerate(pieces))
+        self.insert("files", ["event", "name", "piece", "content", "checksum"], rows)
 
     def files(self, event: int, pattern: str = "*") -> dict[str, bytes]:
+        """The contents of an event's files whose names match the glob `pattern`, by name."""
         found: dict[str, list[bytes]] = {}
-        query = "SELECT name, content FROM files WHERE event = ? AND name GLOB ? ORDER BY 1, piece"
-        for name, content in self.rows(query, event, pattern):
+        query = (
+            "SELECT name, CAST(content AS BLOB), checksum FROM files"
+            " WHERE event = ? AND name GLOB ? ORDER BY name, piece"
+        )
+        for name, content, checksum in self.rows(query, event, pattern):
+            if zlib.crc32(content) != checksum:
+                raise DamagedError(self.path, f"its part {name} has changed")
             found.setdefault(name, []).append(content)
         return {name: b"".join(pieces) for name, pieces in found.items()}
 
@@ -134,9 +174,10 @@ def create(path: Path) -> None:
 
 @contextmanager
 def transaction(path: Path, write: bool = False) -> Iterator[Store]:
-    """All or nothing. A writer waits for another, and is on disk when the block ends.
+    """Read or change a project in one transaction, upgrading an earlier format first.
 
-    A project of an earlier format is upgraded first.
+    A writer waits for other writers. Its changes are on disk when the block ends, and none is made
+    if the block raises.
     """
     if not path.is_file():
         raise InputError(f"There is no project at {path}. Start one with: labelkin init")
@@ -144,7 +185,7 @@ def transaction(path: Path, write: bool = False) -> Iterator[Store]:
         while _begin(connection, path, write) < migrations.latest_format():
             connection.execute("ROLLBACK")
             _upgrade(connection, path)
-        yield Store(connection)
+        yield Store(connection, path)
         _when_free(connection, "COMMIT")
 
 
@@ -172,7 +213,8 @@ def _upgrade(connection: sqlite3.Connection, path: Path) -> None:
     log.info("Upgrading the project")
     backup = _back_up(path, version)
     try:
-        migrations.migrate(connection, version)
+        with Store(connection, path).decoding("history"):
+            migrations.migrate(connection, version)
     except BaseException:
         backup.unlink()  # the project is rolled back, and each new try would leave another
         raise
@@ -184,16 +226,19 @@ def _upgrade(connection: sqlite3.Connection, path: Path) -> None:
 
 
 def _back_up(path: Path, version: int) -> Path:
-    """Through SQLite: closing a plain handle on the file would drop this process's lock on it."""
+    """Copy the project to a free name beside it, and give that name.
+
+    SQLite makes the copy, because closing any other handle on the file would drop our lock on it.
+    """
     marks = (f".format-{version}" + f"-{number}" * (number > 1) for number in count(1))
     names = (path.with_stem(path.stem + mark) for mark in marks)
     backup = next(name for name in names if not name.exists())
-    with draft_beside(backup) as draft:
-        draft.touch(0o600)
-        with _connected(path) as source, closing(sqlite3.connect(draft)) as copy:
-            source.backup(copy)
-        copy_access(path, draft)
-        draft.replace(backup)
+    with (
+        creating(backup, [path]) as draft,
+        _connected(path) as source,
+        closing(sqlite3.connect(draft)) as copy,
+    ):
+        source.backup(copy)
     return backup
 
 
@@ -211,13 +256,22 @@ def _when_free(connection: sqlite3.Connection, statement: str) -> list[Any]:
 
 @contextmanager
 def _connected(path: Path) -> Iterator[sqlite3.Connection]:
-    """Closing without a commit rolls back. A rollback journal keeps the project a single file."""
+    """Open a connection that rolls back whatever is not committed when it closes.
+
+    The journal is SQLite's default one and not a write-ahead log, so a project is a single file.
+    """
     try:
         # By its path: SQLite refuses the URI of a file on a Windows share.
         with closing(sqlite3.connect(path, TRY_SECONDS, isolation_level=None)) as connection:
             _when_free(connection, "PRAGMA synchronous = EXTRA")
+            connection.execute(
+                "PRAGMA fullfsync = ON"
+            )  # plain fsync on macOS skips the disk's cache
             yield connection
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorname", "") == "SQLITE_NOTADB":
-            raise InputError(f"{path} is not a labelkin project.") from None
+        code = getattr(error, "sqlite_errorname", "")
+        if code == "SQLITE_NOTADB":
+            raise InputError(f"{path} is not a labelkin project, or is damaged.") from None
+        if code.startswith("SQLITE_CORRUPT"):
+            raise DamagedError(path, error) from None
         raise InputError(f"Cannot use the project {path}: {error}. Nothing was changed.") from None

@@ -11,7 +11,7 @@ import numpy as np
 from labelkin.arrays import Ints, Mask
 from labelkin.campaign.campaign import Campaign
 from labelkin.campaign.strategies import batch_rank, caal, teach, uncertainty, value
-from labelkin.data.copies import copies
+from labelkin.data.copies import equal_content
 
 Strategy = Callable[[Campaign, Ints, int, np.random.Generator], Ints]
 
@@ -36,7 +36,7 @@ def choose(
         wanted = wanted | RECHECKS[strategy](campaign)
     pool = rng.permutation(np.flatnonzero(free & wanted))
     first = np.zeros(len(pool), bool)
-    first[np.unique(copies(campaign.evidence)[pool], return_index=True)[1]] = True
+    first[np.unique(equal_content(campaign.evidence)[pool], return_index=True)[1]] = True
     chosen = pool[:0]
     for part in (pool[first], pool[~first]):
         if (room := min(number - len(chosen), len(part))) > 0:

@@ -21,7 +21,7 @@ def choose(campaign: Campaign, pool: Ints, number: int, rng: np.random.Generator
         return by_entropy(campaign, pool, number, rng)
     pool = rng.permutation(pool)
     links = data.adjacency()[pool][:, pool]
-    counts = Relationships.count(data, campaign.lesson.labels, chances).links
+    counts = Relationships.count(data, campaign.training_set.labels, chances).links
     found = propagate(links, chances[pool], affinity(counts))
     gain, shared = entropy(found.beliefs) + DEGREE_WEIGHT * np.diff(links.indptr), found.information
     chosen = np.empty(number, int)

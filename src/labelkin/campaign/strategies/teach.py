@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelkin.arrays import Floats, Ints, Mask, entropy, rank, shares
-from labelkin.campaign.campaign import Campaign, Lesson
+from labelkin.campaign.campaign import Campaign, TrainingSet
 from labelkin.campaign.strategies.reach import Reach
 from labelkin.campaign.strategies.variety import SHORTLIST, varied
 from labelkin.data.encoded import NONE
@@ -32,19 +32,21 @@ MOST_COMPARED = 1_500  # of each kind of item, for reach, whose memory is quadra
 
 def worth_rechecking(campaign: Campaign) -> Mask:
     """Doubted labels that have not been asked about too often."""
-    if campaign.verdict is None:
+    if campaign.detection is None:
         return np.zeros(len(campaign.data), bool)
     asked = np.bincount(campaign.answers.item, minlength=len(campaign.data))
-    return campaign.verdict.flagged & (asked < MOST_ANSWERS)
+    return campaign.detection.flagged & (asked < MOST_ANSWERS)
 
 
 def choose(campaign: Campaign, pool: Ints, number: int, rng: np.random.Generator) -> Ints:
     """Until the jury can sit, all items are worth the same, and the batch is simply varied."""
-    verdict = campaign.verdict
-    if verdict is None or verdict.chances is None or verdict.weak:
+    detection = campaign.detection
+    if detection is None or detection.chances is None or detection.weak:
         pool = rng.permutation(pool)[: SHORTLIST * number]
         return varied(campaign, pool, np.ones(len(pool)), number)
-    views = _Views(verdict.candidates, verdict.chances, verdict.score, _predictions(campaign, rng))
+    views = _Views(
+        detection.candidates, detection.chances, detection.score, _predictions(campaign, rng)
+    )
     worth = _worth(campaign, views, pool)
     best = rank(worth, rng)[: SHORTLIST * number]
     pool = pool[best]
@@ -71,7 +73,7 @@ def _reach(campaign: Campaign, views: _Views, pool: Ints, rng: np.random.Generat
     new = pool[~campaign.answered[pool]][:MOST_COMPARED]
     examples, others = (
         rng.permutation(np.flatnonzero(kind))[:MOST_COMPARED]
-        for kind in (campaign.lesson.labels != NONE, ~campaign.answered)
+        for kind in (campaign.training_set.labels != NONE, ~campaign.answered)
     )
     if campaign.features is None or not len(new) or not len(examples):
         return None
@@ -85,7 +87,7 @@ def _worth(campaign: Campaign, views: _Views, pool: Ints) -> Floats:
     new = entropy(predicted) / np.log(predicted.shape[1])
     new += NEW_EXAMPLE + JURY_UNSURE * unsure + CLASSIFIER_WRONG * wrong
 
-    taught = campaign.lesson.labels
+    taught = campaign.training_set.labels
     sizes = np.bincount(taught[taught != NONE], minlength=predicted.shape[1]) + 2
     new *= (((sizes.mean() / sizes) ** RARITY)[candidates] * shares(chances)).sum(axis=1)
     again = RECHECK_UNSURE * unsure + RECHECK_WRONG * views.score[pool]
@@ -93,9 +95,11 @@ def _worth(campaign: Campaign, views: _Views, pool: Ints) -> Floats:
 
 
 def _predictions(campaign: Campaign, rng: np.random.Generator) -> Floats:
-    lesson = campaign.lesson
-    if (share := MOST_EXAMPLES / max(int((lesson.labels != NONE).sum()), 1)) >= 1:
+    examples = campaign.training_set
+    if (share := MOST_EXAMPLES / max(int((examples.labels != NONE).sum()), 1)) >= 1:
         return campaign.chances
     return campaign.predict(
-        Lesson.of(lesson.labels, lesson.weights * (rng.random(len(lesson.labels)) < share))
+        TrainingSet.of(
+            examples.labels, examples.weights * (rng.random(len(examples.labels)) < share)
+        )
     )

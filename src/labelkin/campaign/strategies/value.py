@@ -35,52 +35,52 @@ def value_of_information(chances: Floats, noise: float, classes: int) -> Floats:
 
 def worth_rechecking(campaign: Campaign) -> Mask:
     """Labels that are doubted or that another answer may well change, if not asked too often."""
-    verdict = campaign.verdict
-    if verdict is None or verdict.chances is None or verdict.weak:
+    detection = campaign.detection
+    if detection is None or detection.chances is None or detection.weak:
         return np.zeros(len(campaign.data), bool)
     asked = np.bincount(campaign.answers.item, minlength=len(campaign.data))
     open_ = np.flatnonzero(campaign.data.labels.unverified & (asked < MOST_ANSWERS))
     wanted = np.zeros(len(asked), bool)
-    wanted[open_] = _worth(campaign, verdict, open_) >= LEAST_WORTH
+    wanted[open_] = _worth(campaign, detection, open_) >= LEAST_WORTH
     return wanted
 
 
 def choose(campaign: Campaign, pool: Ints, number: int, rng: np.random.Generator) -> Ints:
     """Until the jury can sit, all items are worth the same, and the batch is simply varied."""
-    verdict = campaign.verdict
+    detection = campaign.detection
     worth: Floats = np.ones(len(pool))
-    if verdict is not None and verdict.chances is not None and not verdict.weak:
-        worth = _worth(campaign, verdict, pool, _classified(campaign, verdict, pool))
+    if detection is not None and detection.chances is not None and not detection.weak:
+        worth = _worth(campaign, detection, pool, _classified(campaign, detection, pool))
     best = rank(worth, rng)[: SHORTLIST * number]
     return varied(campaign, pool[best], worth[best], number)
 
 
 def _worth(
-    campaign: Campaign, verdict: Detection, pool: Ints, chances: Floats | None = None
+    campaign: Campaign, detection: Detection, pool: Ints, chances: Floats | None = None
 ) -> Floats:
-    assert verdict.chances is not None
-    chances = shares((verdict.chances[pool] if chances is None else chances) ** TEMPER)
-    scores = verdict.score[campaign.data.labels.unverified]
+    assert detection.chances is not None
+    chances = shares((detection.chances[pool] if chances is None else chances) ** TEMPER)
+    scores = detection.score[campaign.data.labels.unverified]
     noise = max(scores.sum() / max(len(scores), 1), LEAST_NOISE)
     worth = value_of_information(chances, noise, len(campaign.names))
     second, first = np.sort(chances, axis=1)[:, -2:].T
     # Where the jury is sure that a label is wrong, an answer changes no class but does replace it.
-    again = LEAST_WORTH * verdict.flagged[pool] * (1 + verdict.score[pool])
+    again = LEAST_WORTH * detection.flagged[pool] * (1 + detection.score[pool])
     return worth + np.where(campaign.answered[pool], again, TEACHING * (1 - first + second))
 
 
-def _classified(campaign: Campaign, verdict: Detection, pool: Ints) -> Floats:
+def _classified(campaign: Campaign, detection: Detection, pool: Ints) -> Floats:
     """The jury's chances for `pool`, with the classifier's mixed in for the unanswered items."""
-    assert verdict.chances is not None
-    chances, new = verdict.chances[pool], np.flatnonzero(~campaign.answered[pool])
+    assert detection.chances is not None
+    chances, new = detection.chances[pool], np.flatnonzero(~campaign.answered[pool])
     early = campaign.answered.sum() <= MOST_EXAMPLES
     if campaign.label_sets is not None or campaign.features is None or not (early and len(new)):
         return chances
     with threadpool_limits(1):  # on a fit this small, more threads only wait for each other
-        model = campaign.fit(campaign.lesson)
+        model = campaign.train(campaign.training_set)
     if model is not None:
         for part in chunks(len(new), len(campaign.names), 1 << 24):
             rows, items = new[part], pool[new[part]]
-            own = pick(model.chances(campaign.features[items]), verdict.candidates[items])
+            own = pick(model.chances(campaign.features[items]), detection.candidates[items])
             chances[rows] += CLASSIFIER * (own - chances[rows])
     return chances

@@ -1,4 +1,4 @@
-"""The kept fit saves a fit, and changes no result."""
+"""The cached fit saves a fit, and changes no result."""
 
 import sqlite3
 from contextlib import closing
@@ -37,7 +37,7 @@ def drop_fits():
 
 def seen():
     project = Project.open(PATH)
-    return project.export(), project._state().audit.table, project.status()
+    return project.export(), project.state().audit.table, project.status()
 
 
 def assert_same_without_the_fit():
@@ -70,7 +70,7 @@ def test_a_fit_is_not_used_once_its_links_are_undone():
     assert_same_without_the_fit()
 
 
-def test_ones_own_classifier_is_heard_anew(fits):
+def test_ones_own_classifier_is_fitted_anew(fits):
     start()
     Project.open(PATH, classifier=GaussianNB()).export()
     assert len(fits) == 3

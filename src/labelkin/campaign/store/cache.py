@@ -1,12 +1,13 @@
-"""The jury's last fit, kept in the project so that the next command need not repeat it.
+"""The jury's last fit, cached in the project so that the next command need not repeat it.
 
-It is a cache, and no part of the format. Its name is a digest of all that it was fitted on, so it
+The cache is no part of the format. Its name is a digest of all that it was fitted on, so it
 is never read for other answers or items, or by another release.
 """
 
 import hashlib
 import io
 import json
+from contextlib import suppress
 from dataclasses import asdict, fields
 from typing import Any
 
@@ -14,7 +15,7 @@ import numpy as np
 
 import labelkin
 from labelkin.campaign.campaign import Campaign
-from labelkin.campaign.store.store import Store
+from labelkin.campaign.store.store import DamagedError, Store
 from labelkin.detect.detection import Detection, Support, Usefulness
 from labelkin.witnesses.witness import Source
 
@@ -22,25 +23,31 @@ _PATTERN = "fit-*.npz"
 
 
 def read(store: Store) -> dict[str, bytes]:
-    events = store.rows("SELECT DISTINCT event FROM files WHERE name GLOB ?", _PATTERN)
-    return store.files(events[0][0], _PATTERN) if events else {}
+    """The cached fit by its name, or nothing. A damaged one is simply made again."""
+    for (event,) in store.rows("SELECT DISTINCT event FROM files WHERE name GLOB ?", _PATTERN):
+        with suppress(DamagedError):
+            return store.files(event, _PATTERN)
+    return {}
 
 
 def write(store: Store, event: int, item_events: list[int], campaign: Campaign) -> None:
-    """Replace the kept fit with the campaign's, if the jury has sat."""
-    name, verdict = _name(item_events, campaign), campaign.fitted
-    if name and verdict and not store.rows("SELECT 1 FROM files WHERE name = ?", name):
+    """Replace the cached fit with the campaign's, if it has made one."""
+    name, fit = _name(item_events, campaign), campaign.fit_so_far
+    if name and fit and not store.rows("SELECT 1 FROM files WHERE name = ?", name):
         store.rows("DELETE FROM files WHERE name GLOB ?", _PATTERN)
-        store.put_file(event, name, _packed(verdict))
+        store.put_file(event, name, _packed(fit))
 
 
-def recall(kept: dict[str, bytes], item_events: list[int], campaign: Campaign) -> Detection | None:
-    name = _name(item_events, campaign) if kept else ""
-    return _unpacked(kept[name]) if name in kept else None
+def look_up(
+    cached: dict[str, bytes], item_events: list[int], campaign: Campaign
+) -> Detection | None:
+    """The cached fit, if it was made for exactly these items and answers."""
+    name = _name(item_events, campaign) if cached else ""
+    return _unpacked(cached[name]) if name in cached else None
 
 
 def _name(item_events: list[int], campaign: Campaign) -> str:
-    """Empty where the fit rests on a user's classifier, or is more than one `Detection`."""
+    """Blank for a fit that cannot be cached: with a user's classifier, or of sets of labels."""
     if campaign.settings.classifier is not None or campaign.label_sets is not None:
         return ""
     answers, layout = campaign.answers, [field.name for field in fields(Detection)]
@@ -48,20 +55,21 @@ def _name(item_events: list[int], campaign: Campaign) -> str:
     digest = hashlib.sha256(repr([about, campaign.evidence.classes, campaign.annotators]).encode())
     said = [answers.item, answers.label, answers.annotator, answers.trusted, answers.random]
     digest.update(np.array(said, np.int64).tobytes())
+    digest.update(campaign.by_majority.labels.given.astype(np.int64).tobytes())
     return _PATTERN.replace("*", digest.hexdigest())
 
 
-def _packed(verdict: Detection) -> memoryview:
+def _packed(fit: Detection) -> memoryview:
     arrays: dict[str, Any] = {
-        name: value for name, value in vars(verdict).items() if isinstance(value, np.ndarray)
+        name: value for name, value in vars(fit).items() if isinstance(value, np.ndarray)
     }
     rest = {
-        "opinions": [(asdict(one.source), one.measure) for one in verdict.opinions],
-        "usefulness": [(asdict(one.source), one.alone, one.added) for one in verdict.usefulness],
-        "weak": verdict.weak,
-        "notes": verdict.notes,
+        "opinions": [(asdict(one.source), one.measure) for one in fit.opinions],
+        "usefulness": [(asdict(one.source), one.alone, one.added) for one in fit.usefulness],
+        "weak": fit.weak,
+        "notes": fit.notes,
     }
-    buffer, supports = io.BytesIO(), (one.values for one in verdict.opinions)
+    buffer, supports = io.BytesIO(), (one.values for one in fit.opinions)
     np.savez(buffer, *supports, rest=json.dumps(rest, default=float), **arrays)
     return buffer.getbuffer()
 

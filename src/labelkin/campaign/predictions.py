@@ -1,0 +1,92 @@
+"""What a project gives back: its labels, its predictions, and a classifier for new items."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from labelkin.arrays import Floats, Ints
+from labelkin.campaign.campaign import Campaign
+from labelkin.campaign.state import State
+from labelkin.data.embeddings import embed
+from labelkin.data.encoded import NONE
+from labelkin.data.features import read_features
+from labelkin.errors import InputError, Notes
+from labelkin.io import cells
+from labelkin.io.reading import TableLike, is_path, read_table
+from labelkin.io.table import Table
+from labelkin.witnesses.content.classifier import Fitted
+
+
+def export(state: State) -> pd.DataFrame:
+    """A row per item, as `Project.export` describes it."""
+    campaign, names = state.campaign, pd.array([*state.campaign.names, ""], cells.TEXT)
+    labels, detection = campaign.data.labels, campaign.detection
+    trusted = labels.verified != NONE
+    score = np.where(labels.unverified, np.nan if detection is None else detection.score, np.nan)
+    cases = [labels.set_aside, trusted, labels.standing == NONE, state.doubted]
+    columns = {
+        "id": state.ids.array,
+        "label": names[labels.standing],
+        "status": np.select(cases, ["set aside", "trusted", "unlabelled", "doubted"], "accepted"),
+        "score": np.where(trusted, 0, score).astype(float).round(6),
+        **predicted(campaign),
+        "model_labelled": state.model_labelled,
+    }
+    return pd.DataFrame(columns)
+
+
+def predicted(campaign: Campaign) -> dict[str, Any]:
+    """The columns `predicted` and `confidence`: each item's best class, and its chance.
+
+    That is a reviewer's verdict where there is one. Otherwise it is the item's label, unless the
+    jury would repair it, and for an unlabelled item the likeliest class.
+    """
+    labels, detection = campaign.data.labels, campaign.detection
+    best, chance = labels.standing, np.full(len(labels.given), np.nan)
+    if detection is not None and detection.chances is not None:
+        unlabelled = (labels.standing == NONE) & ~labels.set_aside
+        best = np.where(unlabelled, detection.candidates[:, 0], detection.repaired(labels))
+        chance = (detection.chances * (detection.candidates == best[:, None])).sum(axis=1)
+    chance = np.where(labels.verified != NONE, 1, np.where(best == NONE, np.nan, chance))
+    names = pd.array([*campaign.names, ""], cells.TEXT)
+    return {"predicted": names[best], "confidence": chance.astype(float).round(6)}
+
+
+class Classifier:
+    """Predicts from content alone: the same columns and `features` as the project's items have.
+
+    Attributes:
+        classes_: The class names, in the order of the columns of `predict_proba`.
+        estimator: The fitted scikit-learn classifier. It takes encoded content, and its classes
+            are positions in `classes_`.
+    """
+
+    def __init__(self, state: State, model: Fitted) -> None:
+        features = state.items.sources.features
+        self._content, self._setup, self._model = state.items.encoded[1], state.setup, model
+        self._width = 0 if features is None else features.shape[1]
+        self.classes_ = np.array(state.classes, object)
+        self.estimator = model.model
+
+    def predict_proba(self, items: TableLike | None = None, *, features: Any = None) -> Floats:
+        """Items by classes. `items` may be left out if the content is `features` alone."""
+        if items is None:
+            rows = features.shape[0] if hasattr(features, "shape") else 0
+            table = Table("The items table", pd.DataFrame(index=range(rows)))
+        else:
+            table = read_table(items, "items", self._content.columns.text, Notes())
+        matrix = None if features is None else read_features(features, table)
+        if (0 if matrix is None else matrix.shape[1]) != self._width:
+            raise InputError(f"The project's items have {self._width} features; so must these.")
+        folder = Path(items).parent if is_path(items) else Path()
+        embedded = embed(table, self._setup.roles, self._setup.revision, folder=folder)
+        vectors = embedded.vectors if embedded else None
+        return self._model.chances(self._content.transform(table, matrix, vectors))
+
+    def predict(self, items: TableLike | None = None, *, features: Any = None) -> NDArray[Any]:
+        """The name of each item's likeliest class."""
+        best: Ints = self.predict_proba(items, features=features).argmax(axis=1)
+        return self.classes_[best]
