@@ -12,11 +12,15 @@ def gain(data: DataOptions, split: Split = None, seed: Seed = 0, as_json: AsJson
     Trains logistic regression on the labels as given, without the flagged ones, and with them
     repaired, and judges each on labels that the audit never saw.
     """
-    from labelkin.auditing.plan import Plan
     from labelkin.detect.detection import Settings
-    from labelkin.views.gain import points
+    from labelkin.tasks import TASKS
+    from labelkin.tasks.task import Options
+    from labelkin.views.gain import Gain, points
 
-    summary = Plan(data.with_split(split).read(), Settings(seed=seed)).gain(None).summary()
+    dataset = data.with_split(split).read()
+    task = TASKS[dataset.task](dataset, Options(Settings(seed=seed)))
+    task.check_labels()
+    summary = Gain(task.gain(None), had_probs=task.arrays.probs is not None).summary()
     if as_json:
         terminal.show_json(summary)
         return

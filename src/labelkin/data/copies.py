@@ -395,10 +395,3 @@ def _beyond_chance(surprise: Floats, matched: Mask, first: Ints | None = None) -
 
 def copies(data: Encoded) -> Ints:
     return equal_content(data)
-
-
-def conflicts(group: Ints, standing: Ints) -> Ints:
-    if 2 * len(np.unique(group)) < len(group):
-        return np.full(len(group), NONE)
-    first = _firsts([group])
-    return Copies(first, first, _NO_PAIRS, np.empty(0), first).rivals(standing)

@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 
 from labelkin.arrays import Ints
-from labelkin.data import copies as duplicates
+from labelkin.data.copies import equal_content, find_copies
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect import DETECTORS
 from labelkin.detect.detection import Detection
 from labelkin.errors import log
-from labelkin.findings import confusions
+from labelkin.findings import confusions, gain
 from labelkin.findings.cases import Phrases
-from labelkin.findings.health import gain
-from labelkin.findings.health.copies import Copies, as_equals, find_copies
-from labelkin.findings.health.issues import Issues, find_issues, without_suggestions
-from labelkin.findings.health.overlaps import Overlaps, overlaps
+from labelkin.findings.issues import Issues, find_issues, without_suggestions
+from labelkin.findings.overlaps import Overlaps, overlaps
 from labelkin.findings.patterns import Pattern, find_patterns
 from labelkin.findings.ranking import Findings, conclude
 from labelkin.findings.reasons import explain
@@ -43,8 +41,7 @@ class SingleLabel(Task):
 
     def judge(self) -> Results:
         data, options = self.data, self.options
-        arrays = replace(self.arrays, twins=self.copies.groups) if options.issues else self.arrays
-        detection, findings = self.examine(arrays)
+        detection, findings = self.examine(self.arrays)
         issues = self.issues(detection) if options.issues else None
         if issues is not None:
             findings = without_suggestions(findings, issues.outliers)
@@ -57,24 +54,19 @@ class SingleLabel(Task):
     def examine(self, arrays: Encoded) -> tuple[Detection, Findings]:
         """Judge all the items, or a part of them, for which `top` shrinks in proportion."""
         options = self.options
-        detection = DETECTORS[options.method](as_equals(arrays), options.settings)
+        detection = DETECTORS[options.method](arrays, options.settings)
         top = options.top and round(options.top * len(arrays) / len(self.data))
         return detection, conclude(arrays, detection, options.settings.seed, top, options.precision)
 
-    @cached_property
-    def copies(self) -> Copies:
-        log.info("Looking for copies")
-        return find_copies(self.arrays, self.data.texts, self.options.settings.seed)
-
     def issues(self, detection: Detection) -> Issues:
-        data, copies, seed = self.data, self.copies, self.options.settings.seed
-        log.info("Looking for outliers")
-        return find_issues(self.arrays, data.texts, copies, data.split, detection, seed)
+        log.info("Looking for copies and outliers")
+        seed = self.options.settings.seed
+        copies = find_copies(self.arrays, seed)
+        return find_issues(self.arrays, copies, self.data.split, detection, seed)
 
     def gain(self, classifier: Any) -> gain.Comparison:
-        arrays = replace(self.arrays, twins=self.copies.groups)
         trained = replace(self.options.settings, classifier=classifier)
-        return gain.compare(arrays, self.data.split, self.examine, trained)
+        return gain.compare(self.arrays, self.data.split, self.examine, trained)
 
 
 class LabelResults(Results):
@@ -98,13 +90,12 @@ class LabelResults(Results):
         suggested = self.findings.suggested[suspects]
         said = explain(self.data, self.detection, suspects, suggested, lambda: self.joint)
         rivals = self.rivals[suspects]
-        twinned = (rivals != NONE) & self.data.labels.unverified[suspects]
-        twins = rivals[twinned]
-        said[twinned] += (
+        opposed = (rivals != NONE) & self.data.labels.unverified[suspects]
+        said[opposed] += (
             "; item "
-            + self.ids.take(twins).to_numpy(object)
+            + self.ids.take(rivals[opposed]).to_numpy(object)
             + " has the same content and is labelled "
-            + self.names(self.data.labels.standing[twins]).to_numpy(object)
+            + self.names(self.data.labels.standing[rivals[opposed]]).to_numpy(object)
         )
         reasons[flagged] = said
         return reasons
@@ -112,16 +103,18 @@ class LabelResults(Results):
     @cached_property
     def rivals(self) -> Ints:
         """For each item, one with the same content and another label; else NONE."""
-        return duplicates.conflicts(self.copies, self.data.labels.standing)
+        if (self.equal == np.arange(len(self.data))).all():  # which saves the search
+            return np.full(len(self.data), NONE)
+        return find_copies(self.data, self.seed).rivals(self.data.labels.standing)
 
     @cached_property
-    def copies(self) -> Ints:
-        """A number that is shared by the items with the same content."""
-        return duplicates.equal_content(self.data)
+    def equal(self) -> Ints:
+        """For each item, the first with the same content."""
+        return equal_content(self.data)
 
     @cached_property
     def patterns(self) -> list[Pattern]:
-        return find_patterns(self.data, self.findings, self.copies)
+        return find_patterns(self.data, self.findings, self.equal)
 
     @cached_property
     def overlapping(self) -> Overlaps:
@@ -130,15 +123,20 @@ class LabelResults(Results):
 
     def warnings(self) -> Iterator[str]:
         """Notes on copies with different labels, and on classes that nothing tells apart."""
-        if len(torn := np.flatnonzero(self.rivals != NONE)):
-            pair = [torn[0], self.rivals[torn[0]]]
+        torn = np.flatnonzero(self.rivals != NONE)
+        others, alike = self.rivals[torn], "the same"
+        if self.issues is not None:  # so that the note counts what the list of issues holds
+            conflicts = self.issues.found["conflict"]
+            torn, others, alike = conflicts.item, conflicts.other, "the same or nearly the same"
+        if len(torn):
+            pair = [torn[0], others[0]]
             names = self.names(self.data.labels.standing[pair])
             one, other = (
                 f"{quote(self.ids[at])} ({quote(name)})"
                 for at, name in zip(pair, names, strict=True)
             )
             yield (
-                f"{len(torn):,} items are in conflict with a duplicate: the same content has "
+                f"{len(torn):,} items are in conflict with a duplicate: {alike} content has "
                 f"different labels, as in {one} and {other}."
             )
         if len(pairs := self.inseparable):

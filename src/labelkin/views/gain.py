@@ -9,7 +9,18 @@ from labelkin.views.summary import records
 
 
 class Gain:
-    """Whether cleaning improves a model. `Audit.gain` measures it."""
+    """Whether cleaning improves a model. `Audit.gain` measures it.
+
+    Examples:
+        >>> import labelkin
+        >>> from sklearn.datasets import make_blobs
+        >>> from sklearn.neighbors import KNeighborsClassifier
+        >>> X, truth = make_blobs(200, n_features=5, random_state=0)
+        >>> audit = labelkin.audit(labelkin.Dataset(X, labelkin.noise.ncar(truth, 0.25)))
+        >>> gain = audit.gain(KNeighborsClassifier(1))
+        >>> gain.verdict, gain.basis
+        ('helps', 'given labels')
+    """
 
     def __init__(self, found: Comparison, had_probs: bool) -> None:
         self._found, self._had_probs = found, had_probs
@@ -30,7 +41,11 @@ class Gain:
 
     @property
     def verdict(self) -> str:
-        """By the intervals: "helps" if either way does, "hurts" if both do, or neither."""
+        """One of "helps", "hurts" and "no measurable gain".
+
+        It helps if the interval of dropping or of repairing lies above 0, and hurts if both lie
+        below.
+        """
         return self._found.outcome
 
     def summary(self) -> dict[str, Any]:
@@ -49,7 +64,7 @@ class Gain:
         gain, low, high = (points(values[way]) for values in (found.gain, found.low, found.high))
         sentences = [
             f"{'Cleaning ' * (self.verdict != 'no measurable gain')}{self.verdict}".capitalize()
-            + f": {'dropping' if way == 1 else 'repairing'} the flagged labels changes accuracy by "
+            + f": {('dropping', 'repairing')[way - 1]} the flagged labels changes accuracy by "
             f"{gain} points (90% interval {low} to {high})."
         ]
         if found.basis == "verified labels":

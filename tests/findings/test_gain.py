@@ -4,18 +4,18 @@ from made_up import world
 from sklearn.neighbors import KNeighborsClassifier
 
 import labelkin
-from labelkin.auditing.plan import Plan
+from labelkin.detect import DETECTORS
 from labelkin.detect.detection import Settings
-from labelkin.findings.health import gain
+from labelkin.findings import gain
+from labelkin.findings.ranking import conclude
 
 NEAREST = KNeighborsClassifier(1)  # it is wrong as often as its labels are
 
 
 def measured(data, **options):
     items = data.items.drop(columns="text")
-    return Plan(labelkin.Dataset(items, features=data.features, **options), Settings()).gain(
-        NEAREST
-    )
+    dataset = labelkin.Dataset(items, features=data.features, **options)
+    return labelkin.audit(dataset).gain(NEAREST)
 
 
 def test_on_given_labels_the_interval_holds_the_true_gain_that_their_noise_hides():
@@ -44,14 +44,16 @@ def test_reviews_judge_unless_they_are_of_suspects(of_suspects):
 def test_no_test_label_or_copy_of_a_test_item_reaches_an_audit():
     data = world(60)
     twice = labelkin.Dataset(np.tile(data.features, (2, 1)), np.tile(data.items["label"], 2))
-    plan, seen = Plan(twice, Settings(), "probabilistic"), []
+    arrays, seen = twice.encoding.arrays, []
 
     def examine(part):
-        seen.append(np.bincount(part.twins, minlength=60))
-        return plan.examine(part)
+        seen.append(np.isin(arrays.content[0].matrix[:60, 0], part.content[0].matrix[:, 0]))
+        assert len(part) == 2 * seen[-1].sum()
+        detection = DETECTORS["probabilistic"](part, Settings())
+        return detection, conclude(part, detection)
 
-    assert gain.compare(plan.arrays(twins=True), None, examine, Settings()).judges == 120
-    assert (np.sort(seen, axis=0).T == [0, 2, 2, 2, 2]).all()
+    assert gain.compare(arrays, None, examine, Settings()).test_labels == 120
+    assert (np.sort(seen, axis=0).T == [0, 1, 1, 1, 1]).all()
 
 
 def test_the_command_finds_no_gain_on_clean_labels_and_refuses_too_few(cli):
