@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from labelkin.cli.options import AsJson
-from labelkin.cli.receipt import show_receipt
+from labelkin.cli.project import show_receipt
 from labelkin.cli.terminal import say, show_commands, show_json, show_table
 from labelkin.errors import InputError
 from labelkin.wording import count, quote
