@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from labelkin.cli.options import AsJson
-from labelkin.cli.project import show_receipt
 from labelkin.cli.terminal import say, show_commands, show_json, show_table
 from labelkin.errors import InputError
 from labelkin.wording import count, quote
@@ -102,7 +101,8 @@ def label(
         return
     _show(run)
     if project and run.receipt:
-        show_receipt(run.receipt)
+        doubted = int((run.receipt.answers["fate"] == "doubted").sum())
+        say(f"The project has recorded them, and doubts {doubted:,}.")
         show_commands("Next, see how its answers fare:", ["labelkin", "status", items])
     if project and run.abstained:
         show_commands(
