@@ -5,6 +5,7 @@ import re
 import networkx
 import numpy as np
 import pandas as pd
+import pytest
 from made_up import audit, notes, world
 
 
@@ -102,3 +103,28 @@ def test_counts_of_the_other_rows_with_the_same_values():
     assert all(
         any(column in rule for _, (_, _, rule, _) in said) for column in ("plan", "day", "fee")
     )
+
+
+@pytest.mark.parametrize("evidence", ["text", "links", "attributes", "columns", "sets"])
+def test_every_count_lists_the_items_that_it_counts(evidence):
+    data = world()
+    items, options = data.items, {"text": "text"}
+    if evidence == "columns":
+        items, options = items.assign(**dict(zip("abcde", data.features.T, strict=True))), {}
+    elif evidence == "sets":
+        options |= {"multi_label": True, "links": data.links}
+    elif evidence != "text":
+        options = {evidence: getattr(data, evidence)}
+    result = audit(items if "text" in options else items.drop(columns="text"), **options)
+    labels, cases = items.set_index("id")["label"], list(result._results.cases)
+    assert sum(len(case["counts"]) for case in cases) > len(cases) / 2
+    for case in cases:
+        assert len(case["counts"]) == len(re.findall(r"\d of \d", case["reason"]))
+        for count in case["counts"]:
+            some, of = map(int, re.search(r"(\d+) of (\d+)", count["text"]).groups())
+            assert count["sizes"] == [some, of - some]
+            name, word = count["text"].split()[-1], re.search("mention '(.*)'", count["text"])
+            for rows, agree in zip(count["rows"], (True, False), strict=True):
+                assert all((labels[row[0]] == name) == agree for row in rows)
+                assert all(row[0] != case["id"] for row in rows)
+                assert not word or all(word[1] in row[2] for row in rows)

@@ -14,6 +14,7 @@ from labelkin.errors import InputError, Notes
 from labelkin.io.formats.corpus import Scheme
 from labelkin.tasks.entities.encoding import encode_entities
 from labelkin.tasks.entities.spans import Chain
+from labelkin.tasks.entities.suspects import Mentions, Suspect, other_mentions
 from labelkin.tasks.entities.verdicts import as_tags, marked
 
 SPELT = {
@@ -202,11 +203,35 @@ def test_probabilities_of_any_scheme():
 def test_the_report_shows_an_entity_in_its_sentence_beside_its_mentions(audit, page):
     audit.to_html("report.html")
     page.goto(Path("report.html").resolve().as_uri())
-    page.select_option("#label", "wrongly bounded")
+    page.get_by_label("Search").fill("2:5 'new york again'")
+    page.get_by_label("Type").select_option("ORG")
+    assert "2:4-5" not in page.inner_text("#list")
+    page.get_by_label("Type").select_option("LOC")
+    page.get_by_label("Mistake").select_option("wrongly bounded")
     page.click("details.suspect >> text=2:4-5")
     page.wait_for_selector(".case")
     assert page.inner_text(".case p >> nth=0") == "they flew to [New]LOC York again"
-    assert page.inner_text(".mentions mark >> nth=0") == "[New York]LOC"
+    assert "[New York]LOC" in page.inner_text(".mentions tr >> nth=0")
+
+
+def test_the_listed_mentions_are_those_that_the_reason_counts():
+    """In its own document the name is a place, although elsewhere it is mostly a person."""
+    text = "-DOCSTART- O\n\n" + "to O\nParis B-PER\n\n" + "to O\nParis B-LOC\n\n" * 3
+    corpus = written(text + "-DOCSTART- O\n\n" + "Paris B-PER\nsaid O\n\n" * 9).corpus
+    given = corpus.scheme.read(corpus.tags, corpus.first)
+    best = np.where(np.arange(len(given)) == 1, given[3], given)
+    found = other_mentions(Suspect(1, 2, 1, "wrongly typed"), Mentions(corpus, given), best, given)
+    assert found.claim == "3 of 3 other mentions in the document are LOC"
+    assert (found.places.tolist(), set(found.tagged)) == ([3, 5, 7], {"LOC"})
+
+
+def test_each_suspect_shows_as_many_mentions_as_its_reason_says(audit):
+    cases = [case for case in audit._results.cases if "other mention" in case["reason"]]
+    assert len(cases) > 3
+    for case in cases:
+        tally = case["mentions"]["tally"]
+        assert f"{tally[0][1]} of {sum(size for _, size in tally)} other" in case["reason"]
+        assert case["reason"].endswith(case["mentions"]["rows"][0][1])
 
 
 @pytest.mark.parametrize(

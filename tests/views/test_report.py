@@ -185,3 +185,72 @@ def test_no_card_touches_the_one_before_it(page):
     boxes = [one.bounding_box() for one in page.locator("main > :is(.card, .grid)").all()]
     gaps = {round(low["y"] - top["y"] - top["height"]) for top, low in pairwise(boxes)}
     assert gaps == {16}
+
+
+def test_a_count_in_a_reason_opens_the_items_that_it_counts(page):
+    data = world()
+    result = audit(data.items[["id", "label"]], links=data.links)
+    first, top = opened(page, result).first, result.findings.iloc[0]
+    first.get_by_title("Show these items").first.click()
+    ends = data.links[(data.links == top["id"]).any(axis=1)].to_numpy().ravel()
+    linked = data.items.set_index("id")["label"][list(set(ends) - {top["id"]})]
+    listed = page.locator("dialog .items").first.locator("td:first-child").all_inner_texts()
+    assert set(listed) == set(linked.index[linked == top["suggested"]])
+    expect(page.locator("dialog tr")).to_have_count(len(linked))
+    page.get_by_role("button", name="Close").click()
+    expect(page.locator("dialog")).to_have_count(0)
+    expect(first.locator(".case")).to_have_count(0)
+
+
+def test_the_search_finds_an_id_first_and_text_however_it_is_quoted(page):
+    items = world().items.assign(id=range(240))
+    items["text"] += " no " + items["id"].astype(str) + ' isn\u2019t "caf\u00e9  talk"'
+    result = audit(items, text="text")
+    names = result.findings.query("flagged")["id"]
+    rows, name = opened(page, result), min(names, key=len)
+    search = page.get_by_label("Search")
+    search.fill(name)
+    expect(rows.first.locator(".id")).to_have_text(name)
+    for query in (f'"no {name} isn\'t"', f"\u201cno {name} isn\u2019t cafe talk\u201d"):
+        search.fill(query)
+        expect(rows.locator(".id")).to_have_text([name])
+    search.fill('"talk cafe"')
+    expect(rows).to_have_count(0)
+
+
+def test_a_pattern_opens_its_members(page):
+    data = world(noise=0.03)
+    misled = np.flatnonzero(data.truth == "Vision")[:12]
+    data.items.loc[misled, ["label", "who"]] = "Theory", "bo"
+    rows = opened(page, labelkin.audit(data.dataset(annotator="who"), top=25))
+    page.locator("#families").get_by_role("button").first.click()
+    assert set(rows.locator(".id").all_inner_texts()) == set(data.items["id"][misled])
+
+
+def test_a_note_with_right_to_left_names_reads_from_left_to_right(page):
+    names = ("\u05e1\u05e4\u05d5\u05e8\u05d8 1", "\u0631\u064a\u0627\u0636\u0629", "plain")
+    items = world(90, names, noise=0).items
+    twins = items[:1].assign(id="\u05d0", label=names[0]), items[:1].assign(label=names[1])
+    twins = pd.concat([twins[0], twins[1].assign(id="\u05d1"), items[1:]])
+    opened(page, audit(twins))
+    quoted = page.locator("p:has(.note)", has_text="conflict").locator("bdi")
+    assert quoted.all_inner_texts() == ["\u05d0", names[0], "\u05d1", names[1]]
+    places = [(round(box["y"] / 10), box["x"]) for box in (q.bounding_box() for q in quoted.all())]
+    assert places == sorted(places)
+
+
+@pytest.mark.parametrize("full", [True, False])
+def test_no_report_names_the_folder_of_its_input(cli, full):
+    data, folder = world(60), Path("client acme")
+    folder.mkdir()
+    folder = folder.resolve() if full else folder
+    items = data.items.assign(file=str(folder / "gone.jpg"), text=data.items["text"] + " \u00e9")
+    items.to_csv(folder / "items.csv", index=False, encoding="cp1252")
+    data.reviews(range(3)).assign(label="").to_csv(folder / "reviews.csv", index=False)
+    given = [folder / "items.csv", "--reviewed", folder / "reviews.csv"]
+    ran = cli("audit --text text --image file --report a.html --sheet", folder / "s.csv", *given)
+    assert "acme" in ran.err  # a note names a file
+    text = Path("a.html").read_text("utf-8")
+    assert "reviews.csv" in text
+    assert "acme" not in text
+    assert Path.cwd().name not in text

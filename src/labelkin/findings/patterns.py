@@ -1,9 +1,20 @@
-"""Families of suspects: one label, one suggestion, and something that its members share."""
+"""Patterns: one mistake made many times, on items that share a word, a value or a labeller.
+
+A pattern says that items with some trait get the label L when they are of the class S. That needs
+two things to hold, each shown by Fisher's exact test:
+
+- Among the items labelled L, those with the trait are more often flagged as S.
+- Among the items that look like S, those with the trait are more often labelled L. Without this
+  test, any word that is typical of S would make a pattern out of purely random mistakes.
+
+Thousands of traits are tried, so the level of the tests is divided among them (Bonferroni's rule).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import hypergeom
 
 from labelkin.arrays import Floats, Ints, Sparse, chunks, dense, one_hot
 from labelkin.data.encoded import NONE, Encoded
@@ -13,12 +24,15 @@ from labelkin.findings.traits import Traits, attribute_traits, conditions, word_
 MOST_PATTERNS = 8
 FEWEST_MEMBERS = 4
 PURITY = 0.25  # the least share of a trait's holders, among those with the label, that are members
-SURPRISE = 4.0  # standard deviations more than chance would give; thousands of words are tried
+LEVEL = 0.05  # the chance of listing any pattern when all the mistakes are random
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """`members` come most suspect first. `among` open items have both the label and the trait."""
+    """Flagged items with one `label`, one `suggested` class, and a `trait` that is put in words.
+
+    `members` come most suspect first. `among` unreviewed items have both the label and the trait.
+    """
 
     label: int
     suggested: int
@@ -28,47 +42,71 @@ class Pattern:
 
 
 def find_patterns(data: Encoded, findings: Findings, copies: Ints) -> list[Pattern]:
-    """The largest and purest families of flagged labels. No item is in two."""
+    """The largest and purest patterns among the unreviewed flags. No item is in two.
+
+    `copies` has a number for each item, which items with the same content share.
+    """
     labels, classes, open_ = data.labels, len(data.classes), data.labels.unverified
     suspects = findings.order[(findings.flagged & open_)[findings.order]]
     suspects = suspects[findings.suggested[suspects] != NONE]  # an outlier has no suggestion
     if len(suspects) < FEWEST_MEMBERS:
         return []
-    pairs, pair = np.unique(
-        labels.given[suspects] * classes + findings.suggested[suspects], return_inverse=True
-    )
-    given, labelled = pairs // classes, one_hot(np.where(open_, labels.given, NONE), classes)
-    usual = np.bincount(pair) / labelled.sum(axis=0)[given]
-    kinds = [(one, one.holders[suspects], _totals(labelled, one)) for one in _traits(data, copies)]
-
+    given = np.where(open_, labels.given, NONE)
+    likely = np.where(open_ & findings.flagged, findings.suggested, given)
+    kinds = list(_traits(data, copies))
+    found = [
+        pattern
+        for traits in kinds
+        for pattern in _significant(traits, suspects, given, likely, classes, LEVEL / len(kinds))
+    ]
     patterns: list[Pattern] = []
-    while len(patterns) < MOST_PATTERNS:
-        best, found = 0.0, None
-        for traits, held, totals in kinds:
-            counts = Sparse(one_hot(pair, len(pairs)).T @ held).tocoo()
-            large = counts.data >= FEWEST_MEMBERS
-            if not large.any():
-                continue
-            row, trait, size = counts.row[large], counts.col[large], counts.data[large]
-            among = totals[given[row], trait]
-            by_chance = usual[row] * among
-            least = np.maximum(PURITY * among, by_chance + SURPRISE * by_chance**0.5)
-            worth = np.where(size >= least, size**2 / among, 0)
-            if worth[at := worth.argmax()] > best:
-                members = (pair == row[at]) & (dense(held[:, [trait[at]]])[:, 0] > 0)
-                label, suggested = divmod(int(pairs[row[at]]), classes)
-                words = traits.describe(trait[at])
-                best = worth[at]
-                found = Pattern(label, suggested, words, suspects[members], int(among[at]))
-        if found is None:
-            break
-        patterns.append(found)
-        pair = np.where(np.isin(suspects, found.members), NONE, pair)
+    taken = np.zeros(len(data), bool)
+    for pattern in sorted(found, key=lambda one: -(len(one.members) ** 2) / one.among):
+        if len(patterns) < MOST_PATTERNS and not taken[pattern.members].any():
+            patterns.append(pattern)
+            taken[pattern.members] = True
     return sorted(patterns, key=lambda pattern: -len(pattern.members))
 
 
+def _significant(
+    traits: Traits, suspects: Ints, given: Ints, likely: Ints, classes: int, level: float
+) -> Iterator[Pattern]:
+    """The patterns of one kind of trait that pass both tests. They may share members.
+
+    `given` and `likely` are each item's label and likeliest class, or NONE if it was reviewed.
+    """
+    pairs, pair, sizes = np.unique(
+        given[suspects] * classes + likely[suspects], return_inverse=True, return_counts=True
+    )
+    label, suggested = np.divmod(pairs, classes)
+    held = traits.holders[suspects]
+    counts = Sparse(one_hot(pair, len(pairs)).T @ held).tocoo()
+    if not (large := counts.data >= FEWEST_MEMBERS).any():
+        return
+    row, trait, size = counts.row[large], counts.col[large], counts.data[large]
+    by_label, by_class = (_totals(one_hot(codes, classes), traits) for codes in (given, likely))
+    among = by_label[label[row], trait]
+
+    def by_chance(codes: Ints, code: Ints, holders: Floats) -> Floats:
+        """The chance of so many holders among a pair's members, if they were drawn from `code`."""
+        everyone = np.bincount(codes[codes != NONE], minlength=classes)[code]
+        return np.asarray(hypergeom.sf(size - 1, everyone, holders.round(), sizes[row]))
+
+    chance = np.maximum(
+        by_chance(given, label[row], among),
+        by_chance(likely, suggested[row], by_class[suggested[row], trait]),
+    )
+    # Only a pair and a trait that are both common enough could have made a pattern.
+    possible = np.asarray((by_class >= FEWEST_MEMBERS).sum(axis=1))
+    tried = possible[suggested[sizes >= FEWEST_MEMBERS]].sum()
+    for at in np.flatnonzero((chance * tried < level) & (size >= PURITY * among)):
+        members = suspects[(pair == row[at]) & (dense(held[:, [trait[at]]])[:, 0] > 0)]
+        mistake = int(label[row[at]]), int(suggested[row[at]])
+        yield Pattern(*mistake, traits.describe(trait[at]), members, int(among[at]))
+
+
 def _traits(data: Encoded, copies: Ints) -> Iterator[Traits]:
-    """Of two that make the same family, the earlier names it."""
+    """Each kind of trait. If two traits have the same members, the earlier names the pattern."""
     if (votes := data.votes) is not None and votes.sole:
         by = np.full(len(data), NONE)
         by[votes.item] = votes.annotator
@@ -81,9 +119,9 @@ def _traits(data: Encoded, copies: Ints) -> Iterator[Traits]:
     yield Traits(one_hot(copies, copies.max() + 1), lambda _: "that have the same content")
 
 
-def _totals(labelled: Sparse, traits: Traits) -> Floats | Sparse:
-    """Classes by traits: how many open items have both."""
+def _totals(members: Sparse, traits: Traits) -> Floats | Sparse:
+    """Classes by traits: how many of each class's `members` (items by classes) have the trait."""
     if not isinstance(traits.holders, np.ndarray):
-        return Sparse(labelled.T @ traits.holders)
+        return Sparse(members.T @ traits.holders)
     parts = chunks(*traits.holders.shape)
-    return np.asarray(sum(labelled[rows].T @ traits.holders[rows] for rows in parts))
+    return np.asarray(sum(members[rows].T @ traits.holders[rows] for rows in parts))

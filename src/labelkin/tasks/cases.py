@@ -4,6 +4,7 @@ An item's kin are the items linked to it and those that share its attributes.
 """
 
 import json
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -13,14 +14,20 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, Sparse, one_hot
 from labelkin.data.encoded import NONE, UNNAMED, Relation
 from labelkin.detect.detection import Detection
+from labelkin.findings.reasons import counts
+from labelkin.findings.tallies import PSEUDO_COUNT, Phrases, Tally
 from labelkin.io import cells
-from labelkin.tasks.content import as_address, picture, whole_items
+from labelkin.tasks.content import as_address, fields, picture, whole_items
 from labelkin.tasks.results import Results
+from labelkin.wording import shorten
 
 NAMED_LINKS = 8  # of each class; the others are counted
 MOST_ATTRIBUTES = 100  # with their tallies; the content names them all
 PICTURE = 512  # pixels a side
-_AT_ONCE = 500
+COUNTED_SHOWN = 20  # of the items on each side of a count; the rest are only counted
+EXCERPT, EXCERPT_FIELDS = 140, 6  # the most characters and fields in an excerpt
+SEARCHED = 10_000  # characters of a field, in which an excerpt looks for its word
+_AT_ONCE = 1_000
 
 
 class Cases:
@@ -36,10 +43,10 @@ class Cases:
         flagged = findings.order[findings.flagged[findings.order]]
         return flagged[overruled[flagged].argsort(kind="stable")]
 
-    @property
-    def groups(self) -> list[str]:
-        """The heading under which each suspect can be filtered: here its label."""
-        return list(self.results.names(self.results.data.labels.given[self.items]))
+    def facets(self) -> dict[str, list[list[str]]]:
+        """The filters that a list offers, by title: the values under which each suspect is."""
+        given = self.results.names(self.results.data.labels.given[self.items])
+        return {"Given label": [[name] for name in given]}
 
     def top(self, number: int) -> list[dict[str, Any]]:
         """The first suspects that nobody has reviewed, each as its row of the findings."""
@@ -57,7 +64,7 @@ class Cases:
                     case["image"] = as_address(picture(sources, folder, item, PICTURE))
                     if case["image"] is None:
                         path = sources.items.frame[sources.roles.image].iloc[[item]]
-                        case["no_image"] = cells.as_text(path).iloc[0]
+                        case["no_image"] = re.split(r"[/\\]", cells.as_text(path).iloc[0])[-1]
                 yield case
 
     @cached_property
@@ -70,6 +77,7 @@ class Cases:
         findings, detection, columns = results.findings, results.detection, results.encoding.content
         contents = whole_items(results.sources, columns.columns, items, results.telling_columns)
         reasons, names = results.reasons(items), kin.names
+        cited = self._counts(items, reasons)
 
         return [
             {
@@ -79,6 +87,7 @@ class Cases:
                 "score": round(float(findings.score[item]), 3),
                 "kind": results.kinds[item],
                 "reason": reasons[place],
+                "counts": cited[place],
                 "candidates": [names[code] for code in detection.candidates[item]],
                 "evidence": evidence(detection, item),
                 "kin": kin.of(item),
@@ -86,6 +95,57 @@ class Cases:
             | contents[place]
             for place, item in enumerate(items.tolist())
         ]
+
+    def tallies(self, items: Ints) -> list[Tally]:
+        """Every count that the reasons of these flagged items may cite."""
+        results = self.results
+        return counts(results.data, results.detection, items, results.findings.suggested[items])
+
+    def _counts(self, items: Ints, reasons: Phrases) -> list[list[dict[str, Any]]]:
+        """For each item, the counts that its reason cites, with the first items of each side."""
+        results, labels = self.results, self.results.data.labels
+        open_ = labels.unverified & results.findings.flagged & (results.findings.suggested != NONE)
+        places, cited = np.flatnonzero(open_[items]), []
+        for tally in self.tallies(items[places]) if len(places) else ():
+            for at, place in enumerate(places):
+                if tally.phrases[at] and tally.phrases[at] in reasons[place]:
+                    others, agree = tally.counted(at)
+                    cited.append((place, tally.phrases[at], [others[agree], others[~agree]]))
+        shown = [side[:COUNTED_SHOWN] for _, _, sides in cited for side in sides]
+        excerpts = Excerpts(results, np.unique(np.concatenate([np.empty(0, int), *shown])))
+        found: list[list[dict[str, Any]]] = [[] for _ in items]
+        for place, text, sides in cited:
+            rows = [excerpts.rows(side[:COUNTED_SHOWN], text) for side in sides]
+            found[place].append({"text": text, "sizes": list(map(len, sides)), "rows": rows})
+        return found
+
+
+class Excerpts:
+    """A line of content for each of some items, to list them by."""
+
+    def __init__(self, results: Results, items: Ints) -> None:
+        used, first = results.encoding.content.columns, results.telling_columns
+        table = fields(results.sources, used, items, SEARCHED, first=first)
+        ids, labels = results.ids_of(items), results.names(results.data.labels.standing[items])
+        self.columns = list(table.columns)
+        known = zip(ids, labels, table.to_numpy(object).tolist(), strict=True)
+        self.items = dict(zip(items.tolist(), known, strict=True))
+
+    def rows(self, items: Ints, claim: str) -> list[tuple[str, str, str]]:
+        """The id, label and excerpt of each, showing the columns or word that `claim` names."""
+        named = [at for at, name in enumerate(self.columns) if f" {name} " in claim]
+        shown = list(dict.fromkeys([*named, *range(len(self.columns))]))[:EXCERPT_FIELDS]
+        quoted = re.search("'(.+)'", claim)
+        word = re.compile(rf"(?<!\w){re.escape(quoted[1]) if quoted else '^'}", re.IGNORECASE)
+        rows = []
+        for name, label, values in map(self.items.__getitem__, items.tolist()):
+            parts = [f"{self.columns[at]}: {values[at]}" for at in shown if values[at]]
+            text = values[0] if len(shown) == 1 else "; ".join(parts)
+            found = word.search(text)
+            start = found.start() - EXCERPT // 2 if found and found.end() >= EXCERPT else 0
+            excerpt = "…" + text[start:] if start > 0 else text
+            rows.append((name, label, shorten(excerpt, EXCERPT)))
+        return rows
 
 
 def evidence(detection: Detection, item: int, label: str = "label") -> list[dict[str, Any]]:
@@ -101,7 +161,7 @@ def _rounded(values: Floats) -> list[float]:
 
 
 class Kin:
-    """Prepared once, so that looking up one item is quick."""
+    """The links, attributes and votes of the items, prepared so that one is quick to look up."""
 
     def __init__(self, results: Results) -> None:
         data = results.data
@@ -161,9 +221,9 @@ class Kin:
         """How the other holders of each are labelled; those that favour the suggestion first."""
         found: list[dict[str, Any]] = []
         suggested, given = self._rivals(item)
-        for kind, held, counts in self.attributes:
+        for kind, held, by_class in self.attributes:
             values = _row(held, item)
-            others = np.pad(counts[values].toarray(), ((0, 0), (0, 1)))  # NONE has no holders
+            others = np.pad(by_class[values].toarray(), ((0, 0), (0, 1)))  # NONE has no holders
             if self.labels[item] != NONE:
                 others[:, self.labels[item]] -= 1
             found += [
@@ -177,8 +237,7 @@ class Kin:
                 }
                 for value, row in zip(values, others, strict=True)
             ]
-        # Three more holders in each share, so that one of one does not come before 40 of 50.
-        return sorted(found, key=lambda one: -one["suggested"] / (one["holders"] + 3))
+        return sorted(found, key=lambda one: -one["suggested"] / (one["holders"] + PSEUDO_COUNT))
 
     def _votes(self, item: int) -> list[dict[str, Any]]:
         if (votes := self.results.data.votes) is None or (

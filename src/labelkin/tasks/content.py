@@ -116,5 +116,13 @@ def picture(sources: Sources, folder: Path, item: int, size: int) -> bytes | Non
         return None
 
 
+def picture_paths(sources: Sources, folder: Path) -> list[Path]:
+    """The files from which the items' pictures come."""
+    if sources.roles.image is None:
+        return []
+    return [folder / name for name in sources.items.text(sources.roles.image).unique() if name]
+
+
 def as_address(jpeg: bytes | None) -> str | None:
+    """A picture as a data URL, so that a page needs no second file."""
     return None if jpeg is None else f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"

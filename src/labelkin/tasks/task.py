@@ -11,8 +11,8 @@ from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.sources import Sources
 from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings
 from labelkin.errors import InputError, Notes
-from labelkin.findings.health.gain import Comparison
-from labelkin.findings.health.issues import Issues
+from labelkin.findings.gain import Comparison
+from labelkin.findings.issues import Issues
 from labelkin.io.writing import TABLE_SUFFIXES
 from labelkin.tasks.results import Results
 from labelkin.wording import count, quote

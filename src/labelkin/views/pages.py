@@ -1,26 +1,28 @@
 """The templates, styles and scripts that the report and the browser pages share."""
 
+import re
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import jinja2
 import numpy as np
+from markupsafe import Markup
 
 from labelkin.arrays import TINY
 from labelkin.tasks.results import Results
 from labelkin.wording import percent
 
-if TYPE_CHECKING:
-    import jinja2
-
 MOST_HEATED = 12  # classes that fit across a card; with more, the pairs are listed
 MOST_PAIRS = 100
+_LETTERS = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+"
+_RIGHT_TO_LEFT = re.compile(
+    rf"((?<=(?<!\w)')(?=[^']*{_LETTERS})[^']*(?='(?!\w))|{_LETTERS}(?: {_LETTERS})*)"
+)
 
 
 @cache
-def templates(*packages: str) -> "jinja2.Environment":
+def templates(*packages: str) -> jinja2.Environment:
     """Templates from the `assets` of these packages and of this one. All values are escaped."""
-    import jinja2
-
     loaders = [jinja2.PackageLoader(name, "assets") for name in (*packages, "labelkin.views")]
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),
@@ -29,9 +31,21 @@ def templates(*packages: str) -> "jinja2.Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": percent, "number": "{:,}".format}
+    environment.filters |= {"percent": percent, "number": "{:,}".format, "sentence": sentence}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return environment
+
+
+def sentence(text: str) -> Markup:
+    """A sentence of ours as HTML, with each right-to-left name or quotation in it set apart.
+
+    Left to itself, such text takes the figures and names beside it along, and turns them round.
+    """
+    parts = _RIGHT_TO_LEFT.split(text)
+    return Markup().join(
+        Markup("<bdi>{}</bdi>").format(part) if place % 2 else part
+        for place, part in enumerate(parts)
+    )
 
 
 def confusions(results: Results) -> dict[str, Any]:

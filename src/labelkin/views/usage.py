@@ -1,9 +1,11 @@
-"""What was used as what."""
+"""Say in a few words what an audit read, and what it used each column for."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
+from labelkin.data.embeddings import of_pictures
 from labelkin.data.encode import Encoding
 from labelkin.data.encoded import NONE, UNNAMED, Relation
 from labelkin.data.sources import Sources
@@ -63,7 +65,12 @@ def _content(sources: Sources, encoding: Encoding) -> list[str]:
     parts = [f"{some(columns, 4)} as {kind}" for kind, columns in kinds.items() if columns]
     if sources.embeddings is not None:
         revision = f" at revision {sources.revision}" if sources.revision else ""
-        parts.append(f"embeddings by {quote(sources.roles.embed)}{revision}")
+        model = str(sources.roles.embed)
+        name = Path(model).name if Path(model).expanduser().is_dir() else model
+        if of_pictures(sources.revision):
+            parts.append(f"embeddings of the pictures by {quote(name)}")
+        else:
+            parts.append(f"embeddings by {quote(name)}{revision}")
     if sources.features is not None:
         parts.append(count(sources.features.shape[1], "feature"))
     if sources.probs is not None:

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from labelkin.arrays import Ints
-from labelkin.tasks.cases import Cases, evidence
+from labelkin.arrays import Ints, Mask
+from labelkin.tasks.cases import COUNTED_SHOWN, Cases, evidence
 from labelkin.tasks.entities.spans import regions
-from labelkin.tasks.entities.suspects import Suspect, subject
+from labelkin.tasks.entities.suspects import Suspect, other_mentions, type_at_fault
 
 if TYPE_CHECKING:
     from labelkin.tasks.entities.task import EntityResults
 
-SHOWN_MENTIONS = 5
+SHOWN_MENTIONS = 3  # of each tagging; the count in the reason opens more
 SENTENCE_REACH, MENTION_REACH = 60, 6  # words on either side
 NO_KIN = {"links": [], "linked": [], "attributes": [], "hidden": 0, "votes": []}
 
@@ -29,9 +29,13 @@ class EntityCases(Cases):
     def items(self) -> Ints:
         return np.array([one.word for one in self.results.suspects], int)
 
-    @property
-    def groups(self) -> list[str]:
-        return [one.mistake for one in self.results.suspects]
+    def facets(self) -> dict[str, list[list[str]]]:
+        results, types = self.results, self.results.choices
+        tags = results.data.labels.given, results.best
+        return {
+            "Type": [[types[type_at_fault(one, *tags)]] for one in results.suspects],
+            "Mistake": [[one.mistake] for one in results.suspects],
+        }
 
     def top(self, number: int) -> list[dict[str, Any]]:
         unverified = self.results.data.labels.unverified
@@ -41,9 +45,17 @@ class EntityCases(Cases):
     def __iter__(self) -> Iterator[dict[str, Any]]:
         results = self.results
         for suspect in results.suspects:
+            around = suspect.start, suspect.end
+            sentence = results.corpus.starts[results.corpus.sentence[suspect.start] :][:2]
+            near = (
+                max(sentence[0], around[0] - SENTENCE_REACH),
+                min(sentence[1], around[1] + SENTENCE_REACH),
+            )
             yield self._row(suspect) | {
-                "passage": self.passage(suspect.start, suspect.end, SENTENCE_REACH),
-                "mentions": self.other_mentions(suspect),
+                "word_ids": results.ids.iloc[slice(*around)].tolist(),
+                "sentence": " ".join(results.words[slice(*near)]),
+                "passage": self.passage(*around, SENTENCE_REACH),
+                **self._mentions(suspect),
                 "word": results.words[suspect.word],
                 "candidates": results.names(results.detection.candidates[suspect.word]).tolist(),
                 "evidence": evidence(results.detection, suspect.word, "tags"),
@@ -80,18 +92,33 @@ class EntityCases(Cases):
         )
         return ["… " * int(left > first) + before, own, after + " …" * int(right < last)]
 
-    def other_mentions(self, suspect: Suspect) -> dict[str, Any]:
+    def _mentions(self, suspect: Suspect) -> dict[str, Any]:
+        """The very mentions that the reason counts, with the first few of each tagging."""
         results = self.results
-        start, end = subject(suspect, results.data.labels.given, results.best)
-        places, tagged = results.mentions.of(start, end)
-        return {
-            "name": " ".join(results.words[start:end]),
-            "tally": Counter(tagged).most_common(),
-            "nearest": [
-                {
-                    "id": results.ids.iat[place],
-                    "passage": self.passage(place, place + end - start, MENTION_REACH),
-                }
-                for place in places[:SHOWN_MENTIONS].tolist()
+        found = other_mentions(suspect, results.mentions, results.best, results.data.labels.given)
+
+        def rows(among: Mask, most: int) -> list[tuple[str, str, str]]:
+            places, tagged = found.places[among][:most].tolist(), found.tagged[among][:most]
+            size = found.end - found.start
+            texts = (" ".join(self.passage(at, at + size, MENTION_REACH)).strip() for at in places)
+            return list(zip(results.ids.take(places), tagged, texts, strict=True))
+
+        tally = Counter(found.tagged).most_common()
+        tally.sort(key=lambda one: one[0] not in found.tagged[found.agree][:1])
+        mentions = {
+            "name": " ".join(results.words[found.start : found.end]),
+            "scope": found.scope,
+            "tally": tally,
+            "rows": [
+                row for name, _ in tally for row in rows(found.tagged == name, SHOWN_MENTIONS)
             ],
         }
+        if not found.claim or not results.data.labels.unverified[suspect.word]:
+            return {"mentions": mentions, "counts": []}
+        sides = [found.agree, ~found.agree]
+        counted = {
+            "text": found.claim,
+            "sizes": [int(side.sum()) for side in sides],
+            "rows": [rows(side, COUNTED_SHOWN) for side in sides],
+        }
+        return {"mentions": mentions, "counts": [counted]}

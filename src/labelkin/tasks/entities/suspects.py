@@ -1,6 +1,5 @@
-"""Flag whole entities, and say how each is wrong."""
+"""Flag whole entities, say how each is wrong, and find the other mentions of its words."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from labelkin.arrays import Ints
+from labelkin.arrays import Ints, Mask
 from labelkin.data.encoded import Encoded, Labels
 from labelkin.detect import cut
 from labelkin.detect.detection import Detection
@@ -33,9 +32,10 @@ class Suspect:
 def conclude_entities(
     corpus: Corpus, data: Encoded, spans: Spans, seed: int, top: int | None, precision: float | None
 ) -> tuple[Detection, Findings]:
-    """A change is flagged whole or not at all, so that the suggestions form valid spans.
+    """Flag the words whose tags should change, and suggest new tags.
 
-    Its words share their mean score. A tag that breaks the file's scheme is wrong for certain.
+    All the words of one change get their mean score and are flagged together, so that the
+    suggestions form valid spans. A tag that breaks the file's scheme is wrong for certain.
     """
     labels, detection, scheme = data.labels, spans.detection, corpus.scheme
     standing = labels.ruling
@@ -71,7 +71,7 @@ class Mentions:
     codes: Ints
 
     def of(self, start: int, end: int) -> tuple[Ints, NDArray[np.object_]]:
-        """Their first words, the nearest first; and a type, "no entity" or "otherwise bounded"."""
+        """The first word of each other mention of these words, and how it is tagged there."""
         folded, order, bounds = self._index
         words, size = folded[start:end], end - start
         rarest = int((bounds[words + 1] - bounds[words]).argmin())
@@ -94,7 +94,7 @@ class Mentions:
 
 
 def entities(codes: Ints) -> list[tuple[int, int, int]]:
-    """Of a short stretch: each one's first word, the word after its last, and its type."""
+    """The entities in some tags: each one's first word, the word after its last, and its type."""
     ends = np.flatnonzero((codes > 0) & ~np.append(is_inside(codes[1:]), False)) + 1
     starts = np.flatnonzero(codes % 2 == 1)
     return list(zip(starts.tolist(), ends.tolist(), type_of(codes[starts]).tolist(), strict=True))
@@ -126,14 +126,10 @@ def find_suspects(labels: Labels, findings: Findings, best: Ints) -> list[Suspec
     ]
 
 
-def by_type(suspects: list[Suspect], given: Ints, best: Ints) -> Counter[tuple[int, str]]:
-    """By type and mistake. The type is the one given or, for a missed entity, suggested."""
-    found = Counter[tuple[int, str]]()
-    for one in suspects:
-        codes = np.append(given[one.start : one.end], best[one.start : one.end])
-        if codes.any():
-            found[int(type_of(codes[codes > 0])[0]), one.mistake] += 1
-    return found
+def type_at_fault(suspect: Suspect, given: Ints, best: Ints) -> int:
+    """The type that the suspect was given or, for a missed entity, the one suggested."""
+    codes = np.append(given[suspect.start : suspect.end], best[suspect.start : suspect.end])
+    return int(type_of(codes[codes > 0])[0]) if codes.any() else 0
 
 
 def subject(suspect: Suspect, given: Ints, best: Ints) -> tuple[int, int]:
@@ -144,28 +140,52 @@ def subject(suspect: Suspect, given: Ints, best: Ints) -> tuple[int, int]:
     return suspect.start + start, suspect.start + end
 
 
+@dataclass(frozen=True)
+class OtherMentions:
+    """The other mentions of a suspect's words from `start` up to `end`, the nearest first.
+
+    Attributes:
+        places: The first word of each mention.
+        tagged: How each is tagged: a type, "no entity" or "otherwise bounded".
+        agree: Which are tagged as the suggestion would tag the suspect.
+        scope: " in the document" if only those are listed, and otherwise blank.
+        claim: Their count in words, if they favour the suggestion; otherwise blank.
+    """
+
+    start: int
+    end: int
+    places: Ints
+    tagged: NDArray[np.object_]
+    agree: Mask
+    scope: str = ""
+    claim: str = ""
+
+
+def other_mentions(suspect: Suspect, mentions: Mentions, best: Ints, given: Ints) -> OtherMentions:
+    """Those in the suspect's document if they favour the suggestion, and otherwise all of them."""
+    start, end = subject(suspect, given, best)
+    corpus, (places, tagged) = mentions.corpus, mentions.of(start, end)
+    wanted, own = (_tagging(corpus, codes[start]) for codes in (best, given))
+    if suspect.mistake == "wrongly bounded":
+        own = "otherwise bounded"
+    near = corpus.document[places] == corpus.document[start]
+    scopes = [(near, " in the document")] if not near.all() else []
+    for among, scope in (*scopes, (np.ones(len(places), bool), "")):
+        agree = tagged[among] == wanted
+        if agree.sum() > (tagged[among] == own).sum():
+            total, verb = count(len(agree), "other mention"), "is" if agree.sum() == 1 else "are"
+            claim = f"{agree.sum():,} of {total}{scope} {verb} {wanted}"
+            return OtherMentions(start, end, places[among], tagged[among], agree, scope, claim)
+    return OtherMentions(start, end, places, tagged, tagged == wanted)
+
+
 def explain(
     suspect: Suspect, mentions: Mentions, best: Ints, given: Ints, detection: Detection
 ) -> str:
     """A count of the other mentions, if they favour the suggestion; else the strongest evidence."""
-    start, end = subject(suspect, given, best)
+    if claim := other_mentions(suspect, mentions, best, given).claim:
+        return claim
     corpus, word = mentions.corpus, suspect.word
-    wanted = _tagging(corpus, best[start])
-    places, tagged = mentions.of(start, end)
-    own = (
-        "otherwise bounded"
-        if suspect.mistake == "wrongly bounded"
-        else _tagging(corpus, given[start])
-    )
-    near = corpus.document[places] == corpus.document[start]
-    for among, where in (
-        (near, " in the document" * bool(corpus.document.any())),
-        (near | True, ""),
-    ):
-        agree, total = int((tagged[among] == wanted).sum()), int(among.sum())
-        if agree > (tagged[among] == own).sum():
-            verb = "is" if agree == 1 else "are"
-            return f"{agree:,} of {count(total, 'other mention')}{where} {verb} {wanted}"
     theirs, labelled = (
         (detection.candidates[word] == codes[word]).argmax() for codes in (best, given)
     )

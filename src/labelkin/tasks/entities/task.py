@@ -1,5 +1,6 @@
 """An audit of named entities, and its results: a finding is a word, and a suspect an entity."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,7 @@ from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.data.encode import Encoding
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.errors import InputError
-from labelkin.findings.cases import Phrases
+from labelkin.findings.tallies import Phrases
 from labelkin.io import cells
 from labelkin.io.formats import conll
 from labelkin.io.formats.corpus import Corpus
@@ -24,10 +25,10 @@ from labelkin.tasks.entities.suspects import (
     MISTAKES,
     Mentions,
     Suspect,
-    by_type,
     conclude_entities,
     explain,
     find_suspects,
+    type_at_fault,
 )
 from labelkin.tasks.entities.units import Sentences
 from labelkin.tasks.entities.verdicts import marked
@@ -157,7 +158,8 @@ class EntityResults(Results):
 
     @cached_property
     def mistakes(self) -> dict[str, Any]:
-        found = by_type(self.suspects, self.data.labels.given, self.best)
+        given, best = self.data.labels.given, self.best
+        found = Counter((type_at_fault(one, given, best), one.mistake) for one in self.suspects)
         kinds = [
             name for name in MISTAKES if name != "ill-formed" or any(name in key for key in found)
         ]

@@ -6,19 +6,26 @@ import numpy as np
 
 from labelkin.arrays import Floats, Ints, Mask, Sparse
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.findings.cases import Phrases, fill
 from labelkin.findings.ranking import Findings
 from labelkin.findings.reasons import MOST_PHRASES, WORTH_SAYING, saying
+from labelkin.findings.tallies import (
+    KIN_NOUNS,
+    PSEUDO_COUNT,
+    Phrases,
+    Tally,
+    best_of_each,
+    fill,
+    links_of,
+)
 from labelkin.findings.traits import Traits, attribute_traits, word_traits
 from labelkin.io.lists import JOIN
 from labelkin.tasks.label_sets.edits import Edits
 from labelkin.witnesses.structured.slots import OTHER_LABELS
 from labelkin.witnesses.witness import Source
 
-# A count is worth saying if this share of the others have a missing class, or lack an extra one.
-# Most items lack any one class, so the second must be nearly all.
+# A count is cited if this share of the other items have the missing class, or lack the extra one.
+# Most items lack any one class, so it tells something only if nearly all of them do.
 HAVE, LACK = 0.3, 0.85
-IMAGINARY_HOLDERS = 3  # so that one of one does not come before 40 of 50
 MOST_TIMES = 1_000
 
 
@@ -46,6 +53,12 @@ def explain(edits: Edits, items: Ints, suggested: Ints) -> Phrases:
     return reasons
 
 
+def counts(edits: Edits, items: Ints) -> list[Tally]:
+    """Every count of other items that the reasons of these unreviewed suspects may cite."""
+    sources = [support.source for support in edits.detection.opinions]
+    return [tally for source in sources for tally in _tallies(edits, items, source)]
+
+
 def _from_evidence(edits: Edits, items: Ints) -> Phrases:
     detection = edits.detection
     theirs = detection.candidates[items] != edits.data.sets.labels.given[items, None]
@@ -54,7 +67,8 @@ def _from_evidence(edits: Edits, items: Ints) -> Phrases:
     worthy = margins > np.maximum(WORTH_SAYING * margins.max(axis=0), 0)
     phrases = np.full(margins.shape, "", object)
     for place, support in enumerate(detection.opinions):
-        phrases[place] = _counted(edits, items, support.source)
+        for tally in _tallies(edits, items, support.source):
+            phrases[place] = np.where(tally.phrases != "", tally.phrases, phrases[place])
         rest = worthy[place] & (phrases[place] == "")
         times = map(_times, np.exp(margins[place, rest]))
         phrases[place, rest] = [
@@ -72,65 +86,77 @@ def _times(odds: float) -> str:
     return f"{odds:.0f} times better" if odds >= 2 else "a little better"
 
 
-def _counted(edits: Edits, items: Ints, source: Source) -> Phrases:
-    """How many of the item's kin have the missing class; failing that, how few the extra one."""
-    data, phrases = edits.data.sets, np.full(len(items), "", object)
-    marks, names = edits.data.members[data.labels.standing], np.array(edits.data.classes, object)
-    labelled = (data.labels.standing != NONE).astype(np.float32)
-    for missing, codes in ((False, edits.dropped[items]), (True, edits.added[items])):
-        for held, holders, describe in _kin(edits, items, marks, source, missing):
-            case, value = held.nonzero()
-            kept = codes[case] != NONE
-            if source == OTHER_LABELS:
-                kept &= value != edits.dropped[items][case]
-            if not kept.any():
-                continue
-            case, value = case[kept], value[kept]
-            itself = source.kind != "relation"
-            have = (holders @ marks).tocsr()[value, codes[case]] - (itself and not missing)
-            total = (holders @ labelled)[value] - itself
-            clarity = (have if missing else total - have) / (total + IMAGINARY_HOLDERS)
-            order = np.lexsort((-clarity, case))
-            best = order[np.unique(case[order], return_index=True)[1]]
-            best = best[clarity[best] > (HAVE if missing or not itself else LACK)]
-            best = best[missing | (have[best] < HAVE * total[best])]
-            phrases[case[best]] = fill(
-                "{}{:,.0f} of {:,.0f} {} {} {}",
-                np.where(missing | (have[best] == 0), "", "only "),
-                have[best],
-                total[best],
-                map(describe, value[best]),
-                np.where(have[best] == 1, "has", "have"),
-                names[codes[case[best]]],
-            )
-    return phrases
-
-
-def _kin(
-    edits: Edits, items: Ints, marks: Sparse, source: Source, missing: bool
-) -> Iterator[tuple[Sparse, Sparse, Callable[[int], str]]]:
-    """`items` by the sets of kin that they have; those by all items; and the name of each."""
+def _tallies(edits: Edits, items: Ints, source: Source) -> Iterator[Tally]:
+    """How few of each item's kin have its extra class, and then how many have its missing one."""
     data = edits.data.sets
-    for relation in data.relations:
-        if source == Source("relation", relation.title):
-            sides = [side[items] for side in relation.sides()]
-            noun = {"links": "linked items", "order": "adjacent steps", "nearness": "items nearby"}
-            own = Sparse((np.ones(len(items)), (np.arange(len(items)),) * 2))
-            yield (
-                own,
-                sum(sides[1:], sides[0]).sign(),
-                ([noun[relation.kind]] * len(items)).__getitem__,
-            )
-    traits = _traits(data, source, missing)
+    marks = edits.data.members[data.labels.standing]
+    for missing in (False, True):
+        for relation in data.relations:
+            if source == Source("relation", relation.title):
+                own = Sparse((np.ones(len(items)), (np.arange(len(items)),) * 2))
+                nouns = [KIN_NOUNS[relation.kind][1]] * len(items)
+                kin = own, links_of(relation, items), nouns.__getitem__
+                yield _tally(edits, items, marks, missing, source, *kin)
+        traits = _traits(data, source, missing)
+        if source == OTHER_LABELS:
+            traits = Traits(marks, lambda at: f"labelled {edits.data.classes[at]}")
+        if traits is not None:
+            held, holders = Sparse(traits.holders[items]), Sparse(traits.holders.T)
+            yield _tally(edits, items, marks, missing, source, held, holders, traits.describe)
+
+
+def _tally(
+    edits: Edits,
+    items: Ints,
+    marks: Sparse,
+    missing: bool,
+    source: Source,
+    held: Sparse,
+    holders: Sparse,
+    describe: Callable[[int], str],
+) -> Tally:
+    """For each item, the group of its kin that speaks most clearly of its missing or extra class.
+
+    `marks` is all items by classes, `held` is `items` by groups, and `holders` is groups by all
+    items. An item is in its own groups, unless they are its links.
+    """
+    codes, itself = (edits.added if missing else edits.dropped)[items], source.kind != "relation"
+    labelled = edits.data.sets.labels.standing != NONE
+    phrases, chosen = np.full(len(items), "", object), np.zeros(len(items), int)
+
+    def counted(place: int) -> tuple[Ints, Mask]:
+        others = holders[[chosen[place]]].nonzero()[1]
+        others = others[labelled[others] & (others != items[place])]
+        return others, marks[others, np.full(len(others), codes[place])] > 0
+
+    place, group = held.nonzero()
+    kept = codes[place] != NONE
     if source == OTHER_LABELS:
-        traits = Traits(marks, lambda at: f"labelled {edits.data.classes[at]}")
-    if traits is not None:
-        describe = traits.describe
-        yield traits.holders[items], traits.holders.T, lambda at: f"other items {describe(at)}"
+        kept &= group != edits.dropped[items][place]
+    if not kept.any():
+        return Tally(phrases, counted)
+    place, group = place[kept], group[kept]
+    have = (holders @ marks).tocsr()[group, codes[place]] - (itself and not missing)
+    total = (holders @ labelled.astype(np.float32))[group] - itself
+    clarity = (have if missing else total - have) / (total + PSEUDO_COUNT)
+    best = best_of_each(place, clarity)
+    best = best[clarity[best] > (HAVE if missing or not itself else LACK)]
+    best = best[missing | (have[best] < HAVE * total[best])]
+    chosen[place[best]] = group[best]
+    phrases[place[best]] = fill(
+        "{}{:,.0f} of {:,.0f} " + "other items " * itself + "{} {} {}",
+        np.where(missing | (have[best] == 0), "", "only "),
+        have[best],
+        total[best],
+        map(describe, group[best]),
+        np.where(have[best] == 1, "has", "have"),
+        np.array(edits.data.classes, object)[codes[place[best]]],
+    )
+    return Tally(phrases, counted)
 
 
 def _traits(data: Encoded, source: Source, missing: bool) -> Traits | None:
-    """Among an item's words, some one is always rare in a class, so they show none to be extra."""
+    """Words never speak for an extra class, since every text has some word that is rare in it."""
     for attributes in data.attributes:
         if source == Source.of(attributes):
             return attribute_traits(attributes, len(data))

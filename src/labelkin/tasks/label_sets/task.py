@@ -14,12 +14,13 @@ from labelkin.data.encode import Encoding
 from labelkin.data.encoded import Encoded
 from labelkin.data.sources import Sources
 from labelkin.findings import confusions
-from labelkin.findings.cases import Phrases
 from labelkin.findings.ranking import conclude
+from labelkin.findings.tallies import Phrases, Tally
+from labelkin.io.lists import JOIN
 from labelkin.tasks.cases import Cases
 from labelkin.tasks.label_sets.edits import Edits, detect
 from labelkin.tasks.label_sets.encoding import NO_MORE, LabelSets, encode_label_sets
-from labelkin.tasks.label_sets.reasons import by_class, explain
+from labelkin.tasks.label_sets.reasons import by_class, counts, explain
 from labelkin.tasks.label_sets.units import SetUnits
 from labelkin.tasks.results import Results, largest_first
 from labelkin.tasks.task import Task, check_label_column
@@ -75,7 +76,7 @@ class SetResults(Results):
 
     @cached_property
     def cases(self) -> Cases:
-        return Cases(self)
+        return SetCases(self)
 
     @property
     def choices(self) -> list[str]:
@@ -113,3 +114,28 @@ class SetResults(Results):
             "meaning": "Expected numbers of items, flagged or not. A swapped class counts in both.",
             "rows": table.round().astype({"missing": int, "extra": int}).to_dict("records"),
         }
+
+
+class SetCases(Cases):
+    """A suspect is an item, which can be found under each class that it has or should have."""
+
+    results: SetResults
+
+    def facets(self) -> dict[str, list[list[str]]]:
+        results, names = self.results, self.results.names
+        pairs = zip(
+            names(results.data.labels.given[self.items]),
+            names(results.findings.suggested[self.items]),
+            strict=True,
+        )
+        sets = [[set(filter(None, one.split(JOIN))) for one in pair] for pair in pairs]
+        return {
+            "Class": [sorted(given | suggested) for given, suggested in sets],
+            "Mistake": [
+                ["missing"] * bool(suggested - given) + ["extra"] * bool(given - suggested)
+                for given, suggested in sets
+            ],
+        }
+
+    def tallies(self, items: Ints) -> list[Tally]:
+        return counts(self.results.edits, items)

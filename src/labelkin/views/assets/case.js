@@ -28,7 +28,39 @@ function sentence(text, names = []) {
   return text.split(new RegExp(`(${patterns.join("|")})`)).map((part, at) => (at % 2 ? bdi(part) : part));
 }
 
-const reasonView = (item) => sentence(item.reason, [...item.candidates, ...item.kin.votes.map((vote) => vote.who)]);
+// The reason, in which each "m of n" is a button that lists the items it counts.
+function reasonView(item) {
+  const names = [...item.candidates, ...item.kin.votes.map((vote) => vote.who)];
+  const cited = item.counts.map((count) => [item.reason.indexOf(count.text), count]).sort(([one], [other]) => one - other);
+  const parts = [];
+  let done = 0;
+  for (const [start, count] of cited) {
+    if (start < done) continue;
+    const [figures] = count.text.match(/^(only )?[\d,]+ of [\d,]+/);
+    const button = el("button", { class: "count", title: "Show these items" }, figures);
+    button.addEventListener("click", (event) => { event.preventDefault(); showDialog("counted", countView(item, count, names)); });
+    parts.push(sentence(item.reason.slice(done, start), names), button);
+    done = start + figures.length;
+  }
+  return [parts, sentence(item.reason.slice(done), names)];
+}
+
+const itemRows = (item, rows) => el("table", { class: "rows kin items" }, rows.map(([id, label, text]) =>
+  el("tr", {}, el("td", { class: "soft" }, bdi(id)), el("td", {}, breakable(label || "no class", role(item, label))), el("td", { dir: "auto" }, text))));
+
+function countView(item, { text, sizes, rows }, names) {
+  const side = (title, at) => sizes[at] > 0 && el("div", {}, el("h3", {}, `${title} (${number(sizes[at])})`), itemRows(item, rows[at]),
+    sizes[at] > rows[at].length && el("p", { class: "small soft" }, `And ${number(sizes[at] - rows[at].length)} more.`));
+  return el("div", {}, el("header", {}, el("h2", {}, sentence(text, names)), el("button", {}, "Close")), side("These", 0), side("The others", 1));
+}
+
+// A dialog that Escape, a click outside it or a click on its picture closes.
+function showDialog(kind, content) {
+  const dialog = document.body.appendChild(el("dialog", { class: kind }, content));
+  dialog.addEventListener("click", ({ target }) => { if (target.matches("dialog, img, header button")) dialog.close(); });
+  dialog.addEventListener("close", () => dialog.remove());
+  dialog.showModal();
+}
 
 function change(item) {
   const differs = item.suggested !== item.label;
@@ -43,12 +75,7 @@ function pictureView(item) {
   const image = el("img", { src: item.image, alt: "The item's picture" });
   const button = el("button", { class: "picture", title: "Enlarge" }, image);
   image.addEventListener("error", () => button.replaceWith(missing("This item's picture is missing or could not be read.")));
-  button.addEventListener("click", () => {
-    const large = document.body.appendChild(el("dialog", { class: "enlarged" }, image.cloneNode()));
-    large.addEventListener("click", () => large.close());
-    large.addEventListener("close", () => large.remove());
-    large.showModal();
-  });
+  button.addEventListener("click", () => showDialog("enlarged", image.cloneNode()));
   return button;
 }
 
@@ -65,11 +92,12 @@ function contentView(item) {
 // Words in their sentence, with each entity as [words]TYPE.
 const passageView = ([before, own, after]) => el("p", { dir: "auto" }, `${before} `, el("mark", {}, own), ` ${after}`);
 
-function mentionsView({ name, tally, nearest }) {
+function mentionsView(item) {
+  const { name, scope, tally, rows } = item.mentions;
   const total = tally.reduce((sum, [, count]) => sum + count, 0);
-  return el("div", {}, el("h3", {}, `Other mentions (${number(total)})`),
+  return el("div", {}, el("h3", {}, `Other mentions${scope} (${number(total)})`),
     el("p", { class: "soft" }, bdi(name), total ? [": ", joined(tally.map(([tagged, count]) => [`${number(count)} `, bdi(tagged)]))] : " occurs nowhere else."),
-    el("table", { class: "rows kin mentions" }, nearest.map(({ id, passage }) => el("tr", {}, el("td", { class: "soft" }, id), el("td", {}, passageView(passage))))));
+    el("div", { class: "mentions" }, itemRows(item, rows)));
 }
 
 function evidenceView(item) {
@@ -133,7 +161,7 @@ function caseView(item) {
     return { label, count: members.length, members };
   });
   const content = item.passage ? el("div", {}, el("h3", {}, "Sentence"), passageView(item.passage)) : contentView(item), evidence = evidenceView(item);
-  const kin = [item.mentions && mentionsView(item.mentions), tallyView(item, "Labelled by", cast), tallyView(item, "Linked items", linked), attributesView(item)].filter(Boolean);
+  const kin = [item.mentions && mentionsView(item), tallyView(item, "Labelled by", cast), tallyView(item, "Linked items", linked), attributesView(item)].filter(Boolean);
   const columns = kin.length ? [[content, evidence], kin] : [[content], [evidence]];
   return el("div", { class: "case" }, columns.filter((parts) => parts.some(Boolean)).map((parts) => el("div", {}, parts)));
 }
