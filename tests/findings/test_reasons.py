@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from made_up import audit, notes, world
 
+import labelkin
+
 
 def claims(result, pattern):
     flagged = result.findings.query("flagged")
@@ -115,7 +117,8 @@ def test_every_count_lists_the_items_that_it_counts(evidence):
         options |= {"multi_label": True, "links": data.links}
     elif evidence != "text":
         options = {evidence: getattr(data, evidence)}
-    result = audit(items if "text" in options else items.drop(columns="text"), **options)
+    table = items if "text" in options else items.drop(columns="text")
+    result = labelkin.audit(labelkin.Dataset(table, **options), top=20)
     labels, cases = items.set_index("id")["label"], list(result._results.cases)
     assert sum(len(case["counts"]) for case in cases) > len(cases) / 2
     for case in cases:
