@@ -15,12 +15,12 @@ from made_up import CLASSES, world
 from real_studio import Person, chosen, running
 
 from labelkin import Project
-from labelkin.web.studio import routes, server
+from labelkin.web.studio import server
 from labelkin.web.studio.backend import Backend
 from labelkin.web.studio.client import Studio
-from labelkin.web.studio.guard import Guard
 
 RECORDING = Path(__file__).parents[1] / "web" / "studio" / "recording.json"
+CREATE_APP = server.create_app
 SECRETS = {"access_token", "token", "basic_auth_pass", "Authorization"}
 
 
@@ -46,7 +46,7 @@ class Recorder(httpx.HTTPTransport):
         return response
 
     def create_app(self, *arguments):
-        app = routes.create_app(*arguments)
+        app = CREATE_APP(*arguments)
 
         @app.middleware("http")
         async def listen(request, proceed):
@@ -70,14 +70,14 @@ def act(recorder, ann, bob, folder):
 
     recorder.step("start")
     with closing(Studio(f"{ann.address}/projects/{project}", ann.token, recorder)) as studio:
-        backend, guard = Backend(Project(folder / "p.labelkin"), studio, None), Guard()
-        with server.listening(backend, guard, "127.0.0.1", 0) as address:
-            studio.register(address, guard)
+        backend, secret = Backend(Project(folder / "p.labelkin"), studio, None), "recorded-secret"
+        with server.listening(backend, secret, "127.0.0.1", 0) as address:
+            studio.register(address, secret)
             studio.order_by_score()
             backend.sync()
             backend.refit()
             recorder.step("restart")
-            studio.register(address, guard)
+            studio.register(address, secret)
             studio.tasks()
             recorder.step("predict")
             ann.call("GET", f"projects/{project}/next/")

@@ -5,15 +5,19 @@ $LABELKIN_ITEMS may name a CSV of `text,true_label` to use in place of the made-
 
 import os
 import re
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from made_up import CLASSES, world
 from playwright.sync_api import expect
-from real_studio import PASSWORD, Person, chosen, eventually
+from real_studio import PASSWORD, Person, chosen, configuration, eventually
 
-from labelkin import Project
+from labelkin import InputError, Project
+from labelkin.web.studio.client import Studio
+from labelkin.web.studio.ledger import ASSISTED
 
 
 def truths():
@@ -27,7 +31,8 @@ def truths():
 
 def answers():
     rows = Project.open("p.labelkin").history().query("not undone")
-    return sorted(zip(rows["id"], rows["annotator"], rows["label"], strict=True))
+    people = rows["annotator"].str.removesuffix(ASSISTED)
+    return sorted(zip(rows["id"], people, rows["label"], strict=True))
 
 
 def predictions():
@@ -120,13 +125,14 @@ def test_two_annotators_label_a_hundred_tasks(address, connect, browser, cli):
     page.goto(f"{address}/projects/{project}/data")
     page.get_by_text("Doubted", exact=True).click()
     expect(page.locator("body")).to_contain_text(f"Tasks: {len(doubted)} / 400")
-    expect(page.get_by_text(f"{bad.email} chose").first).to_be_visible()
+    expect(page.get_by_text(f"{bad.email}{ASSISTED} chose").first).to_be_visible()
     page.screenshot(path="doubted.png")
 
     assert shown[20:50].all()
     assert shown[75:].all()
     assert late > early
-    assert ratings[good.email]["error_rate"] < 0.15 < 0.3 < ratings[bad.email]["error_rate"]
+    careful, careless = (ratings[one.email + ASSISTED]["error_rate"] for one in (good, bad))
+    assert careful < 0.15 < 0.3 < careless
     assert len(doubted & wrong) > max(len(doubted), len(wrong)) / 2
     logs = "".join(path.read_text() for path in Path().glob("connect-*.log"))
     assert "Note:" not in logs
@@ -157,3 +163,40 @@ def test_the_next_task_is_the_one_that_the_strategy_wants(address, connect):
         task = owner.call("GET", f"projects/{project}/next/")
         assert (task["id"], task["predictions"]) == (name, [])
         owner.call("POST", f"tasks/{name}/annotations/", {"result": chosen(CLASSES[0])})
+
+
+def test_skips_drafts_and_deleted_or_converted_predictions(address, connect):
+    made, owner = world(60), Person(address, "owner")
+    nested = {"title": "Nested", "label_config": configuration(CLASSES).replace("$", "$doc.")}
+    project = owner.call("POST", "projects/", nested)["id"]
+    texts = [{"doc": {"text": text}} for text in made.items["text"]]
+    owner.call("POST", f"projects/{project}/import", texts)
+    tasks = [task["id"] for task in owner.tasks(project)]
+    given = [owner.annotate(*pair) for pair in zip(tasks[:20], made.truth, strict=False)]
+    connect(owner, project)
+    skipped = eventually(lambda: queue(owner, project))[0]
+    owner.call("POST", f"tasks/{skipped}/annotations/", {"was_cancelled": True})
+    eventually(lambda: len(ahead := queue(owner, project)) == 20 and skipped not in ahead)
+
+    def act(action, **options):
+        some = {"selectedItems": {"all": False, "included": tasks[-3:]}}
+        owner.call("POST", f"dm/actions?project={project}&id={action}", some | options)
+
+    act("retrieve_tasks_predictions")
+    stored = owner.call("GET", f"predictions/?task={tasks[-1]}")
+    (version,) = (one["model_version"] for one in stored if one["result"])
+    act("predictions_to_annotations", model_version=version)
+    assert sum(task["is_labeled"] for task in owner.tasks(project)) == 23
+    owner.call("POST", f"dm/actions?project={project}&id=delete_tasks_predictions", {})
+    owner.call("POST", f"annotations/{given[0]}/convert-to-draft")
+    connect(owner, project, "--once")
+    assert {int(answer[0]) for answer in answers()} == set(tasks[1:20])
+
+
+def test_a_bad_token_is_told_apart_by_its_cause(address):
+    owner = Person(address, "owner")
+    page = f"{address}/projects/{owner.new_project(CLASSES, [])}"
+    legacy = owner.call("GET", "current-user/token")["token"]
+    for token, words in [(legacy, "legacy token"), (owner.token[:-5], "copy all"), ("x", "wrong")]:
+        with pytest.raises(InputError, match=words), closing(Studio(page, token)) as studio:
+            studio.project()

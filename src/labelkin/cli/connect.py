@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import threading
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Annotated
@@ -54,24 +55,23 @@ def connect(
     from labelkin.campaign.project import Project
     from labelkin.web.studio.backend import Backend
     from labelkin.web.studio.client import UNCERTAINTY, Studio
-    from labelkin.web.studio.guard import Guard
     from labelkin.web.studio.server import follow, listening
 
     if not (token := os.environ.get(TOKEN, "").strip()):
         raise InputError(f"Set {TOKEN} to a token from Label Studio's Account & Settings.")
     opened = Project.open(project) if project.expanduser().exists() else Project(project)
-    if opened.path.exists() and opened._state().setup.multi_label:
+    if opened.path.exists() and opened.state().setup.multi_label:
         raise InputError("connect needs one label an item. Send tasks with: ask --out batch.json")
     with suppress(KeyboardInterrupt), closing(Studio(url, token)) as studio:
-        backend, guard = Backend(opened, studio, control), Guard()
+        backend, secret = Backend(opened, studio, control), secrets.token_urlsafe(24)
         if once:
             _sync(backend)
             while backend.is_behind():
                 backend.refit(reorder=False)
-            say(f"Marked {count(len(backend.forecast.doubts), 'task')} as doubted.")
+            say(f"Marked {count(len(backend.doubts), 'task')} as doubted.")
             return
-        with listening(backend, guard, host, port) as own:
-            studio.register((address or own).rstrip("/"), guard)
+        with listening(backend, secret, host, port) as own:
+            studio.register((address or own).rstrip("/"), secret)
             if not keep_order and backend.remote.sampling != UNCERTAINTY:
                 studio.order_by_score()
                 say("Label Studio now serves tasks in labelkin's order (uncertainty sampling).")

@@ -69,8 +69,8 @@ class Gain:
         ]
         if found.basis == "verified labels":
             sentences.append(
-                f"Judged on {found.test_labels:,} reviewed or trusted labels, which the audits did not "
-                "see."
+                f"Judged on {found.test_labels:,} reviewed or trusted labels, which the audits "
+                "did not see."
             )
         else:
             sentences.append(

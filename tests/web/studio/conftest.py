@@ -10,8 +10,7 @@ import pytest
 
 from labelkin import Project
 from labelkin.web.studio.backend import Backend
-from labelkin.web.studio.client import Studio
-from labelkin.web.studio.guard import Guard
+from labelkin.web.studio.client import Studio, authorization
 from labelkin.web.studio.server import listening
 
 RECORDING = Path(__file__).with_name("recording.json")
@@ -56,17 +55,20 @@ class Replay:
 
     def connect(self):
         self.studio = self._stack.enter_context(closing(Studio(self.url, "key", self.transport)))
-        self.backend, self.guard = Backend(Project("p.labelkin"), self.studio, None), Guard()
+        self.backend, self.secret = (
+            Backend(Project("p.labelkin"), self.studio, None),
+            "a-secret-for-tests",
+        )
         self._address = None
         return self.backend
 
     def call(self, method, path, body=None, **options):
         """Call the real server, with the secret unless there are other `headers`."""
         if self._address is None:
-            server = listening(self.backend, self.guard, "127.0.0.1", 0)
+            server = listening(self.backend, self.secret, "127.0.0.1", 0)
             self._address = self._stack.enter_context(server)
             self._http = self._stack.enter_context(httpx.Client(trust_env=False, verify=False))
-        options = {"headers": {"Authorization": self.guard.authorization}} | options
+        options = {"headers": {"Authorization": authorization(self.secret)}} | options
         return self._http.request(method, self._address + path, json=body, **options)
 
     def play(self, *steps):

@@ -8,7 +8,7 @@ from made_up import CLASSES, saved, world
 
 from labelkin import Dataset, Project
 from labelkin.errors import InputError
-from labelkin.web.studio import server
+from labelkin.web.studio import backend, server
 
 TRUTH = world(31).truth
 
@@ -16,7 +16,7 @@ TRUTH = world(31).truth
 def test_a_project_starts_from_the_tasks_and_the_configuration(synced):
     project = Project.open("p.labelkin")
     assert project.export()["id"].tolist() == list(map(str, synced.numbers))
-    assert project._state().classes == list(CLASSES)
+    assert project.state().classes == list(CLASSES)
     assert synced.answers()[0][:2] == (0, "bob")
     assert synced.answers()[1:] == [(place, "ann", TRUTH[place]) for place in range(22)]
 
@@ -34,8 +34,53 @@ def test_an_annotation_is_followed_through_its_life(synced):
     assert len(synced.answers()) == 23
     assert len(Project("p.labelkin").history()) == 26
     assert not synced.backend.sync_due.is_set()
+
+
+def test_predictions_that_nobody_opened_are_no_answers_even_once_they_are_deleted(synced):
+    synced.backend.refit()
+    made = synced.steps["in bulk"]["received"][-1]["body"]["annotation"]
+    for one in made:
+        one["result"] = synced.backend.predict(one["task"])[0]["result"]
     synced.play("in bulk")
-    assert [answer[:2] for answer in synced.answers()[23:]] == [(24, "ann"), (25, "ann")]
+    assert len(synced.answers()) == 23
+    for one in made:
+        task = synced.tasks[synced.numbers.index(one["task"])]
+        task["annotations"] = [one | {"parent_prediction": None}]
+    assert synced.connect().sync() == 0
+
+
+def test_an_accepted_prediction_is_marked_and_counts_once(synced):
+    synced.backend.refit()
+    made = synced.steps["created"]["received"][0]["body"]["annotation"]
+    made |= {"parent_prediction": 1, "lead_time": 2.5}
+    made["result"] = synced.backend.predict(made["task"])[0]["result"]
+    synced.play("created")
+    made |= dict.fromkeys(
+        ["completed_by", "updated_by"], synced.tasks[1]["annotations"][0]["completed_by"]
+    )
+    made["id"] += 1000
+    synced.play("created")
+    assert synced.answers(22) == [("bob@example.com (shown a prediction)", TRUTH[22])]
+
+
+def test_a_sync_comes_now_and_then_unasked(synced, monkeypatch):
+    assert not synced.backend.needs_sync()
+    later = backend.monotonic() + 10**6
+    monkeypatch.setattr(backend, "monotonic", lambda: later)
+    assert synced.backend.needs_sync()
+
+
+def test_a_text_may_be_nested_in_the_data(replay):
+    replay.remote["label_config"] = replay.remote["label_config"].replace("$text", "$doc.text")
+    for task in replay.tasks:
+        task["data"] = {"doc": task["data"]}
+    last = replay.tasks.pop()
+    replay.replies["GET /api/tasks/"]["reply"]["total"] = 29
+    replay.connect().sync()
+    replay.tasks.append(last)
+    replay.backend.sync()
+    texts = Project("p.labelkin").state().items.sources.items.text("doc.text")
+    assert texts.tolist() == [task["data"]["doc"]["text"] for task in replay.tasks]
 
 
 def test_a_late_webhook_does_not_bring_back_an_older_state(synced):
@@ -87,13 +132,13 @@ def test_answers_from_an_export_are_not_counted_again(replay):
     assert replay.connect().sync() == 0
     assert replay.answers() == before
     replay.backend.refit()
-    assert replay.backend.forecast.doubts[replay.numbers[0]].suggested == TRUTH[0]
+    assert replay.backend.doubts[replay.numbers[0]].suggested == TRUTH[0]
 
 
 def test_our_doubts_in_an_export_are_not_read_as_content(replay):
     for task, name in zip(replay.tasks, TRUTH, strict=False):
         task["data"] |= {"labelkin_suggested": name, "labelkin_reason": "why", "labelkin_doubt": 1}
-    columns = Dataset(saved("export.json", replay.tasks))._sources.items.columns
+    columns = Dataset(saved("export.json", replay.tasks)).sources.items.columns
     assert [name for name in columns if name.startswith(("text", "labelkin"))] == ["text"]
 
 
@@ -105,7 +150,7 @@ def test_tasks_find_their_items_by_item_id_and_classes_keep_their_spelling(repla
     replay.connect().sync()
     replay.play("created")
     assert replay.answers()[-1] == ("p22", "bob", "theory")
-    assert Project("p.labelkin")._state().classes == ["theory", "Systems", "Vision"]
+    assert Project("p.labelkin").state().classes == ["theory", "Systems", "Vision"]
 
 
 def test_a_task_is_not_taken_for_an_item_that_has_its_number_by_chance(replay, caplog):
@@ -130,7 +175,7 @@ def test_a_new_task_needs_no_opinion(replay):
     Project.create("p.labelkin", Dataset(items, text="text", opinion="model"))
     replay.tasks[0]["data"]["model"] = "Vision"
     replay.connect().sync()
-    said = Project("p.labelkin")._state().items.sources.items.text("model")
+    said = Project("p.labelkin").state().items.sources.items.text("model")
     assert said.tolist() == [*TRUTH, "Vision", *[""] * 29]
 
 
@@ -142,7 +187,11 @@ def test_pictures_alone_start_no_project(replay):
 
 def test_the_background_outlives_a_fault(replay, monkeypatch, caplog):
     monkeypatch.setattr(server, "RETRY_SECONDS", 0)
-    backend, stopped, users = replay.connect(), threading.Event(), replay.replies["GET /api/users/"]
+    following, stopped, users = (
+        replay.connect(),
+        threading.Event(),
+        replay.replies["GET /api/users/"],
+    )
     statuses = iter([502, 502, 200])
 
     def fail_twice():
@@ -151,8 +200,7 @@ def test_the_background_outlives_a_fault(replay, monkeypatch, caplog):
             stopped.set()
 
     replay.during_listing = fail_twice
-    backend.sync_due.set()
-    server.follow(backend, stopped)
+    server.follow(following, stopped)
     assert caplog.text.count("list the users: status 502") == 1
-    assert len(backend.forecast.guesses) == 30
-    assert not backend.is_behind()
+    assert len(following.forecast.guesses) == 30
+    assert not following.is_behind()

@@ -8,22 +8,31 @@ import threading
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
+from time import monotonic
+from typing import Any
 
-from labelkin.campaign import page_answers
+import pandas as pd
+
+from labelkin.campaign import screening
 from labelkin.campaign.project import Project
 from labelkin.campaign.store import store
 from labelkin.errors import Notes
 from labelkin.web.studio import items, ledger
-from labelkin.web.studio.client import TITLE, Studio
+from labelkin.web.studio.client import TITLE, Annotation, ListedTask, Studio
 from labelkin.web.studio.control import Control
-from labelkin.web.studio.forecast import Forecast
-from labelkin.web.studio.marks import Marks
-from labelkin.web.studio.order import Order
-from labelkin.web.studio.records import Annotation, ListedTask
+from labelkin.web.studio.doubts import Doubt, Marks, find_doubts
+from labelkin.web.studio.order import Forecast, Order
+
+# Some changes send no webhook that can be used: a deleted prediction, or an annotation that is
+# turned back into a draft. So a sync runs this often, but for at most a tenth of the time.
+SYNC_SECONDS = 300
 
 
 class Backend:
-    """The `project` need not exist: its file is made when there is a task to put in it."""
+    """One project and its counterpart in Label Studio.
+
+    The `project` need not exist yet: its file is made when there is a task to put in it.
+    """
 
     def __init__(self, project: Project, studio: Studio, control_name: str | None) -> None:
         self.project, self.studio, self.control_name = project, studio, control_name
@@ -32,18 +41,30 @@ class Backend:
         if not project.path.exists():
             items.check_start(self.control)  # before anything is changed in Label Studio
         self.forecast = Forecast()
-        self.sync_due = threading.Event()
+        self.doubts: dict[int, Doubt] = {}  # by task
+        self.sync_due, self._next_sync = threading.Event(), 0.0
         self.items: dict[int, str] = {}  # by task
         self._order, self._marks = Order(studio, self.remote, []), Marks(studio, [])
         self._notes = Notes()
         self._refit_due = self._marks_due = False
 
-        self._lock = threading.Lock()  # over all below, and over storing what was read from them
-        self._tasks: set[int] = set()  # with those that were left out
+        self._lock = threading.Lock()  # guards the fields below, and storing what they say
+        self._tasks: set[int] = set()  # every task, also those without an item
         self._users: dict[int, str] = {}
         self._classes: dict[str, str] = {}  # by choice
         self._annotations: dict[int, Annotation] = {}
         self._deleted: set[int] = set()
+        self._predicted: dict[int, set[str]] = {}  # by task, the choices that we have predicted
+
+    def predict(self, task: int) -> list[dict[str, Any]]:
+        """The task's prediction in Label Studio's form, or none."""
+        forecast, control = self.forecast, self.control
+        choice, score = forecast.guesses.get(task, ("", 0))
+        if choice not in control.choices:
+            return []
+        self._predicted.setdefault(task, set()).add(choice)
+        result = [control.result(choice)]
+        return [{"score": score, "model_version": forecast.version, "result": result}]
 
     def annotated(self, annotations: list[Annotation]) -> None:
         """Store these now. One with a task, user or choice that is new to us waits for a sync."""
@@ -52,22 +73,30 @@ class Backend:
             if len(known) < len(annotations):
                 self.sync_due.set()
             if known:
+                self._refit_due |= any(one.was_cancelled for one in known)  # a skip stores nothing
                 self._store(known)
 
     def deleted(self, annotations: Collection[int]) -> None:
+        """Undo the answers of the annotations with these ids."""
         with self._lock:
             self._deleted.update(annotations)
             if self.project.path.exists():
                 self._withdraw(annotations)
 
+    def needs_sync(self) -> bool:
+        return self.sync_due.is_set() or monotonic() >= self._next_sync
+
     def sync(self) -> int:
-        """Read all of Label Studio's project. Gives the number of annotations that were news."""
+        """Read all of Label Studio's project, and count the annotations that changed ours."""
         self.sync_due.clear()
+        began = monotonic()
         try:
-            return self._sync()
+            changed = self._sync()
         except BaseException:
             self.sync_due.set()
             raise
+        self._next_sync = began + max(SYNC_SECONDS, 10 * (monotonic() - began))
+        return changed
 
     def _sync(self) -> int:
         self.remote = self.studio.project()
@@ -89,14 +118,22 @@ class Backend:
             items.start(self.project, self.control, tasks)
         items.declare(self.project, self.control)
         matched = items.match(self.project, tasks, {one.task for one in earlier}, self._notes)
-        classes = self.control.classes(self.project._state().classes)
+        classes = self.control.classes(self.project.state().classes)
         with self._lock:
             self.items, self._users, self._classes = matched, users, classes
             self._tasks = {task.id for task in tasks}
+            for task in tasks:
+                for one in task.predictions:
+                    ours = (one.model_version or "").startswith(f"{TITLE}-")
+                    if ours and (choice := self.control.choice_in(one.result)):
+                        self._predicted.setdefault(task.id, set()).add(choice)
             return self._catch_up(tasks, earlier, seen)
 
     def _catch_up(self, tasks: list[ListedTask], earlier: list[ledger.Held], seen: set[int]) -> int:
-        """The answers about a deleted task stay: teams clear away finished tasks."""
+        """Store the listed annotations, and undo the answers of those that have gone.
+
+        The answers about a deleted task stay, since teams clear away finished tasks.
+        """
         listed = {one.id: one for task in tasks for one in task.annotations}
         gone = {one.annotation for one in earlier if one.task in self._tasks} - listed.keys()
         self._withdraw(gone)
@@ -105,6 +142,7 @@ class Backend:
         return len(gone) + self._store(listed.values())
 
     def is_behind(self) -> bool:
+        """Whether `refit` has work to do."""
         if not self.project.path.exists():
             return False
         return self._refit_due or self._marks_due or self._last_event() != self.forecast.event
@@ -113,24 +151,32 @@ class Backend:
         """Screen the new answers, and tell Label Studio what follows."""
         with self._lock:
             annotations, event = list(self._annotations.values()), self._last_event()
+            due, self._refit_due = self._refit_due, False
         done = {one.task for one in annotations if not one.was_cancelled}
-        if self._refit_due or event != self.forecast.event:
-            state = self.project._state()
-            page_answers.screen_waiting(self.project.path, state)
-            # Any annotation that came in between is in `state` alone, so another refit follows.
-            forecast = Forecast.of(state, self.control, self.items, self._shown(annotations), done)
+        if due or event != self.forecast.event:
+            state = self.project.state()
+            screening.screen_stored(self.project.path, state)
+            found = state.places(pd.Series(list(self.items.values()), dtype=object))
+            places = {task: int(at) for task, at in zip(self.items, found, strict=True) if at >= 0}
+            # A skipped task is not wanted again. Label Studio hides it from whoever skipped it, so
+            # it would stay at the head of the order and take the place of one that they can get.
+            closed = {one.task for one in annotations}
+            forecast = Forecast.of(state, self.control, places, closed)
+            self.doubts = find_doubts(state, places, self._shown(annotations))
+            # An annotation that came in meanwhile is in `state` alone. Giving the forecast the
+            # earlier event makes another refit follow.
             self.forecast = replace(forecast, event=event)
-        self._refit_due, self._marks_due = False, True
+        self._marks_due = True
         if reorder:
             self._order.set(self.forecast, self._tasks - done)
-        self._marks_due = not self._marks.set(self.forecast.doubts)
+        self._marks_due = not self._marks.set(self.doubts)
 
     def _last_event(self) -> int:
         with store.transaction(self.project.path) as opened:
             return opened.last_event()
 
-    def _shown(self, annotations: list[Annotation]) -> list[ledger.Said]:
-        """Each under the name of whoever gave it the class that it has now."""
+    def _shown(self, annotations: list[Annotation]) -> list[ledger.Answer]:
+        """The annotations, each under the name of whoever gave it its present class."""
         who = {one.annotation: one.annotator for one in self._held()}
         said = [self._said(one) for one in annotations if one.task in self.items]
         return [replace(one, author=who.get(one.annotation, one.author)) for one in said]
@@ -150,7 +196,10 @@ class Backend:
         )
 
     def _store(self, annotations: Iterable[Annotation]) -> int:
-        """Webhooks and listings overtake each other, so an older state never replaces a newer."""
+        """Store annotations, and count those that changed the project.
+
+        Webhooks and listings overtake each other, so an older state never replaces a newer one.
+        """
         said = []
         for one in sorted(annotations, key=_when):
             one = self._annotations[one.id] = max(
@@ -160,6 +209,11 @@ class Backend:
                 del self._annotations[one.id]
             elif one.task in self.items:
                 said.append(self._said(one))
+        if any(one.unseen for one in said):
+            self._notes.add(
+                "Annotations that were created from labelkin's predictions, and that nobody has "
+                "opened, are not counted as answers."
+            )
         with store.transaction(self.project.path, write=True) as opened:
             return ledger.record(opened, self.remote.uid, said)
 
@@ -169,17 +223,22 @@ class Backend:
         with store.transaction(self.project.path, write=True) as opened:
             ledger.withdraw(opened, ledger.held(opened, self.remote.uid, annotations))
 
-    def _said(self, annotation: Annotation) -> ledger.Said:
+    def _said(self, annotation: Annotation) -> ledger.Answer:
         choice, number = self.control.choice(annotation), annotation.completed_by
         author = self._name(number)
-        return ledger.Said(
+        editor = self._name(annotation.updated_by) or author
+        predicted = self._predicted.get(annotation.task) if annotation.parent_prediction else None
+        accepted, mark = choice in (predicted or ()), ledger.ASSISTED if predicted else ""
+        return ledger.Answer(
             annotation.id,
             annotation.task,
             self.items[annotation.task],
             None if choice is None else self._classes.get(choice, choice),
-            author,
-            self._name(annotation.updated_by) or author,
+            author + mark,
+            editor + mark if editor == author else editor,
             (author, str(number)) if author else (),
+            accepted,
+            unseen=accepted and annotation.lead_time is None,
         )
 
     def _name(self, user: int | None) -> str:

@@ -13,7 +13,7 @@ from labelkin.data.classes import NO_CLASS_FITS, Classes
 from labelkin.data.encoded import NONE
 from labelkin.errors import InputError
 from labelkin.io import limits
-from labelkin.web.studio.records import Annotation
+from labelkin.web.studio.client import Annotation
 from labelkin.wording import quote, some
 
 
@@ -46,14 +46,17 @@ class Control:
             field[1]
             for tag in tags
             if tag.tag in ("Text", "HyperText") and tag.get("valueType") != "url"
-            if (field := re.fullmatch(r"\$([\w-]+)", tag.get("value", "").strip()))
+            if (field := re.fullmatch(r"\$([\w.-]+)", tag.get("value", "").strip()))
         ]
         target = control.attrib["toName"]
         return cls(control.get("name", ""), target, _choices(control), tuple(dict.fromkeys(texts)))
 
     def choice(self, annotation: Annotation) -> str | None:
-        """None if the task was skipped, or this control was left empty."""
-        for part in [] if annotation.was_cancelled else annotation.result:
+        """An annotation's choice. None if the task was skipped, or this control was left empty."""
+        return None if annotation.was_cancelled else self.choice_in(annotation.result)
+
+    def choice_in(self, result: list[dict[str, Any]]) -> str | None:
+        for part in result:
             if part.get("from_name") == self.name:
                 match part.get("value"):
                     case {"choices": [str(choice)]}:
@@ -76,7 +79,7 @@ class Control:
 
 
 def _chosen(controls: list[Element], name: str | None) -> Element:
-    """The one of that name; else the only one that can be served, or the nearest to it."""
+    """The control of that name, or the only one that can be served. Else the one to object to."""
     listed = ", ".join(map(_described, controls)) or "none"
     if name is not None:
         controls = [control for control in controls if control.get("name") == name]

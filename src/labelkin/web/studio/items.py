@@ -11,14 +11,15 @@ from labelkin.campaign.store import store
 from labelkin.data.dataset import Dataset
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells
+from labelkin.web.studio.client import Task
 from labelkin.web.studio.control import Control
-from labelkin.web.studio.records import Task
 from labelkin.wording import count, quote
 
 ITEM_ID = "item_id"  # as in the tasks that `ask` and `audit` write
 
 
 def check_start(control: Control) -> None:
+    """Refuse a configuration from whose tasks no project can be started."""
     if not control.texts:
         raise InputError(
             f"The control {quote(control.name)} labels {quote(control.target)}, which is no text "
@@ -38,7 +39,7 @@ def start(project: Project, control: Control, tasks: Sequence[Task]) -> None:
 
 def declare(project: Project, control: Control) -> None:
     """Let the project know of every choice, before any answer names it."""
-    known = project._state().classes
+    known = project.state().classes
     if new := [name for name in control.classes(known).values() if name and name not in known]:
         with store.transaction(project.path, write=True) as opened:
             opened.add_event("answer", {"classes": new, "answers": 0})
@@ -52,7 +53,7 @@ def match(
     A task that names no item goes by its own number. That may be an unrelated item's id by
     chance, so the two must have the same text, unless the task was `answered` here before.
     """
-    state = project._state()
+    state = project.state()
     names, new, strangers = {}, {}, []
     for task in tasks:
         own = _own_id(task, state.setup.roles.id)
@@ -73,15 +74,15 @@ def match(
 
 
 def _add(project: Project, state: State, new: dict[str, Task], notes: Notes) -> set[str]:
-    """Add what can be added, and give the ids of the rest."""
+    """Add what can be added, and return the ids of the rest."""
     sources, roles = state.items.sources, state.setup.roles
-    # A path in a task is no reason to read a file here.
+    # Pictures are left out: a path in someone's task must not make this machine read a file.
     columns = [name for name in sources.items.columns if name != roles.image]
     needed = [name for name in columns if name not in roles.opinion]  # an opinion may abstain
     if sources.features is not None or sources.probs is not None or not needed:
         whole, lack = {}, "that takes more than a task holds"
     else:
-        whole = {name: task for name, task in new.items() if task.data.keys() >= set(needed)}
+        whole = {name: task for name, task in new.items() if all(map(task.has, needed))}
         lack = f"that takes the fields {', '.join(map(quote, needed))}"
     if whole:
         try:
@@ -97,22 +98,22 @@ def _add(project: Project, state: State, new: dict[str, Task], notes: Notes) -> 
 
 
 def _own_id(task: Task, column: str | None) -> str:
-    return _text(task.data.get(ITEM_ID, task.data.get(column or ITEM_ID)))
+    return _text(task.data.get(ITEM_ID, task.field(column or ITEM_ID)))
 
 
 def _is_same(task: Task, state: State, name: str) -> bool:
     frame, place = state.items.sources.items.frame, state.items.index.get_loc(name)
     shown = [*state.setup.columns.text, *state.setup.columns.categories, state.setup.roles.image]
     alike = [
-        _text(task.data[column]).split() == frame[column].iloc[place].split()
+        _text(task.field(column)).split() == frame[column].iloc[place].split()
         for column in shown
-        if column in task.data
+        if column and task.has(column)
     ]
     return bool(alike) and all(alike)
 
 
 def _frame(tasks: dict[str, Task], columns: Sequence[str]) -> pd.DataFrame:
-    rows = [{name: task.data.get(name) for name in columns} for task in tasks.values()]
+    rows = [{name: task.field(name) for name in columns} for task in tasks.values()]
     return pd.DataFrame(rows, dtype=object).assign(**{ITEM_ID: pd.array(list(tasks), cells.TEXT)})
 
 

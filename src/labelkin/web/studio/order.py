@@ -1,48 +1,115 @@
-"""Make Label Studio serve tasks in the strategy's order.
+"""Predict each task's class, and make Label Studio serve tasks in the strategy's order.
 
-It asks a backend only about the task that it has already chosen. It chooses the lowest score among
-stored predictions of the project's model version, which is our title, or blank if annotators are
-not shown predictions. So each waiting task gets one such prediction, of no class, as its ticket.
+Label Studio asks a backend only about a task that it has already chosen. It chooses among the tasks
+with a stored prediction of the project's model version, and takes the lowest score. So labelkin
+stores empty predictions whose only purpose is their score. Here they are called tickets.
 
-Every task needs one. If only the next few had, then once those were all on other screens, as when
-the backend is down, an annotator would be told that no tasks are left.
+Every waiting task gets a ticket. If only the next few had one, then once those were all on other
+people's screens, as when the backend is down, an annotator would be told that no tasks are left.
+
+In a project with several members, which only the paid editions have, Label Studio ignores the
+scores and draws at random among the tasks with a ticket. There only the next few can have one.
 """
 
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from random import Random
 
-from labelkin.web.studio.client import TITLE, UNCERTAINTY, Studio
-from labelkin.web.studio.forecast import Forecast
-from labelkin.web.studio.records import ListedTask, Prediction, StudioProject
+import numpy as np
 
+from labelkin.campaign import questions
+from labelkin.campaign.state import State
+from labelkin.web.studio.client import (
+    TITLE,
+    UNCERTAINTY,
+    ListedTask,
+    Prediction,
+    Studio,
+    StudioProject,
+)
+from labelkin.web.studio.control import Control
+
+RANKED = 100  # as many as `ask` chooses by default
 AHEAD = 20  # enough for a team between two refits; each costs Label Studio a call or two
 BEHIND = 0.99  # the least score of all other tickets, which are in random order
 ISSUED_AT_ONCE = 1000
 
 
+@dataclass(frozen=True)
+class Forecast:
+    """The predictions of one fit, worked out in advance so that no call waits for them.
+
+    Attributes:
+        event: The project's last event that the fit knew of.
+        guesses: By task, a choice and a score. The wanted tasks score under a half, in their order,
+            and the others score more the surer the jury is. Empty while it has too little to go on.
+        wants: The tasks that the strategy would ask next, in its order.
+    """
+
+    event: int = 0
+    guesses: dict[int, tuple[str, float]] = field(default_factory=dict)
+    wants: list[int] = field(default_factory=list)
+
+    @property
+    def version(self) -> str:
+        return f"{TITLE}-{self.event}"
+
+    @classmethod
+    def of(
+        cls, state: State, control: Control, places: dict[int, int], closed: Collection[int]
+    ) -> "Forecast":
+        """`places` has each task's position among the items. The `closed` tasks are not wanted."""
+        detection = state.campaign.detection
+        if detection is None or detection.chances is None:
+            return cls(state.event)
+        choices = {name: choice for choice, name in control.classes(state.classes).items()}
+
+        offered = np.array([name in choices for name in state.classes])[detection.candidates]
+        chances = np.where(offered, detection.chances, -1)
+        best = detection.candidates[np.arange(len(chances)), chances.argmax(axis=1)]
+        sureness = chances.max(axis=1)
+        scores = (1 + sureness.astype(float)) / 2
+
+        waiting = {at: task for task, at in places.items() if task not in closed}
+        among = np.isin(np.arange(len(scores)), list(waiting))
+        chosen = questions.choose(state, None, among & (sureness >= 0), RANKED)
+        scores[chosen] = np.arange(len(chosen)) / (2 * RANKED)
+        guesses = {
+            task: (choices[state.classes[best[at]]], round(float(scores[at]), 4))
+            for task, at in places.items()
+            if sureness[at] >= 0
+        }
+        return cls(state.event, guesses, [waiting[at] for at in chosen])
+
+
 class Order:
-    """It remembers what Label Studio has, and sends only the difference."""
+    """The tickets that Label Studio holds, kept here so that only changes are sent."""
 
     def __init__(self, studio: Studio, remote: StudioProject, tasks: Iterable[ListedTask]) -> None:
         self._studio, self._version = studio, remote.model_version
         self._is_heeded = remote.sampling == UNCERTAINTY and self._version in (TITLE, "")
+        self._is_drawn = (remote.members_count or 0) > 1
         found = {task.id: self._ticket(task.predictions) for task in tasks}
-        # By task. Label Studio does not give the ids of the predictions that it imports.
+        # Both are by task. An import gives no ids, so a new ticket's is looked up when needed.
         self._ids = {task: one.id for task, one in found.items() if one}
         self._scores = {task: one.score or 0 for task, one in found.items() if one}
 
     def set(self, forecast: Forecast, waiting: Collection[int]) -> None:
+        """Put the wanted tasks first, and the other `waiting` tasks after them."""
         if not (self._is_heeded and forecast.wants):
             return
         ahead = {task: forecast.guesses[task][1] for task in forecast.wants[:AHEAD]}
-        passed = [task for task in waiting if self._scores.get(task, 1) < BEHIND]
-        new = sorted(task for task in waiting if task not in self._scores)
+        new = sorted({*(ahead if self._is_drawn else waiting)} - self._scores.keys())
         for start in range(0, len(new), ISSUED_AT_ONCE):
             some = new[start : start + ISSUED_AT_ONCE]
             self._issue({task: ahead.get(task, _behind(task)) for task in some})
-        for task in [*ahead, *passed]:
-            if self._scores.get(task) != (score := ahead.get(task, _behind(task))):
-                self._move(task, score)
+        for task, score in ahead.items():
+            self._move(task, score)
+        for task in [task for task in waiting if task in self._scores and task not in ahead]:
+            if self._is_drawn:
+                self._withdraw(task)
+            elif self._scores[task] < BEHIND:
+                self._move(task, _behind(task))
 
     def _issue(self, scores: dict[int, float]) -> None:
         blank: dict[str, object] = {"result": [], "model_version": self._version}
@@ -51,11 +118,21 @@ class Order:
         self._scores |= scores
 
     def _move(self, task: int, score: float) -> None:
+        if self._scores[task] != score and (ticket := self._id(task)):
+            self._studio.set_score(ticket, score)
+        self._scores[task] = score
+
+    def _withdraw(self, task: int) -> None:
+        if ticket := self._id(task):
+            self._studio.delete_prediction(ticket)
+            del self._ids[task]
+        del self._scores[task]
+
+    def _id(self, task: int) -> int | None:
+        """The id of a task's ticket. None if someone deleted it, which the next sync mends."""
         if task not in self._ids and (found := self._ticket(self._studio.predictions(task))):
             self._ids[task] = found.id
-        if task in self._ids:  # unless someone deleted it, which the next sync mends
-            self._studio.set_score(self._ids[task], score)
-        self._scores[task] = score
+        return self._ids.get(task)
 
     def _ticket(self, predictions: list[Prediction]) -> Prediction | None:
         own = (one for one in predictions if one.model_version == self._version and not one.result)

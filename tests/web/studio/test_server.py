@@ -2,11 +2,12 @@
 
 import logging
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from labelkin.errors import InputError
-from labelkin.web.studio import client, guard
+from labelkin.web.studio import client, server
 
 SECRET = "recorded-secret"  # stands for every token and password in the recording
 
@@ -14,7 +15,7 @@ SECRET = "recorded-secret"  # stands for every token and password in the recordi
 def test_no_call_but_the_health_check_is_taken_without_the_secret(synced):
     before = Path("p.labelkin").read_bytes()
     calls = [call for step in synced.steps.values() for call in step["received"]]
-    for headers in ({}, {"Authorization": guard.Guard().authorization}):
+    for headers in ({}, {"Authorization": client.authorization("another")}):
         found = {(one["path"], synced.call(**one, headers=headers).status_code) for one in calls}
         assert found == {("/health", 200), ("/setup", 401), ("/predict", 401), ("/webhook", 401)}
     assert Path("p.labelkin").read_bytes() == before
@@ -31,11 +32,11 @@ def test_tokens_and_passwords_are_not_logged_stored_or_quoted(synced, caplog):
     assert (refusal.status_code, "body.schema" in refusal.text) == (422, True)
     kept = caplog.text + refusal.text + Path("p.labelkin").read_text("latin-1")
     assert SECRET not in kept
-    assert synced.guard.secret not in kept
+    assert synced.secret not in kept
 
 
 def test_a_webhook_past_the_limit_is_refused_and_made_up_for(synced, monkeypatch):
-    monkeypatch.setattr(guard, "MOST_BYTES", 100)
+    monkeypatch.setattr(server, "MOST_BYTES", 100)
     assert synced.call(**synced.steps["created"]["received"][0]).status_code == 413
     assert synced.answers(22) == []
     assert synced.backend.sync_due.is_set()
@@ -60,17 +61,17 @@ def test_a_configuration_that_goes_bad_is_named_in_the_terminal(synced, caplog):
 def test_the_backend_and_its_webhook_get_the_secret(replay):
     replay.connect()
     replay.reach("restart")
-    replay.studio.register(replay.replies["GET /api/ml/"]["reply"][0]["url"], replay.guard)
-    assert replay.sent("PATCH /api/ml/N")[0][1]["basic_auth_pass"] == replay.guard.secret
+    replay.studio.register(replay.replies["GET /api/ml/"]["reply"][0]["url"], replay.secret)
+    assert replay.sent("PATCH /api/ml/N")[0][1]["basic_auth_pass"] == replay.secret
     ((_, hook),) = replay.sent("PATCH /api/webhooks/N/")
-    assert hook["headers"] == {"Authorization": replay.guard.authorization}
+    assert hook["headers"] == {"Authorization": client.authorization(replay.secret)}
     assert replay.sent("POST /api/ml/") == []
 
 
 def test_a_blocked_backend_names_both_settings(replay):
     replay.replies["POST /api/ml/"] = {"status": 403, "reply": {"detail": "Not allowed."}}
     with pytest.raises(InputError, match="ML_BLOCK_LOCAL_IP=false and SSRF_PROTECTION_ENABLED"):
-        replay.connect().studio.register("http://127.0.0.1:9090", replay.guard)
+        replay.connect().studio.register("http://127.0.0.1:9090", replay.secret)
 
 
 def test_neither_a_redirect_nor_a_request_leads_to_another_address(synced):
@@ -108,3 +109,30 @@ def test_mistakes_get_a_message(connect, replay, monkeypatch):
     monkeypatch.delenv("LABEL_STUDIO_API_KEY")
     assert "Set LABEL_STUDIO_API_KEY" in connect(f"--url {replay.url}", 2).err
     assert not Path("p.labelkin").exists()
+
+
+@pytest.mark.parametrize(
+    ("token", "detail", "words"),
+    [
+        ("Bearer abc", "", "without quotes or a word such as Bearer"),
+        ("abc", "legacy token authentication has been disabled", "this is a legacy token"),
+    ],
+)
+def test_a_bad_token_is_told_apart_by_its_cause(connect, replay, monkeypatch, token, detail, words):
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", token)
+    replay.replies["GET /api/projects/N/"] = {"status": 401, "reply": {"detail": detail}}
+    assert words in connect(f"--url {replay.url}", 2).err
+
+
+def test_too_many_requests_are_waited_out(replay, monkeypatch):
+    users, waits = replay.replies["GET /api/users/"], []
+    replay.replies["GET /api/users/"] = {"status": 429, "reply": {}}
+
+    def wait(seconds):
+        waits.append(seconds)
+        told = {"status": 429, "reply": {}, "headers": {"Retry-After": "7"}}
+        replay.replies["GET /api/users/"] = told if len(waits) == 1 else users
+
+    monkeypatch.setattr(client, "time", SimpleNamespace(sleep=wait))
+    assert replay.connect().sync() == 23
+    assert waits == [1, 7]

@@ -1,12 +1,19 @@
-"""Doubts as fields of their tasks, since the free edition has no comments or review queue."""
+"""Find the doubted annotations, and show them in a tab of Label Studio's Data Manager.
+
+The free edition has no comments and no review queue, so a doubt is written into its task's data.
+"""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from labelkin.campaign.state import State
+from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.io.formats.labelstudio import DOUBT_FIELDS
-from labelkin.web.studio.client import Studio
-from labelkin.web.studio.forecast import Doubt
-from labelkin.web.studio.records import Task
+from labelkin.web.studio.client import Studio, Task
+from labelkin.web.studio.ledger import Answer
 
 MARKED_AT_ONCE = 50  # so that a long list of doubts does not hold up the next refit
 DRIFT = 0.1  # a doubt whose score has moved less is not written again
@@ -38,8 +45,38 @@ TAB = {
 }
 
 
+@dataclass(frozen=True)
+class Doubt:
+    suggested: str
+    reason: str
+    score: float
+
+
+def find_doubts(state: State, places: dict[int, int], answers: list[Answer]) -> dict[int, Doubt]:
+    """The tasks with an annotation that the project does not believe, the most doubted first."""
+    if (audit := state.audit) is None:
+        return {}
+    labels, findings = audit.data.labels, audit.findings
+    names = np.array([*state.classes, ""], object)
+    believed = names[np.where(state.doubted, findings.suggested, labels.standing)]
+    shown = [one for one in answers if one.label is not None and one.task in places]
+    doubted = {one.task: one for one in shown if one.label != believed[places[one.task]]}
+    items = np.array([places[task] for task in doubted], int)
+    doubts = {}
+    for answer, item, reason in zip(doubted.values(), items, audit.reasons(items), strict=True):
+        score = findings.score[item]
+        if not reason or answer.label != names[labels.given[item]]:  # another answer replaced it
+            reason, score = "another answer about this item differs", findings.confidence[item]
+        doubts[answer.task] = Doubt(
+            believed[item] or NO_CLASS_FITS,
+            f"{answer.author or 'Someone'} chose {answer.label or NO_CLASS_FITS}; {reason}",
+            round(float(np.nan_to_num(score, nan=1)), 2),
+        )
+    return dict(sorted(doubts.items(), key=lambda pair: -pair[1].score))
+
+
 class Marks:
-    """It remembers what Label Studio has, and sends only the difference."""
+    """The doubts that Label Studio shows, kept here so that only changes are sent."""
 
     def __init__(self, studio: Studio, tasks: Iterable[Task]) -> None:
         self._studio, self._has_tab = studio, False
@@ -48,7 +85,7 @@ class Marks:
         }
 
     def set(self, doubts: dict[int, Doubt]) -> bool:
-        """False if some are left for another call.
+        """Write the changes, and say whether all are done. Some may be left for another call.
 
         A doubt that has passed is blanked: the tab's filter needs the column to stay.
         """

@@ -61,6 +61,26 @@ def test_a_new_start_moves_the_tickets_that_are_there_and_no_other_prediction(re
     assert replay.sent(ISSUE) == replay.sent(MOVE) == []
 
 
+def test_a_skipped_task_leaves_the_head_of_the_order(synced):
+    synced.backend.refit()
+    assert synced.numbers[23] in synced.backend.forecast.wants
+    synced.play("skipped")
+    synced.backend.refit()
+    assert set(synced.backend.forecast.wants) == set(synced.numbers[22:]) - {synced.numbers[23]}
+
+
+def test_with_several_members_only_the_wanted_tasks_keep_a_ticket(replay, monkeypatch):
+    monkeypatch.setattr(order, "AHEAD", 3)
+    replay.reach("restart")
+    replay.remote["members_count"] = 2
+    replay.replies["DELETE /api/predictions/N/"] = {"status": 204, "reply": None}
+    replay.connect().sync()
+    replay.backend.refit()
+    gone = {int(path.split("/")[-2]) for path, _ in replay.sent("DELETE /api/predictions/N/")}
+    kept = {task["id"] for task in replay.tasks[22:] if task["predictions"][0]["id"] not in gone}
+    assert kept == set(replay.backend.forecast.wants[:3])
+
+
 def test_a_project_with_an_order_of_its_own_gets_no_tickets(replay):
     replay.remote["sampling"] = "Sequential sampling"
     replay.connect().sync()
