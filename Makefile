@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch
 BIN = .venv/bin
 
-.PHONY: demo test test-media test-label-studio test-torch test-wheel test-oldest lint guides benchmarks
+.PHONY: demo test test-media test-label-studio test-wheel test-oldest lint guides benchmarks
 
 demo: .venv/core
 	$(BIN)/labelkin demo
@@ -18,11 +18,6 @@ test-media: .venv/media
 # The backend against a real Label Studio, in Chromium. It pins much, so it has its own environment.
 test-label-studio: .venv/test .venv-label-studio/ready
 	LABEL_STUDIO=$(CURDIR)/.venv-label-studio/bin/label-studio $(BIN)/pytest -s tests/live
-
-# Embeddings beside those of sentence-transformers, which is slow to import.
-test-torch: .venv/media
-	$(BIN)/pip install --quiet --editable ".[embed-torch]"
-	$(BIN)/pytest tests/media/against_sentence_transformers.py
 
 # The built wheel, with no extras, in a clean environment and outside the checkout.
 test-wheel: .venv/core
@@ -70,7 +65,7 @@ benchmarks: .venv/benchmark
 
 # Most of PyTorch and transformers is never imported, and compiling it all takes most of a minute.
 .venv/media: .venv/test
-	$(BIN)/pip install --quiet --no-compile "$(TORCH)" --editable ".[media,embed,dask]"
+	$(BIN)/pip install --quiet --no-compile "$(TORCH)" onnx --editable ".[media,embed-torch,dask]"
 	touch $@
 
 .venv-label-studio/ready:

@@ -23,7 +23,9 @@ def blocks(page):
 
 def needs_an_extra(block):
     """`data/` is where the guides have `extract` write."""
-    return re.search(r"--embed|labelkin extract| data/", block[1]) is not None
+    models = r"--embed|labelkin extract| data/|audit photos|init photos"
+    server = r"labelkin label|labelkin\.label\(|model_label|tickets"
+    return re.search(f"{models}|{server}", block[1]) is not None
 
 
 def follow(steps, cli, refresh=None):

@@ -10,17 +10,20 @@ if TYPE_CHECKING:
     from labelkin.campaign.project import Project
     from labelkin.data.dataset import Dataset
     from labelkin.errors import InputError
+    from labelkin.labelling import Labelled, label
     from labelkin.views.gain import Gain
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Audit",
     "Dataset",
     "Gain",
     "InputError",
+    "Labelled",
     "Project",
     "RobustClassifier",
     "audit",
+    "label",
     "measures",
     "noise",
 ]
@@ -34,6 +37,8 @@ _HOMES = {
     "Project": "campaign.project",
     "RobustClassifier": "auditing.estimator",
     "audit": "auditing",
+    "label": "labelling",
+    "Labelled": "labelling",
 }
 
 

@@ -11,7 +11,18 @@ from typing import Annotated
 import typer
 
 import labelkin
-from labelkin.cli import audit, connect, convert, demo, extract, gain, project, serve, simulate
+from labelkin.cli import (
+    audit,
+    connect,
+    convert,
+    demo,
+    extract,
+    gain,
+    label,
+    project,
+    serve,
+    simulate,
+)
 from labelkin.cli.terminal import fail, progress
 from labelkin.errors import InputError
 
@@ -24,6 +35,7 @@ app = typer.Typer(
 for _command in (
     demo.demo,
     audit.audit,
+    label.label,
     gain.gain,
     project.init,
     project.add,
@@ -32,6 +44,7 @@ for _command in (
     project.status,
     project.undo,
     project.export,
+    project.predict,
     serve.serve,
     connect.connect,
 ):

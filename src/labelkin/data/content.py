@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Matrix, Sparse, chunks, one_hot, side_by_side
 from labelkin.data.columns import ContentColumns
+from labelkin.data.embeddings import of_pictures
 from labelkin.data.encoded import Block, Columns
 from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
@@ -66,6 +67,7 @@ class ContentEncoder:
         self.columns = columns
         self.texts: list[TextEncoder] = []
         self.embeddings: Scaler | None = None
+        self.of_pictures = False
         self.numbers: Scaler | None = None
         self.categories: dict[str, pd.Series] = {}
         self.features: Scaler | Floats | None = None
@@ -101,7 +103,8 @@ class ContentEncoder:
         if features is not None and (gaps := _gaps(features)):
             notes.add(f"The features hold {count(gaps, 'NaN or infinite value')}, read as missing.")
         if sources.embeddings is not None:
-            self.embeddings = Scaler(sources.embeddings)
+            self.embeddings = Scaler(_unread_as_missing(sources.embeddings))
+            self.of_pictures = of_pictures(sources.revision)
         return blocks + self._other_blocks(items, features, sources.embeddings)
 
     def transform(self, items: Table, features: Matrix | None, embeddings: Floats | None) -> Matrix:
@@ -135,8 +138,9 @@ class ContentEncoder:
     ) -> list[Block]:
         blocks = []
         if self.embeddings is not None and embeddings is not None:
-            scaled = self.embeddings.transform(embeddings)
-            blocks.append(Block("the text's meaning", scaled, of_text=True))
+            scaled = self.embeddings.transform(_unread_as_missing(embeddings))
+            name = "the pictures" if self.of_pictures else "the text's meaning"
+            blocks.append(Block(name, scaled, of_text=not self.of_pictures))
         if self.numbers is not None:
             scaled = self.numbers.transform(self._numbers(items, None))
             blocks.append(Block("the numbers", scaled, tabular=True))
@@ -167,6 +171,12 @@ class ContentEncoder:
                 )
             columns.append(values)
         return np.array(columns).T
+
+
+def _unread_as_missing(embeddings: Floats) -> Floats:
+    """A picture that could not be read has a row of zeros, which must stay zero once scaled."""
+    read = embeddings.any(axis=1, keepdims=True)
+    return embeddings if read.all() else np.where(read, embeddings, np.float32(np.nan))
 
 
 def _gaps(matrix: Matrix) -> int:

@@ -206,7 +206,6 @@ class Encoded:
     votes: Votes | None = None
     columns: Columns | None = None
     opinions: dict[str, Ints] = field(default_factory=dict)  # by column; NONE abstains
-    twins: Ints | None = None  # a number that near copies share, if they were looked for
     originals: Originals | None = None  # if the user gave a classifier
     structure: Slots | Words | None = None
     texts: tuple[pd.Series, ...] = ()  # each text column as it was written
@@ -248,7 +247,6 @@ class Encoded:
             self.votes and among(self.votes, "annotator", "label"),
             self.columns and replace(self.columns, values=self.columns.values[rows]),
             {name: said[rows] for name, said in self.opinions.items()},
-            twins=None if self.twins is None else self.twins[rows],
             originals=self.originals and self.originals.subset(rows),
             texts=tuple(text.iloc[rows] for text in self.texts),
         )

@@ -9,7 +9,6 @@ import scipy.sparse as sp
 
 from labelkin.arrays import (
     Floats,
-    Ints,
     Matrix,
     Sparse,
     in_threads,
@@ -17,7 +16,7 @@ from labelkin.arrays import (
     side_by_side,
     unit_rows,
 )
-from labelkin.data.copies import copies
+from labelkin.data.copies import find_copies
 from labelkin.data.encoded import NONE, Encoded, Slots, Words
 from labelkin.witnesses.content import classifier as classifiers
 from labelkin.witnesses.content.compress import compress, directions
@@ -39,17 +38,13 @@ Call = Callable[[], Seat]
 
 
 def hold_out(data: Encoded, seed: int) -> Holdout:
-    """Items of equal content are copies, unless context tells them apart or it is that coarse."""
-    group: Ints = np.arange(len(data))
+    """Say which items are left out together: copies, an item's labels, or a sentence's words."""
     if isinstance(data.structure, Slots):
         group = hold_out(data.structure.items, seed).group[data.structure.item]
     elif isinstance(data.structure, Words):
         group = data.structure.sentence
-    elif data.twins is not None:
-        group = np.unique(data.twins, return_inverse=True)[1]
-    elif not data.relations and not data.attributes:
-        _, first, number = np.unique(copies(data), return_index=True, return_inverse=True)
-        group = first[number] if 2 * len(first) >= len(data) else group
+    else:
+        group = find_copies(data, seed).groups
     return Holdout(data.labels.standing != NONE, group, seed)
 
 
@@ -97,12 +92,13 @@ def _models(data: Encoded, holdout: Holdout, classifier: Any) -> Iterator[Call]:
         yield _call("probs", given, Source("model", "your model"), refits=False, broad=True)
     if classifier is not None and classifiers.inputs(data) is not None:
         folds, classes = holdout.folds(classifiers.FOLDS), len(data.classes)
-        chances = classifiers.on_inputs(
+        chances = classifiers.out_of_fold(
             classifier,
-            data,
-            lambda features: classifiers.out_of_fold(
-                classifier, features, data.labels.standing, classes, holdout.seed, folds
-            ),
+            classifiers.inputs_for(classifier, data),
+            data.labels.standing,
+            classes,
+            holdout.seed,
+            folds,
         )
         fitted = partial(classifiers.Probabilities, chances)
         yield _call("classifier", fitted, Source("model", "your classifier"), refits=False)

@@ -86,6 +86,18 @@ class Holdout:
         """For each group, the sum of its fitted items' targets."""
         return targets if self._members is None else targets.summed(self._members)
 
+    def pooled(self, features: Floats) -> Floats:
+        """Put each item at the mean of its group's fitted items. Without copies, nothing moves."""
+        rows = np.flatnonzero(self.size > self.fitted)
+        if self._members is None or not len(rows):
+            return features
+        means = self._members[self.group[rows]] @ features / self.size[rows, None]
+        if np.allclose(means, features[rows], atol=1e-6):
+            return features
+        pooled = features.copy()
+        pooled[rows] = means
+        return pooled
+
     def folds(self, number: int, draw: int = 0) -> Ints:
         """Each item's fold, which depends on no label."""
         # A stream of its own: made-up classes are often dealt by `default_rng(0).permutation` too.

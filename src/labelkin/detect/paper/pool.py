@@ -7,7 +7,7 @@ import numpy as np
 
 from labelkin.arrays import Floats, Ints, dense, one_hot
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.witnesses.content.classifier import Fitted, inputs, on_inputs, out_of_fold
+from labelkin.witnesses.content.classifier import Fitted, inputs, inputs_for, out_of_fold
 
 OUT_OF_FOLD = (
     "There is no pool of trusted labels (--trusted) in two classes or more, so this method learnt "
@@ -42,7 +42,7 @@ class Pool:
         if inputs(data) is None:
             marks = 0.8 * dense(one_hot(data.labels.standing, classes))
             return np.asarray(marks + (1 - marks.sum(axis=1, keepdims=True)) / classes)
-        return on_inputs(classifier, data, lambda features: self._predict(classifier, features))
+        return self._predict(classifier, inputs_for(classifier, data))
 
     def _predict(self, classifier: Any, features: Any) -> Floats:
         classes = len(self.data.classes)

@@ -16,9 +16,9 @@ import numpy as np
 
 from labelkin.arrays import TINY, Floats, Ints, Mask, chunks, shares
 from labelkin.data.encoded import Encoded, Words
-from labelkin.data.structured.schemes import can_follow, is_inside, type_of
 from labelkin.detect import jury
 from labelkin.detect.detection import Detection, Settings
+from labelkin.io.formats.corpus import can_follow, is_inside, type_of
 
 # The chance that a mistake lasts for one more word of its entity. It is set low, since the jury's
 # rate of mistakes by word, which the first word pays, already counts the later ones.

@@ -11,10 +11,10 @@ import numpy as np
 
 from labelkin.arrays import TINY, Floats, Ints, shares
 from labelkin.data.encoded import NONE, Encoded, Slots
-from labelkin.data.structured.label_sets import LabelSets
-from labelkin.data.structured.lists import JOIN, join
 from labelkin.detect import cut, jury
 from labelkin.detect.detection import Detection, Settings
+from labelkin.io.lists import JOIN, join
+from labelkin.tasks.label_sets.encoding import LabelSets
 
 
 @dataclass(frozen=True)

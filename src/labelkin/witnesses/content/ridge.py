@@ -1,10 +1,11 @@
 """Ridge regression as a witness. Its leave-one-out scores have a closed form.
 
-With hat matrix H and targets Y, the fit for item i made without it and its g - 1 copies is
+Near copies are learnt from as g items at their mean m. With f the fitted function, h(a, b) the hat
+matrix, and S the sum of their targets, the fit at one of them, x, made without all g is
 
-    ((HY)_i - H_ii x the sum of their rows of Y) / (1 - g H_ii)
+    f(x) - h(x, m) (S - g f(m)) / (1 - g h(m, m))
 
-so one factorisation replaces cross-validation.
+so one factorisation replaces cross-validation. An item without copies has m = x and g = 1.
 """
 
 import numpy as np
@@ -25,7 +26,8 @@ class Ridge:
     """
 
     def __init__(self, features: Floats, holdout: Holdout, penalty: float | Targets) -> None:
-        self.features, self.holdout = features, holdout
+        self.own, self.holdout = features, holdout
+        self.features = features = holdout.pooled(features)
         self.fitted = holdout.fitted.astype(np.float32)
         self.centre = self.fitted @ features / self.fitted.sum()
         gram = np.zeros((features.shape[1],) * 2, np.float32)
@@ -37,14 +39,18 @@ class Ridge:
             penalty = self._best_penalty(gram, penalty)
         gram[np.diag_indices_from(gram)] += penalty * gram.diagonal().mean() + 1e-6
         self.whitening = inverse_root(gram)
-        self.leverage = np.empty((len(features), 1), np.float32)
+        self.leverage, self.pull = np.empty((2, len(features), 1), np.float32)
         for rows in chunks(len(features), len(gram), cells=1 << 21):
             white = whiten(features[rows] - self.centre, self.whitening)
-            self.leverage[rows, 0] = np.einsum("ij,ij->i", white, white)
+            self.leverage[rows, 0] = self.pull[rows, 0] = np.einsum("ij,ij->i", white, white)
+            moved = np.flatnonzero((self.own[rows] != features[rows]).any(axis=1))
+            own = (self.own[rows][moved] - self.centre) @ self.whitening
+            self.pull[rows][moved, 0] = np.einsum("ij,ij->i", own, white[moved])
         # Copies could vouch for each other through the intercept, so theirs is refitted. A lone
         # item keeps the prior: the mean of all the others would give its label away.
         self.intercept = (holdout.size[:, None] > 1) / self.fitted.sum()
         self.leverage += self.intercept
+        self.pull += self.intercept
         self.kept = np.maximum(1 - self.leverage * holdout.size[:, None], 1e-3)
 
     def learn(self, targets: Targets) -> Scorer:
@@ -55,18 +61,20 @@ class Ridge:
 
         def score(query: Query) -> list[Floats]:
             rows = query.rows
-            lift = query.product(self.features[rows], coefficients)
-            lift -= query.pick(shift) - self.intercept[rows] * query.pick(excess)
-            groups = Query(self.holdout.group[rows], query.classes)
-            lift -= self.leverage[rows] * left_out.lift(groups)
-            lift /= self.kept[rows]
+            level = self.intercept[rows] * query.pick(excess) - query.pick(shift)
+            lift = at_mean = query.product(self.features[rows], coefficients) + level
+            if self.own is not self.features:
+                lift = query.product(self.own[rows], coefficients) + level
+            residual = left_out.lift(Query(self.holdout.group[rows], query.classes))
+            residual -= self.holdout.size[rows, None] * at_mean
+            lift -= self.pull[rows] / self.kept[rows] * residual
             return forms(lift, query, targets)
 
         return score
 
     def among(self, holdout: Holdout) -> "Ridge":
         """The same witness, to learn from other items, which may be too few to tune it on."""
-        return Ridge(self.features, holdout, 1.0)
+        return Ridge(self.own, holdout, 1.0)
 
     def _moments(self, targets: Targets) -> Floats:
         """Centred features times centred targets, summed over the fitted items."""

@@ -13,8 +13,8 @@ import pandas as pd
 
 from labelkin.arrays import Ints, Sparse, one_hot, side_by_side
 from labelkin.data.encoded import Words
-from labelkin.data.structured.clues import Clues, pairs
 from labelkin.witnesses.naive_bayes import NaiveBayes
+from labelkin.witnesses.structured.clues import Clues, pairs
 from labelkin.witnesses.structured.tagger import Tagger
 from labelkin.witnesses.witness import Holdout, Seat, Source
 
