@@ -1,38 +1,48 @@
-"""An audit's summary in the terminal."""
+"""An audit's summary in the terminal. It fits one screen, and the report has the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from labelkin.cli.terminal import say, show_commands, show_table
+from labelkin.cli.terminal import say, show_commands, show_cut, show_table
 from labelkin.wording import count, percent, shorten
 
+SUSPECTS = 3
+MORE_FINDINGS = 2
 ROWS = 5
 NAME_WIDTH = 28
 
 
 def show_summary(summary: dict[str, Any]) -> None:
+    """What was read, what was found and how sure that is, and the first few suspects."""
+    used = summary["used"]
+    evidence = "; ".join([*used.get("content", []), *used.get("context", [])])
+    show_cut(f"Labels: {'; '.join(used['labels'])}.")
+    if evidence:
+        show_cut(f"Judged by: {evidence}.", lines=2)
+    say()
     first, *rest = summary["headline"]
     say(first, "bold")
-    for sentence in rest:
-        say(sentence)
-    show_table("Used", ((role, "; ".join(parts)) for role, parts in summary["used"].items()))
-    show_table(
-        "Evidence, by the share of the uncertainty that it removes",
-        (
-            (row["evidence"], percent(row["alone"]), percent(row["added"]), row["worth"])
-            for row in summary["evidence"]
-        ),
-        ["", "alone", "on top of the rest", ""],
-    )
-    show_confusions(summary)
-    show_health(summary)
-    show_patterns(summary)
-    show_annotators("Least reliable annotators", summary["annotators"][:ROWS])
-    show_table(
-        "Top suspects",
-        map(_suspect, summary["suspects"]),
-        ["id", "labelled", "suggested", "score", "reason"],
-    )
+    if rest:
+        say(" ".join(rest))
+    for finding in list(_more_findings(summary))[:MORE_FINDINGS]:
+        show_cut(finding)
+    if suspects := summary["suspects"][:SUSPECTS]:
+        say()
+        say("Most suspect", "bold")
+    for row in suspects:
+        name, label, better = (shorten(row[at], NAME_WIDTH) for at in ("id", "label", "suggested"))
+        show_cut(f"  {name}: labelled {label}" + f", looks like {better}" * bool(better))
+        show_cut(f"    {row['reason']}", "dim")
+
+
+def _more_findings(summary: dict[str, Any]) -> Iterator[str]:
+    """A line on each finding besides wrong labels, the most important first."""
+    if "issues" in summary:
+        found = ", ".join(count(size, name) for name, size in summary["issues"].items())
+        yield f"Other issues: {found}."
+    if patterns := summary["patterns"]:
+        which = "A pattern" if len(patterns) == 1 else f"The largest of {len(patterns)} patterns"
+        yield f"{which}: {patterns[0]['text']}."
 
 
 def show_confusions(summary: dict[str, Any]) -> None:
@@ -55,18 +65,6 @@ def show_confusions(summary: dict[str, Any]) -> None:
     )
 
 
-def show_health(summary: dict[str, Any]) -> None:
-    pairs = [row for row in summary["overlaps"] if not row["inseparable"]][:ROWS]
-    show_table(
-        "Classes that overlap, and may need a better definition",
-        ((percent(row["overlap"]), row["one"], "and", row["other"]) for row in pairs),
-    )
-    show_table(
-        "Items with other issues",
-        ((f"{size:,}", name) for name, size in summary.get("issues", {}).items()),
-    )
-
-
 def show_patterns(summary: dict[str, Any]) -> None:
     rows = summary["patterns"][:ROWS]
     show_table("Patterns", ((row["text"], f"such as {', '.join(row['examples'])}") for row in rows))
@@ -85,8 +83,3 @@ def _annotator(row: dict[str, Any]) -> list[str]:
     rate = f"{percent(row['error_rate'])} ({percent(row['low'])} to {percent(row['high'])})"
     mistake = f"takes {row['mistaken']} for {row['taken_for']}" if row["taken_for"] else ""
     return [row["annotator"], f"{row['labels']:,}", rate, mistake]
-
-
-def _suspect(row: dict[str, Any]) -> list[str]:
-    names = (shorten(row[column], NAME_WIDTH) for column in ("id", "label", "suggested"))
-    return [*names, f"{row['score']:.2f}", shorten(row["reason"], 240)]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rich.console import Console, RenderableType
     from rich.status import Status
 
+PIPED_WIDTH = 120  # columns, when the output is no terminal
 QUIET_SECONDS = 5.0  # without a terminal, progress is a line at most this often
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -30,12 +31,26 @@ def _console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
     _PROGRESS.pause()
-    wide = None if (sys.stderr if stderr else sys.stdout).isatty() else 120
+    wide = None if (sys.stderr if stderr else sys.stdout).isatty() else PIPED_WIDTH
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=wide)
 
 
 def say(text: str = "", style: str = "") -> None:
     _console().print(plain(text), style=style)
+
+
+def show_cut(text: str, style: str = "", lines: int = 1) -> None:
+    """Like `say`, but cut off with an ellipsis where it would take more than so many lines."""
+    from rich.text import Text
+
+    console = _console()
+    wrapped = Text(plain(text)).wrap(console, console.width - 2)
+    if len(wrapped) > lines:
+        wrapped[lines - 1].rstrip()
+        wrapped[lines - 1].append(plain(" …"))
+    for line in wrapped[:lines]:
+        line.rstrip()
+        console.print(line, style=style)
 
 
 def fail(message: str) -> None:

@@ -1,5 +1,7 @@
 """Which classes are taken for which, as sums of the posterior."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from labelkin.arrays import (
@@ -16,6 +18,7 @@ from labelkin.arrays import (
 )
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.detection import Detection
+from labelkin.findings.kinds import apportion
 from labelkin.findings.ranking import Findings
 
 INSEPARABLE = 0.6  # balanced accuracy
@@ -48,6 +51,19 @@ def noise_matrix(joint: Matrix) -> Floats:
     return shares(dense(joint).astype(float) + 1e-9 * np.eye(joint.shape[0]))
 
 
+def mistaken_pairs(joint: Sparse, wrong: Ints) -> Sparse:
+    """Labels by true classes: each label's `wrong` items, divided among the other classes.
+
+    `joint` has the expected counts of true class by label, which give the proportions.
+    """
+    by_label = joint.T.tocsr().astype(float)
+    by_label.setdiag(0)
+    for label, (start, end) in enumerate(pairwise(by_label.indptr)):
+        by_label.data[start:end] = apportion(wrong[label], by_label.data[start:end])
+    by_label.eliminate_zeros()
+    return Sparse(by_label.astype(int))
+
+
 def flagged_pairs(given: Ints, findings: Findings, classes: int) -> tuple[Ints, Ints, Ints]:
     """Each pair of label and suggestion among the flagged items, and how often it occurs."""
     flagged = findings.flagged & (findings.suggested != NONE)
@@ -59,13 +75,16 @@ def flagged_pairs(given: Ints, findings: Findings, classes: int) -> tuple[Ints, 
 def inseparable(data: Encoded, detection: Detection, joint: Sparse) -> Sparse:
     """Classes by classes: 1 where the evidence does hardly better than a coin between the two.
 
-    Either the accuracy is surely low, or it is low and a coin might have reached it. A label that
-    is swamped by another class's items has a low accuracy too, but its confusion runs one way.
-    Where the two make up most of the items, heavy noise lowers the accuracy as much, so only the
-    coin counts, and only if ordinary noise does not explain it. Where they are all, the
-    evidence would be `weak` if it could not part them.
+    The measure is the balanced accuracy with which the evidence, without the items' own labels,
+    picks the labelled class out of the two. A pair is inseparable if that accuracy is surely low,
+    or if it is low and a coin could have reached it.
+
+    Wrong labels lower the accuracy too, so two cases need more care. If the pair makes up most of
+    the items, only the comparison with a coin counts. If the confusion runs one way, as when a
+    small class is swamped by another's mislabelled items, the pair must also be mislabelled more
+    often than the other classes are. With only two classes, `Detection.weak` says the same thing.
     """
-    # Votes and opinions may tell classes apart, and the belief does not hold them.
+    # Votes and opinions may tell classes apart, and `belief` does not include them.
     voiced, classes = data.has_ballots or data.opinions, len(data.classes)
     if detection.belief is None or detection.weak or voiced or classes == 2:
         return Sparse(joint.shape)

@@ -1,28 +1,40 @@
-"""The kinds of finding. Each flagged label is of exactly one, so that their counts add up."""
+"""The kinds of finding, and the division of an audit's one estimate among them.
+
+Each flagged label is of exactly one kind. Every expected count that a report shows is a part of
+the estimate in its headline, rounded so that the parts add up to it.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 
+from labelkin.arrays import Floats, Ints
 from labelkin.data.encoded import NONE, Labels
 from labelkin.detect.detection import Detection
 from labelkin.findings.ranking import Findings
 
-CLEAR = 0.6  # the chance that the evidence alone must give one class
-SURE = 0.8  # or else the chance of the suggestion, with the label taken into account
+# One class stands out if the evidence alone gives it the chance CLEAR, or if the evidence and the
+# label together give the suggestion the chance SURE.
+CLEAR, SURE = 0.6, 0.8
+WIDEST = 50.0  # a shift of the log odds that takes any chance to 0 or 1
 
 MEANINGS = {
     "overruled": "a review found the label wrong",
     "likely wrong": "more likely wrong than right, and one other class stands out",
     "hard to label": "more likely wrong than right, but the evidence is split between classes",
     "worth a look": "on the list, although more likely right than wrong",
-    "": "below the cut",
+    "": "not on the list",
 }
 
 
 def kinds(labels: Labels, detection: Detection, findings: Findings) -> NDArray[np.object_]:
-    """A key of `MEANINGS` for each item. A method that gives no chances has its own word taken."""
+    """A key of `MEANINGS` for each item.
+
+    If the method gives no probabilities, all that it flags counts as likely wrong.
+    """
     unlikely = (detection.chances is not None) & (findings.score < 0.5)
     split = np.zeros(len(unlikely), bool)
     if detection.clarity is not None:
@@ -35,20 +47,48 @@ def kinds(labels: Labels, detection: Detection, findings: Findings) -> NDArray[n
     ).astype(object)
 
 
-def account(kind: NDArray[np.object_], findings: Findings) -> list[dict[str, Any]]:
-    """For each kind that occurs: its labels, and its part of the audit's estimate of wrong ones.
-
-    The running total is what is rounded, so that the parts add up to the rounded whole.
-    """
-    kind, part = kind[findings.order], findings.score[findings.order]
+def account(kind: NDArray[np.object_], findings: Findings, wrong: int) -> list[dict[str, Any]]:
+    """For each kind that occurs: its labels, and its part of the audit's estimate of `wrong`."""
+    kind, score = kind[findings.order], findings.score[findings.order]
     present = [name for name in MEANINGS if (kind == name).any()]
-    totals = np.cumsum([part[kind == name].sum() for name in present]).round().astype(int)
+    chance = _shifted(score, wrong)
+    parts = apportion(wrong, np.array([chance[kind == name].sum() for name in present]))
     return [
         {
             "kind": name,
             "meaning": MEANINGS[name],
             "labels": int((kind == name).sum()),
-            "wrong": number,
+            "wrong": part,
         }
-        for name, number in zip(present, np.diff(totals, prepend=0).tolist(), strict=True)
+        for name, part in zip(present, parts.tolist(), strict=True)
     ]
+
+
+def apportion(total: int, weights: Floats) -> Ints:
+    """Whole numbers in proportion to `weights` that add up to `total`, by largest remainders.
+
+    >>> apportion(10, np.array([1.0, 1.0, 1.0, 0.0])).tolist()
+    [4, 3, 3, 0]
+    """
+    if not (weights > 0).any():
+        return np.zeros(len(weights), int)
+    exact = total * (weights.astype(float) / weights.sum(dtype=float))
+    parts = np.floor(exact).astype(int)
+    parts[np.argsort(parts - exact, kind="stable")[: total - parts.sum()]] += 1
+    return np.asarray(parts)
+
+
+def _shifted(chance: Floats, total: int) -> Floats:
+    """The chances with all their odds multiplied by one number, so that they add up to `total`.
+
+    Spot checks can show more errors than the scores allow for. Multiplying the chances themselves
+    would then give some kind more wrong labels than it has labels. A verdict's 0 or 1 stays.
+    """
+    odds = logit(chance)
+
+    def excess(shift: float) -> float:
+        return float(expit(odds + shift).sum() - total)
+
+    if excess(-WIDEST) * excess(WIDEST) >= 0:
+        return np.asarray(expit(odds + (WIDEST if excess(0) < 0 else -WIDEST)))
+    return np.asarray(expit(odds + brentq(excess, -WIDEST, WIDEST, xtol=1e-4)))

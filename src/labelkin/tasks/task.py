@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
@@ -37,7 +38,6 @@ class Task(ABC):
         methods: The detectors that can judge it.
         finds_issues: Whether it implements `issues`.
         sheet_suffixes: The kinds of file that a review sheet can be.
-        notes: What the user should know about the input, collected as the audit goes.
     """
 
     title: ClassVar[str]
@@ -46,11 +46,16 @@ class Task(ABC):
     sheet_suffixes: ClassVar[tuple[str, ...]] = (".xlsx", ".csv", ".json")
 
     def __init__(self, data: Dataset, options: Options) -> None:
-        self.data, self.options, self.notes = data, options, Notes(data.notes)
+        self.data, self.options = data, options
         if options.method not in self.methods:
             self.refuse(f"--method {options.method}")
         if options.issues and not self.finds_issues:
             self.refuse("The search for issues (--issues, --split)")
+
+    @cached_property
+    def notes(self) -> Notes:
+        """What the user should know: the data set's notes, and then those of this audit."""
+        return Notes(self.data.notes)
 
     @property
     @abstractmethod

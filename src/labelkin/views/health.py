@@ -51,7 +51,9 @@ def examples(results: Results) -> list[dict[str, Any]]:
             pairs = np.column_stack([issue.item, issue.other])
             once = np.sort(np.unique(np.sort(pairs, axis=1), axis=0, return_index=True)[1])
             groups = pairs[once]
-            shown = [_copies(results, pairs[at], issue.score[at]) for at in once[:EXAMPLES]]
+            # The first pairs are exact copies, and it is the later ones that need a judgement.
+            spread = np.linspace(0, len(once) - 1, min(EXAMPLES, len(once))).round().astype(int)
+            shown = [_copies(results, pairs[at], issue.score[at]) for at in once[spread]]
         about = {"name": name, "meaning": MEANINGS[name], "size": len(issue.item), "unit": "item"}
         parts.append(about | {"examples": shown, "more": len(groups) > EXAMPLES})
     found = results.overlapping

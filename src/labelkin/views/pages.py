@@ -8,7 +8,8 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from labelkin.arrays import TINY
+from labelkin.findings.confusions import mistaken_pairs
+from labelkin.findings.kinds import apportion
 from labelkin.tasks.results import Results
 from labelkin.wording import percent
 
@@ -49,20 +50,25 @@ def sentence(text: str) -> Markup:
 
 
 def confusions(results: Results) -> dict[str, Any]:
-    """Expected wrong labels: a grid of label (rows) by true class, or else the commonest pairs."""
+    """Where the audit's estimate of wrong labels lies, for the cards on classes and confusions.
+
+    `wrong` has each label's part of it. That part is divided among the true classes in a `grid` of
+    labels by classes or, if there are many classes, in the commonest `pairs`. `rest` counts the
+    wrong labels that these leave out. A task with a table of its own gives that as `mistakes`.
+    """
     if results.mistakes is not None:
         return {"mistakes": results.mistakes}
-    names, joint = results.data.classes, results.joint.tocoo()
-    off = joint.row != joint.col
-    true, given, wrong = joint.row[off], joint.col[off], joint.data[off]
-    counts = wrong.round().astype(int)
-    most = int(counts.max(initial=0))
+    names, table = results.data.classes, results.classes.set_index("label")
+    expected = (table["items"] * table["error_rate"].fillna(0)).reindex(names).to_numpy(float)
+    wrong = apportion(results.wrong, expected)
+    found = mistaken_pairs(results.joint, wrong).tocoo()
+    shown: dict[str, Any] = {"wrong": dict(zip(names, wrong.tolist(), strict=True)), "grid": None}
+    shown["most"] = int(found.data.max(initial=0))
     if len(names) <= MOST_HEATED:
         order = sorted(range(len(names)), key=names.__getitem__)
-        grid = np.zeros(joint.shape, int)
-        grid[given, true] = counts
-        return {"most": most, "classes": sorted(names), "grid": grid[np.ix_(order, order)].tolist()}
-    largest = np.lexsort((true, given, -wrong))[: min(MOST_PAIRS, np.count_nonzero(counts))]
-    pairs = [(names[given[at]], names[true[at]], int(counts[at])) for at in largest]
-    rest = 1 - wrong[largest].sum() / max(wrong.sum(), TINY)
-    return {"most": most, "grid": None, "pairs": pairs, "rest": float(rest)}
+        grid = found.toarray()[np.ix_(order, order)]
+        rest = results.wrong - int(grid.sum())
+        return shown | {"classes": sorted(names), "grid": grid.tolist(), "rest": rest}
+    largest = np.lexsort((found.col, found.row, -found.data))[:MOST_PAIRS]
+    pairs = [(names[found.row[at]], names[found.col[at]], int(found.data[at])) for at in largest]
+    return shown | {"pairs": pairs, "rest": results.wrong - int(found.data[largest].sum())}

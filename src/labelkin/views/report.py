@@ -68,7 +68,7 @@ def render(
         title=Path(results.sources.items.name).name,
         summary=summary,
         confused=confusions(results),
-        account=account(results.kinds, results.findings),
+        account=account(results.kinds, results.findings, results.wrong),
         command=call if command is None else _command_without_folders(command),
         are_chances=results.detection.chances is not None,
         listing=listing,

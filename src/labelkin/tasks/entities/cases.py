@@ -56,6 +56,8 @@ class EntityCases(Cases):
                 "sentence": " ".join(results.words[slice(*near)]),
                 "passage": self.passage(*around, SENTENCE_REACH),
                 **self._mentions(suspect),
+                "given_tag": results.data.classes[results.data.labels.given[suspect.word]],
+                "suggested_tag": results.data.classes[results.best[suspect.word]],
                 "word": results.words[suspect.word],
                 "candidates": results.names(results.detection.candidates[suspect.word]).tolist(),
                 "evidence": evidence(results.detection, suspect.word, "tags"),

@@ -165,7 +165,8 @@ class EntityResults(Results):
         ]
         return {
             "title": "Flagged entities, by type",
-            "meaning": "Under the type given; a missed entity is under the type suggested.",
+            "meaning": f"The {len(self.suspects):,} flagged entities, each under the type that it "
+            "was given. A missed one is under the type suggested.",
             "rows": [
                 {"label": name} | {kind: found[code, kind] for kind in kinds}
                 for code, name in enumerate(self.choices)

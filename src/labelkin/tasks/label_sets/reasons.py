@@ -189,3 +189,19 @@ def by_class(edits: Edits, findings: Findings) -> dict[str, Ints | Floats]:
         "missing": doubts[0].sum(axis=1) + beyond(labels.verified, labels.given, corrected),
         "extra": extra,
     }
+
+
+def once_by_class(edits: Edits) -> Floats:
+    """Classes by (missing, extra, swapped): the expected wrong items, each counted once.
+
+    An item that a review found wrong in several classes is shared equally among them.
+    """
+    members, labels, doubts = edits.data.members, edits.data.sets.labels, edits.doubts
+    found = np.column_stack([doubts[:-1, -1], doubts[-1, :-1], doubts[:-1, :-1].sum(axis=0)])
+    given, true = (members[codes[labels.overruled]] for codes in (labels.given, labels.verified))
+    missing, extra = (true > given).astype(float), (given > true).astype(float)
+    lacks, exceeds = missing.sum(axis=1), extra.sum(axis=1)
+    found[:, 0] += missing.T @ ((exceeds == 0) / np.maximum(lacks, 1))
+    found[:, 1] += extra.T @ ((lacks == 0) / np.maximum(exceeds, 1))
+    found[:, 2] += extra.T @ ((lacks > 0) / np.maximum(exceeds, 1))
+    return found

@@ -14,13 +14,14 @@ from labelkin.data.encode import Encoding
 from labelkin.data.encoded import Encoded
 from labelkin.data.sources import Sources
 from labelkin.findings import confusions
+from labelkin.findings.kinds import apportion
 from labelkin.findings.ranking import conclude
 from labelkin.findings.tallies import Phrases, Tally
 from labelkin.io.lists import JOIN
 from labelkin.tasks.cases import Cases
 from labelkin.tasks.label_sets.edits import Edits, detect
 from labelkin.tasks.label_sets.encoding import NO_MORE, LabelSets, encode_label_sets
-from labelkin.tasks.label_sets.reasons import by_class, counts, explain
+from labelkin.tasks.label_sets.reasons import by_class, counts, explain, once_by_class
 from labelkin.tasks.label_sets.units import SetUnits
 from labelkin.tasks.results import Results, largest_first
 from labelkin.tasks.task import Task, check_label_column
@@ -107,12 +108,16 @@ class SetResults(Results):
 
     @cached_property
     def mistakes(self) -> dict[str, Any]:
-        table = self.classes.assign(both=self.classes["missing"] + self.classes["extra"])
-        table = largest_first(table, "both")[["label", "missing", "extra"]]
+        found = once_by_class(self.edits)
+        parts = apportion(self.wrong, found.ravel()).reshape(found.shape)
+        table = pd.DataFrame(parts, columns=["missing", "extra", "swapped"])
+        table = table.assign(label=self.choices, all=parts.sum(axis=1))
+        table = largest_first(table[["label", "missing", "extra", "swapped", "all"]], "all")
         return {
-            "title": "Missing and extra, by class",
-            "meaning": "Expected numbers of items, flagged or not. A swapped class counts in both.",
-            "rows": table.round().astype({"missing": int, "extra": int}).to_dict("records"),
+            "title": "Missing, extra and swapped, by class",
+            "meaning": f"The {self.wrong:,} items expected to be wrong, flagged or not, each "
+            "counted once. A swap is under the class that was given.",
+            "rows": table.drop(columns="all").to_dict("records"),
         }
 
 

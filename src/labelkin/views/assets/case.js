@@ -17,7 +17,7 @@ const bdi = (text, kind = "") => el("bdi", { class: kind }, text);
 const breakable = (name, kind) => bdi(name.split(/(?<=[_|])/).map((part) => [part, el("wbr")]), kind);
 const number = (value) => value.toLocaleString("en");
 const joined = (parts) => parts.map((part, at) => [at > 0 && ", ", part]);
-const role = (item, name) => (!name ? "other" : name === item.label ? "given" : name === item.suggested ? "suggested" : "other");
+const role = (item, name) => (!name ? "other" : name === (item.given_tag ?? item.label) ? "given" : name === (item.suggested_tag ?? item.suggested) ? "suggested" : "other");
 const kindTag = (kind, text = kind) => el("span", { class: "tag", "data-kind": kind }, text);
 
 // A sentence of ours that quotes users' names. Left to itself, a right-to-left name takes the
