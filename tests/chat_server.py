@@ -54,6 +54,8 @@ class _Handler(BaseHTTPRequestHandler):
                 return self.send(429, {"error": {"message": "Pay.", "code": "insufficient_quota"}})
             case "stall":
                 return server.released.wait()
+            case "hang up":
+                return None
             case "no completion":
                 return self.send(200, {"status": "ok"})
             case "length":

@@ -203,7 +203,7 @@ def test_a_long_wait_and_a_server_that_has_gone_are_reported(ask, server):
     server.faults, server.retry_after = {"fig": [429]}, "Fri, 01 Jan 2100 00:00:00 GMT"
     with pytest.raises(labelkin.InputError, match="Try again later"):
         ask(pd.DataFrame({"text": ["fig"]}))
-    server.answer = lambda item: sys.exit()  # the connection closes without a reply
+    server.faults = {text: ["hang up"] * 4 for text in things(3)["text"]}
     with pytest.raises(labelkin.InputError, match="Cannot reach"):
         ask(things(3))
 
@@ -287,6 +287,7 @@ def test_in_a_project_it_answers_under_its_own_name_and_is_never_trusted(command
 
 def test_a_projects_verdicts_are_its_examples(ask, server):
     items = things(10).assign(sure=[True] * 2 + [False] * 8)
+    items.loc[2:, "label"] = ""
     project = labelkin.Project.create("p", labelkin.Dataset(items, text="text", trusted="sure"))
     assert ask(project, classes=None, examples=5, top=3).labelled == 3
     shown = [json.loads(one["content"]) for one in server.requests[0]["messages"][1:-1:2]]

@@ -1,12 +1,12 @@
 import pytest
-from huggingface_hub import constants, hf_hub_download
+from huggingface_hub import hf_hub_download
 
 from labelkin.cli.extract import MODELS
 
 
 @pytest.fixture(autouse=True)
-def _with_an_empty_cache_of_embeddings(tmp_path, monkeypatch):
-    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+def _with_an_empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_ASSETS_CACHE", str(tmp_path / "assets"))
 
 
 @pytest.fixture(scope="session")

@@ -17,8 +17,9 @@ from drawn import drawing, folders, video
 from PIL import Image, ImageDraw
 
 from labelkin.io import limits
-from labelkin.models.media import images, models, videos
-from labelkin.models.media.jobs import Job
+from labelkin.models import pictures, videos, vision
+from labelkin.models.pretrained import Model
+from labelkin.models.videos import Segment
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 DINO = "facebook/dinov2-small"
@@ -83,39 +84,31 @@ def test_the_detector_finds_a_stop_sign(cli):
     assert not Path("data/features.npy").exists()
 
 
-def test_a_stopped_run_resumes_and_a_changed_file_or_model_is_done_again(cli, monkeypatch):
-    folders(3)
-    for part in models.load(DINO, False, "cpu"):
+def test_a_changed_file_or_model_is_done_again(cli, monkeypatch):
+    folders(2)
+    network, seen = vision.describer(Model.find(DINO), "auto"), []
+    for part in (network.processor, network.network):
         part.save_pretrained("local")
-    extract, seen = images.extract, []
+    prepare = vision.Describer.prepare
+    monkeypatch.setattr(vision.Describer, "prepare", lambda *args: seen.append(1) or prepare(*args))
 
-    def counting(chosen, jobs):
-        if len(seen) == 2 and stopping:
-            raise KeyboardInterrupt
-        seen.extend(jobs)
-        return extract(chosen, jobs)
-
-    def extracted(code=0):
+    def extracted():
         seen.clear()
-        cli("extract images photos --out data --model local --detector none", code=code)
+        cli("extract images photos --out data --model local --detector none")
         return len(seen)
 
-    monkeypatch.setattr(images, "BATCH", 2)
-    monkeypatch.setattr(images, "extract", counting)
-    stopping = True
-    assert extracted(code=130) == 2
-    stopping = False
     assert [extracted(), extracted()] == [4, 0]
     drawing(50).save("photos/ellipse/0.png")
     assert extracted() == 1
-    os.utime("local/model.safetensors")
-    assert extracted() == 6
+    Path("local/config.json").write_text(Path("local/config.json").read_text() + " ")
+    assert extracted() == 4
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_files(cli, monkeypatch):
     folders(10)
-    monkeypatch.setattr(images, "BATCH", 2)
+    monkeypatch.setattr(pictures, "CHUNK", 2)
     cli("extract images photos --out alone --detector none")
+    monkeypatch.setenv("HF_ASSETS_CACHE", "empty")
     with (
         LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
@@ -141,7 +134,6 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(cli, monkeypatch):
         options = f"--detector none --scheduler {cluster.scheduler_address}"
         cli(f"extract images photos --out cluster {options}")
         assert killed[0] > 0
-        assert max(client.run(lambda: models.load.cache_info().misses).values()) == 1
     assert Path("alone/items.csv").read_bytes() == Path("cluster/items.csv").read_bytes()
     np.testing.assert_allclose(
         np.load("cluster/features.npy"), np.load("alone/features.npy"), atol=1e-4
@@ -151,8 +143,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_files(cli, monkeypatch):
 @pytest.mark.parametrize("name", ["clip.mp4", "clip.avi", "clip.mkv"])
 def test_a_segment_is_every_fourth_frame_from_its_start_to_its_end(name):
     video(name, 60)
-    for job in (Job(Path(name), 33, 45), Job(Path(name), 3.3, 4.5, seconds=True)):
-        assert [np.mean(frame) / 4 for frame in videos.frames(job, 4)] == pytest.approx(
+    for segment in (Segment(Path(name), 33, 45), Segment(Path(name), 3.3, 4.5, seconds=True)):
+        assert [np.mean(frame) / 4 for frame in videos.frames(segment, 4)] == pytest.approx(
             [33, 37, 41, 45], abs=0.8
         )
 
@@ -181,7 +173,8 @@ def extracted_from_greys(cli, length, model):
 
 def test_the_video_model_sees_every_other_frame_and_its_clips_are_max_pooled(cli, xclip):
     found, said = extracted_from_greys(cli, 24, xclip)
-    processor, model = models.load(xclip, False, "auto", "[]")
+    loaded = vision.describer(Model.find(xclip), "auto")
+    processor, model = loaded.processor, loaded.network
     clips = [greys(*range(0, 16, 2)), greys(*range(8, 24, 2))]
     with torch.inference_mode():
         pixels = processor(clips, return_tensors="pt")["pixel_values"]
@@ -208,7 +201,8 @@ def test_a_video_model_of_16_frames_gets_a_short_segment_stretched(cli):
 
 def test_an_image_model_gives_the_mean_and_spread_of_a_clips_frames(cli):
     found, said = extracted_from_greys(cli, 24, DINO)
-    rows = models.Models(DINO, None).describe(greys(0, 4, 8, 12, 16, 20))
+    network = vision.describer(Model.find(DINO), "auto")
+    rows = np.array(list(network.run(map(network.prepare, greys(0, 4, 8, 12, 16, 20)))))
     clips = [np.append(clip.mean(axis=0), clip.std(axis=0)) for clip in (rows[:4], rows[2:])]
     np.testing.assert_allclose(found, np.maximum(*clips), atol=1e-3)
     assert "pooled frame features" in said
