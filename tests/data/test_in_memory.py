@@ -61,7 +61,7 @@ def test_an_array_of_probabilities_is_in_the_order_of_scikit_learn(labels, colum
         ((DATA.items, "label"), {}, "use label="),
         ((DATA.items, GIVEN), {}, "Leave out one"),
         ((GIVEN,), {"probs": np.full((90, 2), 0.5)}, "2 columns, but the labels have 3"),
-        ((datasets.DatasetDict(train=None),), {}, "one split"),
+        ((datasets.IterableDataset.from_generator(list),), {}, "streamed"),
     ],
 )
 def test_arrays_that_do_not_fit_are_refused(arguments, options, words):

@@ -28,14 +28,17 @@ _FILE, _FILES = (Path | None, "FILE"), (list[Path] | None, "FILE")
 DATA_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "worksheet": (str | None, "NAME", "The sheet of a workbook that holds the items."),
     "id": (*_COLUMN, "Ids. Default: 'id', else the row's position."),
-    "label": (*_COLUMN, "Labels; a blank one means unlabelled. Default: 'label'."),
+    "label": (
+        *_COLUMNS,
+        "Labels; blank means unlabelled. Default: 'label'. Repeat for 0/1 columns.",
+    ),
     "multi_label": (bool, None, "A label cell lists classes, joined by | ; or , or as a list."),
     "text": (*_COLUMNS, "Free text. Repeatable."),
-    "embed": (str | None, "MODEL", "Also use sentence embeddings of --text, by this model."),
+    "embed": (str | None, "[MODEL]", "Add embeddings of --text or --image. The model is optional."),
     "scheduler": (str | None, "ADDRESS", "Make the embeddings on this Dask cluster."),
     "use": (*_COLUMNS, "Numbers or categories to use, by name or glob. Repeatable."),
     "ignore": (*_COLUMNS, "Columns to leave alone, by name or glob. Repeatable."),
-    "image": (*_COLUMN, "Paths of pictures, to show to people."),
+    "image": (*_COLUMN, "Paths of pictures. They are shown, and --embed makes them evidence."),
     "features": (*_FILE, ".npy or SciPy .npz, with rows in the order of the items."),
     "probs": (*_FILE, "Your model's out-of-sample probabilities: id and a column per class."),
     "links": (*_FILES, "source,target[,type][,weight]. Repeatable."),
@@ -51,16 +54,32 @@ DATA_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "position": (str | None, "X,Y", "Columns of coordinates."),
     "radius": (float | None, "R", "Also link items this near in space."),
     "trusted": (*_COLUMN, "True where the label is known to be right."),
-    "annotator": (*_COLUMN, "Who gave the label."),
+    "annotator": (*_COLUMN, "Who gave the label. Rows with the same id are then votes."),
+    "votes": (*_COLUMNS, "One annotator's votes, by name or glob. Repeatable."),
     "opinion": (*_COLUMNS, "Another labeller's class; a blank abstains. Repeatable."),
     "annotations": (*_FILE, "Several votes an item: id,annotator,label."),
     "reviewed": (*_FILES, "Verified labels, id,label[,random], or a filled sheet. Repeatable."),
 }
-_ITEMS = "A table: CSV, TSV, Parquet, JSON, xlsx, or a Label Studio export. Or FILE.conll."
+_ITEMS = (
+    "A table (CSV, TSV, Parquet, JSON or xlsx), a labelling tool's export, a CoNLL file, or a "
+    "folder of pictures with a subfolder for each class."
+)
 
 
 def flag(keyword: str) -> str:
     return "--" + keyword.replace("_", "-")
+
+
+def with_default_model(words: list[str]) -> list[str]:
+    """A command line in which each --embed that names no model names the default one.
+
+    Typer has no option whose value may be left out.
+    """
+    followers = [*words[1:], "-"]
+    return [
+        "--embed=default" if word == "--embed" and follower.startswith("-") else word
+        for word, follower in zip(words, followers, strict=False)
+    ]
 
 
 @dataclass(frozen=True)

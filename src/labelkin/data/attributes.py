@@ -12,9 +12,9 @@ from labelkin.data.ids import id_text, locate
 from labelkin.data.roles import Roles
 from labelkin.errors import Notes
 from labelkin.io import cells
-from labelkin.io.decoding import format_suffix
+from labelkin.io.decoding import format_suffix, is_path, opening
 from labelkin.io.formats import coco
-from labelkin.io.reading import PathLike, TableLike, is_path, opening, read_table
+from labelkin.io.reading import PathLike, TableLike, read_table
 from labelkin.io.records import read_document
 from labelkin.io.table import Table
 

@@ -17,7 +17,8 @@ from labelkin.io.table import Table
 from labelkin.wording import count, did_you_mean, quote, some
 
 NO_CLASS_FITS = "no class fits"
-RARE_SPELLING = 0.25  # of the commonest: rarer is a slip, commoner is a class of its own
+RARE_SPELLING = 0.25  # a spelling up to this share as common as the usual one is a typing slip
+MOST_GRADES = 21  # a rating from 0 to 10 in halves is still a set of classes
 _LIST = r"""(?:\[\s*(?:(?:["'].*["']|[-\d.]+\s*,[-\d.,\s]+)\s*)\]|\{\s*"choices".*\})"""
 _ONE = re.compile(r"""\[\s*(?:("(?:[^"\\]|\\["\\])*")|'([^'\\]*)'|(-?[\d.]+|true|false))?\s*\]""")
 
@@ -53,7 +54,17 @@ def unlisted(table: Table, column: str) -> Table:
     if not only:
         return table
     single = labels.map(only).astype(cells.TEXT).fillna(labels)
-    return replace(table, frame=table.frame.assign(**{column: single}))
+    own_cell = dict(zip(single, table.frame[column], strict=True))
+    model = table.frame[column][labels.isin(only).to_numpy(bool)].iloc[0]
+
+    def listed_again(cleaned: pd.DataFrame) -> pd.DataFrame:
+        again = [
+            own_cell[name] if name in own_cell else cells.like(model, [name] if name else [])
+            for name in cells.as_text(cleaned[column])
+        ]
+        return cleaned.assign(**{column: pd.Series(again, cleaned.index, object)})
+
+    return table.rewritten({column: single}, listed_again)
 
 
 def label_text(table: Table, column: str) -> pd.Series:
@@ -72,6 +83,35 @@ def label_text(table: Table, column: str) -> pd.Series:
         "is a list of classes. Multi-label data needs --multi-label.",
     )
     return labels
+
+
+def refuse_measurements(table: Table, column: str) -> None:
+    """Refuse labels that are measurements, such as prices or temperatures, and so no classes.
+
+    Class codes are numbers too. But they are few, or whole and each used many times, or leave
+    gaps, as 1.1 to 1.5 and 2.1 to 2.3 do.
+    """
+    if table.text(column).nunique() <= MOST_GRADES:
+        return
+    numbers, unread = replace(table, notes=Notes(silent=True)).try_numbers(column)
+    numbers = numbers[np.isfinite(numbers)]
+    if len(numbers) <= 10 * unread.sum():
+        return
+    values = np.unique(numbers)
+    if (values % 1 == 0).all():
+        measured = len(values) > max(len(numbers) / 2, MOST_GRADES)
+    else:
+        low, high = np.quantile(numbers, [0.25, 0.75], method="nearest")
+        steps = np.diff(values[(low <= values) & (values <= high)]).round(9)
+        is_gapless = len(steps) >= MOST_GRADES / 2 and steps.min() == steps.max()
+        measured = len(values) > max(len(numbers) / 4, MOST_GRADES) or is_gapless
+    if measured:
+        raise InputError(
+            f"{table.name}: column {quote(column)} holds {len(values):,} different numbers, from "
+            f"{values[0]:g} to {values[-1]:g}, so it looks continuous. labelkin audits classes, "
+            "not regression targets. Group the values into bands, or choose another column with "
+            "--label. If they are codes, put a letter before each."
+        )
 
 
 def _joined(labels: set[str]) -> set[str]:

@@ -8,8 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+from labelkin.data import embeddings, layouts, tagged
 from labelkin.data.attributes import read_attributes
-from labelkin.data.classes import label_text, unlisted
+from labelkin.data.classes import label_text
 from labelkin.data.encode import Encoding, encode
 from labelkin.data.features import named_probs, read_features, read_probs
 from labelkin.data.ids import UsualName, item_ids
@@ -20,14 +21,16 @@ from labelkin.data.reviews import read_reviews
 from labelkin.data.roles import Roles, expand, names, span
 from labelkin.data.sources import Sources
 from labelkin.data.splits import read_split
-from labelkin.data.structured import entities
 from labelkin.data.votes import read_votes
 from labelkin.errors import InputError, Notes, log
-from labelkin.io.formats import conll, labelstudio, token_lists
-from labelkin.io.reading import PathLike, TableLike, is_path, read_table
+from labelkin.io.columnar import with_splits
+from labelkin.io.decoding import is_path
+from labelkin.io.folders import is_picture_folder
+from labelkin.io.formats import conll, offsets, token_lists
+from labelkin.io.margins import without_margins
+from labelkin.io.outputs import PathLike
+from labelkin.io.reading import TableLike, read_table
 from labelkin.io.table import Table
-from labelkin.io.totals import without_totals
-from labelkin.models import embedding
 from labelkin.wording import count, quote
 
 Names = str | Iterable[str] | None
@@ -36,27 +39,30 @@ Names = str | Iterable[str] | None
 class Dataset:
     """Labelled items with their content and context.
 
-    A table is a path (CSV, TSV, Parquet, JSON, xlsx, or a Label Studio export) or a pandas or
+    A table is a path (CSV, TSV, Parquet, JSON, xlsx, or a labelling tool's export) or a pandas or
     polars frame. Keywords match the command line's options. With none of `text`, `use`,
     `features` and `probs`, every column that has no other role is content.
 
-    Named entities are a `.conll` file, or a table with a list of tokens and a list of tags a row.
+    Named entities are a CoNLL file, or a table with a row for each text that holds either lists
+    of tokens and tags, or the entities' offsets.
 
     Args:
-        items: A table with a row per item, or a Hugging Face `Dataset`. With `y`, a frame, a
-            dense or sparse matrix, or texts. An array by itself is the labels.
+        items: A table with a row per item, or a Hugging Face `Dataset` or `DatasetDict`. A folder
+            of pictures with a subfolder for each class implies `image` and `embed`. With `y`, a
+            frame, a dense or sparse matrix, or texts. An array by itself is the labels.
         y: The labels, as an array in the order of the items.
         worksheet: The sheet of a workbook that holds the items.
         id: The column of ids. By default `id`, else the row's position from 0.
         label: The column of labels, by default `label`. An empty cell means unlabelled.
+            Several columns, by name or glob, are one 0/1 column for each class.
         multi_label: A label cell lists classes, joined by `|`, `;` or `,`, or as a list.
         text: Columns of free text.
-        embed: A sentence-embedding model, by Hugging Face name or folder, to read `text` too.
-            A name may end in `@REVISION`.
+        embed: True to add embeddings of the `text`, or of the `image` pictures, by the default
+            model. Or a model's Hugging Face name, which may end in `@REVISION`, or its folder.
         scheduler: The address of a Dask cluster on which to make the embeddings.
         use: Columns of numbers or categories, by name or glob.
         ignore: Columns to leave alone, by name or glob.
-        image: A column of picture paths, to show to people.
+        image: A column of picture paths. People see them, and `embed` makes them evidence.
         features: A dense or sparse matrix, or a `.npy` or `.npz` file, in the order of the items.
         probs: Out-of-sample probabilities: a table of `id` and a column per class, or an array
             whose columns are the sorted classes.
@@ -74,7 +80,8 @@ class Dataset:
         position: Columns of coordinates.
         radius: Also link items at most this far apart in space. With `within`, both must hold.
         trusted: A column that is true where the label is known to be right.
-        annotator: The column that says who gave the label.
+        annotator: The column that says who gave the label. Rows with the same id are then votes.
+        votes: Columns of votes, one for each annotator, by name or glob.
         opinion: Columns with another labeller's class, such as a model's. A blank abstains.
         annotations: Several votes an item: a table of `id,annotator,label`.
         reviewed: Verified labels, `id,label[,random]`, a filled review sheet, or a list of these.
@@ -83,6 +90,18 @@ class Dataset:
     Raises:
         InputError: If a table cannot be read. Faults between tables, such as links to unknown
             ids, come to light when the data set is first used.
+
+    Examples:
+        >>> import pandas as pd
+        >>> tickets = pd.DataFrame(
+        ...     {
+        ...         "text": ["Where is my parcel?", "I was charged twice", "It never came"],
+        ...         "customer": ["ann", "bo", "ann"],
+        ...         "label": ["delivery", "billing", ""],
+        ...     }
+        ... )
+        >>> Dataset(tickets, text="text", group="customer")
+        <labelkin.Dataset of 3 items>
     """
 
     def __init__(
@@ -92,10 +111,10 @@ class Dataset:
         *,
         worksheet: str | None = None,
         id: str | None = None,
-        label: str | None = None,
+        label: Names | Any = None,
         multi_label: bool = False,
         text: Names = None,
-        embed: str | None = None,
+        embed: str | bool | None = None,
         scheduler: str | None = None,
         use: Names = None,
         ignore: Names = None,
@@ -117,60 +136,81 @@ class Dataset:
         trusted: str | None = None,
         annotator: str | None = None,
         opinion: Names = None,
+        votes: Names = None,
         annotations: TableLike | None = None,
         reviewed: TableLike | Sequence[TableLike] | None = None,
         split: str | None = None,
     ) -> None:
         options = dict(locals())
         log.info("Reading")
-        held = unpack(items, y, label, image)
+        held = self._held = unpack(items, y, label)
         if held.features is not None and features is not None:
             raise InputError("Give the features once: as the first argument, or as features=.")
         features = features if held.features is None else held.features
-        items, label, text, image = held.items, held.label, text or held.text, image or held.image
-        self._repack = held.repack
+        items, labels, texts = held.items, names(held.label), names(text or held.text)
+        if is_picture_folder(items):
+            image, embed = image or "image", True if embed is None else embed
+        if multi_label and names(opinion):
+            raise InputError("--opinion needs one label an item. Give a model's view as --probs.")
+        if sum(one is not None for one in (annotator, votes or None, annotations)) > 1:
+            raise InputError("Give only one of --annotator, --votes and --annotations.")
+
+        # The attributes without an underscore are for the rest of labelkin, and not for its users.
         notes = self.notes = Notes()
         given = [items, features, probs, coco_names, annotations]
         given += [*each(links), *each(attributes), *each(reviewed)]
         self.paths = [Path(source).expanduser() for source in given if is_path(source)]
         self.folder = self.paths[0].resolve().parent if is_path(items) else Path.cwd()
-        # A named index is read as columns; any other is given back by `Audit.cleaned`.
-        index = items.index if isinstance(items, pd.DataFrame) else None
-        self._index = None if index is None or any(index.names) else index
-
-        self._multi_label = multi_label
+        self.task = "label sets" if multi_label else "single label"
         self.split = None
-        self.corpus = conll.read(items, notes) if conll.is_conll(items) else None
-        if self.corpus is None:
-            table = read_table(items, "items", [label or "label", *names(text)], notes, worksheet)
-            if not multi_label:
-                self.corpus = token_lists.read(table, label, names(text), names(group))
+        self.corpus = None
+        self.index: pd.Index  # of the items, as the user's own frame would have it
+
+        label = labels[0] if len(labels) == 1 else None
+        if conll.is_conll(items):
+            self.corpus = conll.read(items, label, notes)
+        else:
+            wanted = [*(labels or ["label"]), *texts, *names(votes)]
+            table = read_table(items, "items", wanted, notes, worksheet)
+            table = with_splits(table, held.splits) if held.splits else table
+            self.corpus = offsets.read(table, label, texts, names(group))
+            if self.corpus is None and not multi_label:
+                self.corpus = token_lists.read(table, label, texts, names(group))
         if self.corpus is not None:
-            self.sources = entities.read_sources(self.corpus, options, each(reviewed), notes)
+            self.task, self.index = "entities", pd.RangeIndex(len(self.corpus.words))
+            self.sources = tagged.read_sources(self.corpus, options, each(reviewed), notes)
             return
-        if is_path(items):
-            table = without_totals(table, table.find(label or "label"), notes)
+
+        if is_path(items) and table.origin.as_records is None:
+            table = without_margins(table, table.find(label or "label"))
         if not len(table):
             raise InputError(f"{table.name} has no rows.")
+        rows = table.frame.index
+        id = table.find(id) if isinstance(id, UsualName) else id
         as_labels = Table.text if multi_label else label_text
-        votes = None if annotations is None else read_votes(annotations, id, notes, as_labels)
-        if (export := labelstudio.annotations(table)) is not None:
-            column = export.require(label or "label", "Name the choices control with --label.")
-            table, own_votes = labelstudio.items_and_votes(export, column)
-            votes = votes or own_votes
-            annotator = None if own_votes else annotator or "annotator"
-            id = "id" if id == "item_id" else id
-        if annotator is not None and annotations is not None:
-            raise InputError("Give --annotator or --annotations, not both.")
-        if multi_label and names(opinion):
-            raise InputError("--opinion needs one label an item. Give a model's view as --probs.")
+        table, label = layouts.with_one_label_column(table, labels, multi_label)
+        ballots = None if annotations is None else read_votes(annotations, id, notes, as_labels)
+        if names(votes):
+            table, ballots = layouts.votes_in_columns(table, id, names(votes), as_labels)
+        elif annotator := annotator or table.origin.annotator:
+            named = [*texts, *names(use), *names(group), *names(tags), *names(image)]
+            table, own = layouts.votes_in_rows(
+                table, id, label, annotator, named, names(ignore), as_labels
+            )
+            ballots = ballots if ballots is not None else own
+            annotator = annotator if ballots is None else None
+        places = rows.get_indexer(table.frame.index)
+        self.index = pd.Index(places) if held.index is None else held.index[places]
+        table, image, pictures = layouts.with_picture_paths(table, image)
+        withheld = [table.require(split, "Check --split.") if split else table.origin.split]
+        withheld += [name for name in table.origin.bookkeeping if name in table.columns]
         roles = Roles(
-            id=table.find(id) if isinstance(id, UsualName) else id,
+            id=id,
             label=label,
-            text=names(text),
-            embed=embed,
+            text=texts,
+            embed=embeddings.model_name(embed, has_pictures=image is not None),
             use=names(use),
-            ignore=[*names(ignore), *([table.require(split, "Check --split.")] if split else [])],
+            ignore=[*names(ignore), *filter(None, withheld)],
             image=image,
             group=names(group),
             tags=names(tags),
@@ -185,22 +225,21 @@ class Dataset:
             opinion=names(opinion),
             directed=directed,
         ).resolved(table)
-        table = table if roles.label is None or multi_label else unlisted(table, roles.label)
         spelt_span = isinstance(within, str) and within.strip()[-1:].isalpha()
         if spelt_span and roles.start and pd.notna(table.try_numbers(roles.start)[0]).any():
             notes.add(f"{quote(roles.start)} holds numbers, which --within takes for seconds.")
         ids = item_ids(table, roles.id)
-        sources = Sources(table, roles, ids, votes=votes)
+        sources = Sources(table, roles, ids, votes=ballots)
         if not multi_label:
             sources.labels()  # a wrong label column is refused before the large files are read
         images = table.text(roles.image) if roles.image else None
-        self.split = read_split(table, split) if split else None
+        self.split = read_split(table, split)
         probs = named_probs(probs, table, roles.label)
         sources = replace(
             sources,
             features=None if features is None else read_features(features, table),
             scheduler=scheduler,
-            pictures=held.pictures,
+            pictures=pictures,
             probs=None if probs is None else read_probs(probs, ids, id, notes, not multi_label),
             links=[read_links(source, ids, notes) for source in each(links)],
             attributes=[
@@ -209,7 +248,10 @@ class Dataset:
             ],
             reviews=[read_reviews(source, id, notes, as_labels) for source in each(reviewed)],
         )
-        if embedded := embedding.embed(table, roles, scheduler=scheduler):
+        embedded = embeddings.embed(
+            table, roles, scheduler=scheduler, folder=self.folder, held=pictures
+        )
+        if embedded:
             sources = replace(sources, embeddings=embedded.vectors, revision=embedded.revision)
         self.sources = sources.with_codes_named()
 
@@ -219,19 +261,18 @@ class Dataset:
     def __repr__(self) -> str:
         return f"<labelkin.Dataset of {count(len(self), 'item')}>"
 
-    @property
-    def task(self) -> str:
-        """The kind of labels: "single label", "label sets" or "entities"."""
-        if self.corpus is not None:
-            return "entities"
-        return "label sets" if self._multi_label else "single label"
-
     def as_given(self, table: pd.DataFrame, label: str) -> Any:
         """A cleaned table, whose labels are in the column `label`, in the form the user gave."""
-        if self._repack is not None and self.task == "single label":
-            return self._repack(table, label)
-        return table if self._index is None else table.set_axis(self._index)
+        if self._held.repack is not None and self.task == "single label":
+            return self._held.repack(table, label)
+        table = self.sources.items.origin.restore(table)
+        own = self._held.index if self.corpus is not None else self.index
+        # A named index was read as columns, and stays so.
+        if own is None or self._held.index is None or any(own.names) or len(own) != len(table):
+            return table
+        return table.set_axis(own)
 
+    _multi_label = property(lambda self: self.task == "label sets")
     _sources = property(lambda self: self.sources)
     _notes = property(lambda self: self.notes)
     _encoding = property(lambda self: self.encoding)
@@ -245,7 +286,7 @@ class Dataset:
 
     def _refuse_structure(self, what: str) -> None:
         """For all that needs one label an item."""
-        if self.corpus is not None or self._multi_label:
+        if self.task != "single label":
             kind = "several labels an item" if self._multi_label else "named entities"
             raise InputError(
                 f"{what} cannot work on {kind}. Use labelkin audit with its default method, and "

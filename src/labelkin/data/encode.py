@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from labelkin.data import embeddings
 from labelkin.data.attributes import encode_attributes
-from labelkin.data.classes import Classes, find_classes, note_lone_classes
+from labelkin.data.classes import Classes, find_classes, note_lone_classes, refuse_measurements
 from labelkin.data.columns import ContentColumns, choose_columns
 from labelkin.data.content import ContentEncoder
 from labelkin.data.encoded import NONE, Encoded, Labels, Votes
@@ -25,7 +26,6 @@ from labelkin.data.sources import Sources
 from labelkin.data.votes import authors_as_votes, encode_opinions, encode_votes, majority
 from labelkin.errors import Notes, log
 from labelkin.io import cells
-from labelkin.models import embedding
 from labelkin.wording import count, quote
 
 
@@ -39,6 +39,8 @@ class Encoding:
 
 
 def encode(sources: Sources, notes: Notes) -> Encoding:
+    if sources.roles.label is not None:
+        refuse_measurements(sources.items, sources.roles.label)
     classes, labels, votes = encode_labels(sources, notes)
     evidence, content = encode_evidence(
         sources, content_columns(sources, classes, labels, notes), notes
@@ -64,7 +66,7 @@ def content_columns(
     if sources.embeddings is None and sources.scheduler:
         notes.add("--scheduler was not used, since it serves only --embed.")
     if sources.embeddings is None and not has_other:
-        embedding.suggest(sources.items, columns.text, notes)
+        embeddings.suggest(sources.items, columns.text, notes)
     return columns
 
 

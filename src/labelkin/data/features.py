@@ -12,7 +12,8 @@ from labelkin.data.encoded import NONE
 from labelkin.data.ids import check_unique, positions, why_unknown
 from labelkin.errors import InputError, Notes
 from labelkin.io import limits
-from labelkin.io.reading import is_path, opening, read_table
+from labelkin.io.decoding import is_path, opening
+from labelkin.io.reading import read_table
 from labelkin.io.table import Table
 from labelkin.wording import count, quote, some
 

@@ -11,42 +11,58 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from labelkin.errors import InputError
-from labelkin.io.reading import is_path
+from labelkin.io.decoding import is_path
 from labelkin.wording import count, quote, some
 
 
 @dataclass(frozen=True)
 class Unpacked:
-    """`items` is a table, and the next four are what the input says of `Dataset`'s keywords.
+    """Input that was held in memory, as a table and what it implies for `Dataset`'s keywords.
 
-    `pictures` are the encoded files of the `image` column. `repack` turns a cleaned table, given
-    the name of its label column, into the type that came in.
+    Attributes:
+        index: The labels of the user's own rows, if they came as a pandas object.
+        splits: The number of rows of each split of a `DatasetDict`, in order.
+        repack: Turns a cleaned table, given its label column, into the type that came in.
     """
 
     items: Any
-    label: str | None
+    label: Any
     text: str | None = None
     features: Any = None
-    image: str | None = None
-    pictures: pd.Series | None = None
+    index: pd.Index | None = None
+    splits: dict[str, int] | None = None
     repack: Callable[[pd.DataFrame, str], Any] | None = None
 
 
-def unpack(items: Any, y: Any, label: Any, image: str | None) -> Unpacked:
-    if _is_array(label):
+def unpack(items: Any, y: Any, label: Any) -> Unpacked:
+    if _is_array(label) and not _names_columns(label, items):
         if y is not None:
             raise InputError("Give the labels once: as the second argument, or as label=.")
         y, label = label, None
     if y is not None:
         return _from_pair(items, y, label or "label")
     if hasattr(items, "with_format"):
-        return _from_hugging_face(items, label, image)
+        return _from_hugging_face(items, label)
     if _is_array(items):
         if sp.issparse(items) or np.ndim(items) != 1:
             raise InputError("An array of features needs its labels: Dataset(X, y).")
         name = label or "label"
-        return Unpacked(_labels(items).to_frame(name), name, repack=partial(_like, items))
-    return Unpacked(items, label)
+        table = _labels(items).to_frame(name)
+        return Unpacked(table, name, index=_index(items), repack=partial(_like, items))
+    return Unpacked(items, label, index=_index(items))
+
+
+def _index(*held: Any) -> pd.Index | None:
+    return next((one.index for one in held if isinstance(one, pd.Series | pd.DataFrame)), None)
+
+
+def _names_columns(label: Any, items: Any) -> bool:
+    """Whether a list given as `label` names columns of a table, and is not the labels."""
+    if not isinstance(label, list | tuple) or not all(isinstance(one, str) for one in label):
+        return False
+    if is_path(items) or isinstance(items, dict):
+        return True
+    return not _is_array(items) and len(label) != len(items)
 
 
 def _is_array(value: Any) -> bool:
@@ -94,7 +110,7 @@ def _from_pair(X: Any, y: Any, name: str) -> Unpacked:
             f"X has a column {quote(name)}, and y gives labels too. Leave out one of the two."
         )
     table = frame.assign(**{name: labels.array})
-    return Unpacked(table, name, text, features, repack=partial(_pair_like, X, y))
+    return Unpacked(table, name, text, features, _index(X, y), repack=partial(_pair_like, X, y))
 
 
 def _pair_like(X: Any, y: Any, table: pd.DataFrame, column: str) -> tuple[Any, Any]:
@@ -118,34 +134,40 @@ def _like(y: Any, table: pd.DataFrame, column: str) -> Any:
     return labels.to_numpy().astype(str if kind.kind == "U" else kind)
 
 
-def _from_hugging_face(dataset: Any, label: str | None, image: str | None) -> Unpacked:
-    if isinstance(dataset, dict):
-        raise InputError(f"Give one split of the DatasetDict; it has {some(dataset)}.")
-    if not hasattr(dataset, "num_rows"):
+def _from_hugging_face(dataset: Any, label: Any) -> Unpacked:
+    splits = dataset if isinstance(dataset, dict) else {"": dataset}
+    if not splits or not all(hasattr(split, "num_rows") for split in splits.values()):
         raise InputError("A streamed data set has no rows to audit: load it without streaming.")
-    kinds = {name: type(kind).__name__ for name, kind in dataset.features.items()}
-    coded = [name for name, kind in kinds.items() if kind == "ClassLabel"]
-    if label is None and "label" not in kinds and len(coded) == 1:
-        label = coded[0]
-    images = [name for name, kind in kinds.items() if kind == "Image"]
-    image = image or next(iter(images), None)
-    stored = dataset.with_format("arrow")[:]  # in the order of a shuffle or a filter, undecoded
-    stored = stored.replace_schema_metadata(dataset.features.arrow_schema.metadata)
-    table, pictures = stored.drop_columns(images), None
-    if image in images:
-        files, paths = (stored[image].combine_chunks().field(part) for part in ("bytes", "path"))
-        table, pictures = table.append_column(image, paths), pd.Series(files.to_pylist())
-    repack = partial(_hugging_face_like, dataset)
-    return Unpacked(table, label, image=image, pictures=pictures, repack=repack)
+    first, *others = splits.values()
+    if any(other.features != first.features for other in others):
+        raise InputError(f"The splits {some(splits)} have different columns. Give one of them.")
+    # This gives the rows undecoded, and in the order that any shuffle or filter left them.
+    stored = pa.concat_tables(split.with_format("arrow")[:] for split in splits.values())
+    stored = stored.replace_schema_metadata(first.features.arrow_schema.metadata)
+    if not isinstance(dataset, dict):
+        return Unpacked(stored, label, repack=partial(_hugging_face_like, dataset))
+    sizes = {name: split.num_rows for name, split in splits.items()}
+    return Unpacked(stored, label, splits=sizes, repack=partial(_splits_like, dataset))
 
 
-def _hugging_face_like(dataset: Any, table: pd.DataFrame, column: str) -> Any:
-    """With the label column replaced, and the two columns that mark the changes."""
+def _splits_like(splits: Any, table: pd.DataFrame, column: str) -> Any:
+    cleaned, start = {}, 0
+    for name, split in splits.items():
+        rows = slice(start, start := start + split.num_rows)
+        cleaned[name] = _hugging_face_like(split, table, column, rows)
+    return type(splits)(cleaned)
+
+
+def _hugging_face_like(
+    dataset: Any, table: pd.DataFrame, column: str, rows: slice = slice(None)
+) -> Any:
+    """The data set with the labels in these `rows`, and the two columns that mark the changes."""
     feature, (before, change) = dataset.features.get(column), table.columns[-2:]
     names = getattr(feature, "names", None)
     if names is not None:  # a review may name a new class
         names = list(dict.fromkeys([*names, *table[column].dropna()]))
         feature = type(feature)(names=names)
+    table = table[rows]
     order = list(dict.fromkeys([*dataset.column_names, column, before, change]))
     cleaned = dataset.add_column(change, table[change].tolist())
     cleaned = cleaned.remove_columns([column] if column in dataset.column_names else [])

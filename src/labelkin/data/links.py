@@ -12,7 +12,8 @@ from labelkin.data.encoded import NONE, Relation
 from labelkin.data.ids import locate, positions
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells
-from labelkin.io.reading import is_path, opening, read_table
+from labelkin.io.decoding import is_path, opening
+from labelkin.io.reading import read_table
 from labelkin.io.table import Table
 from labelkin.wording import count
 

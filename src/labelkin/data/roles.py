@@ -80,7 +80,7 @@ class Roles:
     def _check_combinations(self) -> None:
         needs = [
             ("sequence", self.sequence, "start", self.start),
-            ("embed", self.embed, "text", self.text or None),
+            ("embed", self.embed, "text or --image", self.text or self.image),
             ("end", self.end, "start", self.start),
             ("within", self.within, "start", self.start),
             ("position", self.position or None, "radius", self.radius),

@@ -16,13 +16,20 @@ class Split:
     test: Mask
 
 
-def read_split(items: Table, name: str) -> Split:
-    """Values that begin with "train" are for training, and any other is held out."""
-    column = items.require(name)
+def read_split(items: Table, name: str | None) -> Split | None:
+    """Values that begin with "train" are for training, and any other is held out.
+
+    Without a `name`, the splits that a Hugging Face data set came in are used, if they fit.
+    """
+    if (column := name or items.origin.split) is None:
+        return None
+    column = items.require(column)
     values = items.text(column)
     training = values.str.lower().str.startswith("train").to_numpy(bool)
     test = (values != "").to_numpy(bool) & ~training
     if not (training.any() and test.any()):
+        if name is None:
+            return None
         raise InputError(
             f"{items.name}: the column {quote(column)} holds {some(values.unique())}. --split "
             "needs 'train' for the training items, and another value, such as 'test', for the rest."

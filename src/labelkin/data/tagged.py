@@ -14,15 +14,15 @@ from labelkin.io.reading import TableLike
 from labelkin.io.table import Table
 
 AS_LABELLED, AS_SUGGESTED = "as labelled", "as suggested"
-OPTIONS = ("self", "items", "probs", "reviewed")
-TABLE_OPTIONS = ("label", "text", "group", "id", "worksheet")
+OPTIONS = ("self", "items", "label", "probs", "reviewed")
+TABLE_OPTIONS = ("text", "group", "id", "worksheet")
 
 
 def read_sources(
     corpus: Corpus, options: dict[str, Any], reviewed: list[Any], notes: Notes
 ) -> Sources:
     """`options` are all the arguments of `Dataset`."""
-    known = OPTIONS if isinstance(corpus.source, list) else OPTIONS + TABLE_OPTIONS
+    known = OPTIONS if corpus.table is None else OPTIONS + TABLE_OPTIONS
     for name, value in options.items():
         if name not in known and value is not None and value is not False:
             raise InputError(

@@ -11,7 +11,6 @@ from labelkin.data.encoded import NONE, UNNAMED, Votes
 from labelkin.data.ids import id_text, locate
 from labelkin.data.reviews import Reader, sets_aside
 from labelkin.errors import InputError, Notes
-from labelkin.io.formats import labelstudio
 from labelkin.io.reading import TableLike, read_table
 from labelkin.io.table import Table
 from labelkin.wording import count, did_you_mean, quote, some
@@ -22,7 +21,6 @@ def read_votes(
 ) -> Table:
     """A table of `id, annotator, label`."""
     table = read_table(source, "annotations", ["label", "annotator"], notes)
-    table = labelstudio.annotations(table) or table
     fix = "Annotations have the columns id,annotator,label."
     return table.holding(
         id=id_text(table, id_column, fix),

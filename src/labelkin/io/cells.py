@@ -1,6 +1,8 @@
 """A column's cells as text or as lists, whatever kind of table they came from."""
 
+import ast
 import json
+import warnings
 from collections.abc import Sequence
 from functools import reduce
 from typing import Any
@@ -40,6 +42,39 @@ def _spell(value: Any) -> str:
         listed = sorted(value, key=str) if isinstance(value, set) else value
         return json.dumps(listed, ensure_ascii=False, default=_spell)
     return str(value)
+
+
+def is_blank(cell: Any) -> bool:
+    return (
+        not cell.strip()
+        if isinstance(cell, str)
+        else pd.api.types.is_scalar(cell) and pd.isna(cell)
+    )
+
+
+def decoded(text: str) -> Any:
+    """The value that `text` spells in JSON, or as Python prints it. None if it spells none."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.literal_eval(text)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return None
+
+
+def parsed(cell: Any) -> list[Any] | None:
+    """A cell that is a list, or that spells one as a CSV file must. None for any other cell."""
+    value = decoded(cell.strip()) if isinstance(cell, str) and cell.lstrip()[:1] == "[" else cell
+    if isinstance(value, np.ndarray):
+        return list(value.tolist())
+    return list(value) if isinstance(value, list | tuple) else None
+
+
+def like(cell: Any, entries: list[Any]) -> Any:
+    """A list to take the place of `cell`: as text if that was text."""
+    return _spell(entries) if isinstance(cell, str) else entries
 
 
 def joined(texts: Sequence[pd.Series]) -> pd.Series:

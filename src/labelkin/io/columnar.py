@@ -1,4 +1,4 @@
-"""Read Parquet and Arrow, with what pandas and Hugging Face keep in the metadata."""
+"""Read Parquet and Arrow files and folders, with what pandas and Hugging Face keep beside them."""
 
 import json
 import re
@@ -12,9 +12,11 @@ import pandas as pd
 import pyarrow as pa
 
 from labelkin.errors import InputError, Notes
+from labelkin.io import cells
 from labelkin.io.decoding import format_suffix, read_bytes
+from labelkin.io.records import read_document
 from labelkin.io.table import Table, numbered
-from labelkin.wording import count, quote, some
+from labelkin.wording import count, quote, some, unused_name
 
 PARQUET = (".parquet", ".pq")
 SUFFIXES = (*PARQUET, ".arrow", ".feather")
@@ -22,9 +24,20 @@ _UNNAMED_INDEX = r"__index_level_\d+__"
 
 
 def read_columnar(path: Path, notes: Notes) -> Table:
-    """A file, or a folder of Parquet parts."""
+    """A file, a folder of Parquet parts, or a folder that Hugging Face's `save_to_disk` wrote."""
     if not path.is_dir():
         return from_arrow(str(path), _load(path), 1, notes)
+    if (path / "dataset_dict.json").exists():
+        splits = {
+            name: _saved_set(path / name, notes)
+            for name in _listed(path / "dataset_dict.json", "splits", notes)
+        }
+        if len({table.schema for table in splits.values()}) != 1:
+            raise InputError(f"The splits in {path} have different columns. Give one's folder.")
+        whole = from_arrow(str(path), pa.concat_tables(splits.values()), 1, notes)
+        return with_splits(whole, {name: len(table) for name, table in splits.items()})
+    if (path / "state.json").exists():
+        return from_arrow(str(path), _saved_set(path, notes), 1, notes)
     files = parts(path)
     if not files:
         raise InputError(f"{path} is a folder without Parquet parts. Give a file.")
@@ -41,6 +54,36 @@ def read_columnar(path: Path, notes: Notes) -> Table:
     if len({tuple(frame.dtypes) for frame in frames}) > 1:  # or whole numbers could become floats
         frames = [frame.astype(object) for frame in frames]
     return replace(tables[0], frame=numbered(str(path), pd.concat(frames), 1).frame)
+
+
+def _saved_set(folder: Path, notes: Notes) -> pa.Table:
+    """The shards that `state.json` lists. Other Arrow files in the folder are caches."""
+    shards = _listed(folder / "state.json", "_data_files", notes)
+    return pa.concat_tables(_load(folder / Path(name).name) for name in shards)
+
+
+def _listed(path: Path, key: str, notes: Notes) -> list[str]:
+    try:
+        entries = read_document(path, notes)[key]
+        return [str(entry["filename"] if isinstance(entry, dict) else entry) for entry in entries]
+    except (KeyError, TypeError):
+        raise InputError(f"{path} was not written by Hugging Face's save_to_disk.") from None
+
+
+def with_splits(table: Table, sizes: dict[str, int]) -> Table:
+    """A table of several splits, one after the other, with a column that names each row's.
+
+    If each split counts its ids from the start, they become `train/0`, `test/0` and so on.
+    """
+    column = unused_name("split", table.columns)
+    names = pd.Series(np.repeat(list(sizes), list(sizes.values())), table.frame.index, cells.TEXT)
+    origin = replace(table.origin, split=column)
+    table = replace(table, frame=table.frame.assign(**{column: names}), origin=origin)
+    if (key := table.find("id")) is None or table.text(key).is_unique:
+        return table
+    ids = names + "/" + table.text(key)
+    own = dict(zip(ids, table.frame[key], strict=True))
+    return table.rewritten({key: ids}, lambda frame: frame.assign(**{key: frame[key].map(own)}))
 
 
 def parts(folder: Path) -> list[Path]:
@@ -88,7 +131,7 @@ def from_arrow(name: str, stored: pa.Table, first: int, notes: Notes) -> Table:
 
 
 def _with_index(table: Table, about: dict[str, Any], notes: Notes) -> Table:
-    """pandas' index as a column. Without a name it is the ids if it is text and there are none."""
+    """Make pandas' index a column. One without a name is the ids if it is text and none exist."""
     frame = table.frame
     for index in about.get("index_columns", []):
         # Evenly spaced numbers are stored only as their range, which a filter may have outdated.
@@ -121,7 +164,19 @@ def _with_class_names(table: Table, features: dict[str, Any]) -> Table:
             named = dict(enumerate(lists[column])) | {-1: None}
             spelt = [_named(cell, named) for cell in frame[column].tolist()]
             frame[column] = pd.Series(spelt, frame.index, object)
-    return replace(table, frame=frame, class_names=lists)
+    kinds = {
+        name: kind.get("_type")
+        for name, kind in features.items()
+        if isinstance(kind, dict) and name in frame
+    }
+    coded = [name for name, kind in kinds.items() if kind == "ClassLabel"]
+    origin = replace(
+        table.origin,
+        aliases={"label": coded[0]} if len(coded) == 1 else {},
+        bookkeeping=[name for name, kind in kinds.items() if kind in ("Image", "Audio", "Video")],
+        pictures=[name for name, kind in kinds.items() if kind == "Image"],
+    )
+    return replace(table, frame=frame, class_names=lists, origin=origin)
 
 
 def _named(cell: Any, names: dict[int, Any]) -> Any:

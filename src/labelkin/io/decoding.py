@@ -44,14 +44,17 @@ def format_suffix(path: Path) -> str:
     return (Path(path.stem) if path.suffix.lower() in _GZIP_SUFFIXES else path).suffix.lower()
 
 
-def read_bytes(path: Path) -> bytes:
-    """The content, unpacked if it is gzip. The name is no guide: `.parquet.gzip` often is not."""
-    content = path.read_bytes()
-    if not content.startswith(b"\x1f\x8b"):
-        return content
+def read_bytes(path: Path, most: int = -1) -> bytes:
+    """The content, or its first `most` bytes, unpacked if it is gzip.
+
+    The name is no guide to that: a file called `.parquet.gzip` is often plain Parquet.
+    """
+    with path.open("rb") as stored:
+        if not stored.peek(2).startswith(b"\x1f\x8b"):
+            return stored.read(most)
     try:
         with gzip.open(path) as file:
-            content = file.read(limits.GZIP_BYTES + 1)
+            content = file.read(limits.GZIP_BYTES + 1 if most < 0 else most)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path} is damaged or cut short: {error}.") from None
     if len(content) > limits.GZIP_BYTES:
@@ -77,6 +80,12 @@ def read_text(path: Path, notes: Notes) -> str:
             "save it as UTF-8."
         )
     return text
+
+
+def read_top(path: Path, most: int) -> str:
+    """About the first `most` bytes as text, to tell the file's format by."""
+    content = read_bytes(path, most)
+    return UnicodeDammit(content, user_encodings=["latin-1"]).unicode_markup or ""
 
 
 def lines_of(text: str) -> Iterator[str]:

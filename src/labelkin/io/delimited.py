@@ -6,6 +6,7 @@ text. A parser lets a stray quote swallow the rows after it, without a word.
 """
 
 import csv
+import io
 import re
 from collections.abc import Sequence
 from itertools import islice
@@ -20,6 +21,7 @@ import pyarrow.csv
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells, limits
 from labelkin.io.decoding import lines_of, read_text
+from labelkin.io.formats import mturk
 from labelkin.io.table import HEADER_ROWS, Table, column_names, header_row, named_in
 from labelkin.wording import count
 
@@ -41,6 +43,7 @@ def read_delimited(path: Path, names: Sequence[str], notes: Notes) -> Table:
     quoted = separator != "\t" or _is_quoted_tsv(text)
     if quoted:
         text = _with_standard_quotes(text, separator, str(path), top + 1)
+        text = _with_full_rows(text, splits[top][1], separator)
     frame = _parse(text, separator, quoted, str(path), top + 1)
     if text.count("\n") > len(frame) + 1 and _lines_are_rows(text, separator):
         broken = frame.apply(lambda column: column.str.contains("[\r\n]")).any(axis=1)
@@ -62,6 +65,17 @@ def _split(line: str, names: Sequence[str]) -> tuple[str, list[str]]:
         mark: next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for mark in SEPARATORS
     }
     return max(rows.items(), key=lambda split: (named_in(split[1], names), len(split[1])))
+
+
+def _with_full_rows(text: str, header: list[str], separator: str) -> str:
+    """Mechanical Turk leaves off each row's last two cells. Any other short row is an error."""
+    if header[-2:] != mturk.LEFT_TO_FILL or "HITId" not in header:
+        return text
+    rows, padded = csv.reader(lines_of(text), delimiter=separator), io.StringIO()
+    csv.writer(padded, delimiter=separator).writerows(
+        row + [""] * min(len(header) - len(row), 2) for row in rows
+    )
+    return padded.getvalue()
 
 
 def _parse(text: str, separator: str, quoted: bool, name: str, first: int) -> pd.DataFrame:

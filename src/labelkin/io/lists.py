@@ -1,9 +1,6 @@
 """Cells that list classes: joined by `|`, `;` or `,`, or as a JSON, Python or Arrow list."""
 
-import ast
-import json
 import re
-import warnings
 from collections.abc import Collection, Iterable
 
 import pandas as pd
@@ -34,14 +31,7 @@ def literal(cell: str) -> list[str] | None:
         cell = f"[{', '.join(re.findall(_QUOTED, cell))}]"
     elif re.fullmatch(r"\[[\d\s]+\]", cell):
         return cell[1:-1].split()
-    try:
-        value = json.loads(cell)
-    except (ValueError, RecursionError):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                value = ast.literal_eval(cell)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return None
+    value = cells.decoded(cell)
     if isinstance(value, dict):  # Label Studio's JSON-MIN and CSV
         value = value.get("choices")
     if not isinstance(value, list | tuple | set):

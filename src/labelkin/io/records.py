@@ -14,6 +14,7 @@ from labelkin.io.decoding import read_text
 from labelkin.io.table import Table, column_names, named_in
 from labelkin.wording import some
 
+SUFFIXES = (".json", ".jsonl", ".ndjson", ".manifest")
 _VISIBLE = re.compile(r"\S")
 
 

@@ -1,9 +1,9 @@
 """A table that knows its name and row numbers, so that every error can say where it is."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,31 @@ from labelkin.io import cells, dates, escaping, limits, numerals
 from labelkin.wording import did_you_mean, quote, some
 
 HEADER_ROWS = 50  # the rows searched for a header: titles and export details take only a few
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a file's format says about a table beyond its cells, and the way back into that format.
+
+    Attributes:
+        suffix: The file's own, such as ".jsonl".
+        aliases: Other names by which columns are found, such as those that they had in the file.
+        bookkeeping: Columns that say nothing about the items, and so are no evidence.
+        pictures: Columns whose cells hold pictures, as Hugging Face stores them.
+        annotator: The column that says who answered, if each row is one answer about an item.
+        split: The column that says which split of a data set each row came from.
+        restore: Given a new frame for the table, undoes how its cells were rewritten on reading.
+        as_records: Given the table and a new frame for it, gives the labelling tool's own records.
+    """
+
+    suffix: str = ""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    bookkeeping: Sequence[str] = ()
+    pictures: Sequence[str] = ()
+    annotator: str | None = None
+    split: str | None = None
+    restore: Callable[[pd.DataFrame], pd.DataFrame] = pd.DataFrame
+    as_records: Callable[["Table", pd.DataFrame], list[dict[str, Any]]] | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +53,7 @@ class Table:
     wider: bool = False  # it may well cover many more things than the items
     class_names: dict[str, list[str]] = field(default_factory=dict)  # of columns stored as codes
     notes: Notes = field(default_factory=Notes)  # for what comes to light as columns are read
+    origin: Origin = field(default_factory=Origin)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -43,12 +69,22 @@ class Table:
         """A table with the same name and rows, and these columns."""
         return Table(self.name, pd.DataFrame(columns, index=self.frame.index))
 
+    def rewritten(
+        self, columns: Mapping[str, Any], undo: Callable[[pd.DataFrame], pd.DataFrame]
+    ) -> "Table":
+        """The table with these columns. `undo` takes them back in a cleaned frame."""
+        earlier = self.origin.restore
+        origin = replace(self.origin, restore=lambda frame: earlier(undo(frame)))
+        return replace(self, frame=self.frame.assign(**columns), origin=origin)
+
     def find(self, name: str) -> str | None:
-        """The column of that name, or the only one that differs from it in case alone."""
+        """The column of that name, or the only one that differs in case, or else by an alias."""
         if name in self.frame.columns:
             return name
         alike = [column for column in self.columns if fold(column) == fold(name)]
-        return alike[0] if len(alike) == 1 else None
+        aliases = self.origin.aliases.items()
+        alike = alike or [own for other, own in aliases if fold(other) == fold(name)][:1]
+        return alike[0] if len(alike) == 1 and alike[0] in self.frame.columns else None
 
     def require(self, name: str, fix: str = "") -> str:
         if (column := self.find(name)) is None:

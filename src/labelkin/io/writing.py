@@ -17,11 +17,17 @@ import scipy.sparse as sp
 
 from labelkin.arrays import Matrix
 from labelkin.errors import InputError
-from labelkin.io import cells, escaping, workbook
+from labelkin.io import cells, escaping, records, workbook
 from labelkin.io.outputs import PathLike, check_outputs, prepare_folder, replacing
-from labelkin.io.table import Table
+from labelkin.io.table import Origin, Table
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".json", ".xlsx")
+
+
+def cleaned_suffixes(original: Table) -> tuple[str, ...]:
+    """The suffixes for a new version of a table. A JSON file's own comes first."""
+    own = [original.origin.suffix] if original.origin.suffix in records.SUFFIXES else []
+    return tuple(dict.fromkeys([*own, *TABLE_SUFFIXES]))
 
 
 def check_items_fit(
@@ -83,16 +89,20 @@ def write_table(
 ) -> None:
     """Write `frame`, which was made from the files `sources`.
 
-    If it is a new version of the user's table `original`, it keeps that table's separator, and
-    the user's own cells stay as they came.
+    If it is a new version of the user's table `original`, with the same rows, the user's own cells
+    stay as they came. Under that table's own suffix, a labelling tool's export keeps its format.
     """
-    check_outputs([(target, TABLE_SUFFIXES)], [])
+    suffixes = TABLE_SUFFIXES if original is None else cleaned_suffixes(original)
+    check_outputs([(target, suffixes)], [])
     suffix = Path(target).suffix.lower()
+    origin = Origin() if original is None else original.origin
     with replacing(target, sources) as path:
-        if suffix == ".jsonl":
-            records = frame.astype(object).where(frame.notna(), None).to_dict("records")
-            lines = (json.dumps(_plain(row), ensure_ascii=False) + "\n" for row in records)
-            path.write_text("".join(lines), encoding="utf-8")
+        if original is not None and origin.as_records and suffix == origin.suffix:
+            _write_json(origin.as_records(original, frame), path)
+            return
+        frame = origin.restore(frame)
+        if suffix in records.SUFFIXES:
+            _write_json(frame.astype(object).where(frame.notna(), None).to_dict("records"), path)
         elif suffix == ".xlsx":
             with workbook.workbook(path) as book:
                 workbook.fill(book.add_worksheet(), frame)
@@ -107,6 +117,13 @@ def write_table(
                     original = Table("", frame, separator)
                 usual = (original.separator if original is not None else "") or ","
                 write_delimited(frame, file, "\t" if suffix == ".tsv" else usual, original)
+
+
+def _write_json(rows: Iterable[dict[Any, Any]], path: Path) -> None:
+    """A record a line. Only a `.json` file has the brackets and commas of an array too."""
+    lines = [json.dumps(_plain(row), ensure_ascii=False) for row in rows]
+    text = "[\n" + ",\n".join(lines) + "\n]" if path.suffix.lower() == ".json" else "\n".join(lines)
+    path.write_bytes(text.encode() + b"\n")
 
 
 def write_delimited(

@@ -3,10 +3,10 @@
 Inside the package every tag is an IOB2 code: 0 is O, and type t has B = 2t + 1 and I = 2t + 2.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,17 @@ from numpy.typing import NDArray
 from labelkin.arrays import Ints, Mask
 from labelkin.errors import InputError
 from labelkin.io import cells, limits
+from labelkin.io.outputs import PathLike, replacing
 from labelkin.io.table import Table
+from labelkin.io.writing import write_table
 from labelkin.wording import quote
 
-TAG = r"(?:O|[BIESLU]-\S+)"
+TAG = r"(?:O|[BIESLU]-\S(?:.*\S)?)"
+Tags: TypeAlias = NDArray[np.object_]
 
 
 def type_of(codes: Ints) -> Ints:
-    """-1 for O."""
+    """The number of each tag's type of entity, or -1 for O."""
     return (codes - 1) // 2
 
 
@@ -43,7 +46,7 @@ class Scheme:
 
     @classmethod
     def of(cls, tags: pd.Series, first: Mask) -> "Scheme":
-        """The one that most entities follow. `first` marks the first word of each sentence."""
+        """The scheme that most entities follow. `first` marks each sentence's first word."""
         types = sorted({tag[2:] for tag in tags.unique()} - {""})
         codes = cls("IOB2", types).read(tags, first)
         letters = tags.str[0].to_numpy("U1")
@@ -57,11 +60,11 @@ class Scheme:
 
     @property
     def tags(self) -> list[str]:
-        """In IOB2, by code."""
+        """The tag that each code stands for, in IOB2."""
         return ["O", *(f"{letter}-{name}" for name in self.types for letter in "BI")]
 
     def read(self, tags: pd.Series, first: Mask) -> Ints:
-        """As conlleval reads them: a tag that can continue no entity starts one."""
+        """The tags' codes. As in conlleval, a tag that can continue no entity starts one."""
         place, distinct = pd.factorize(tags)
         number = {name: code for code, name in enumerate(self.types)} | {"": -1}
         kind = np.array([number[tag[2:]] for tag in distinct], int)[place]
@@ -69,7 +72,7 @@ class Scheme:
         open_ = np.roll(np.isin(letter, ["B", "I"]), 1) & (np.roll(kind, 1) == kind) & ~first
         return np.where(kind < 0, 0, 2 * kind + 1 + (open_ & np.isin(letter, ["I", "E", "L"])))
 
-    def write(self, codes: Ints, first: Mask) -> NDArray[np.object_]:
+    def write(self, codes: Ints, first: Mask) -> Tags:
         """Valid codes as the file spells them."""
         inside, kind = is_inside(codes), type_of(codes)
         letter = inside.astype(int)
@@ -88,7 +91,10 @@ class Corpus:
 
     Attributes:
         line: The word's line in a CoNLL file, or its sentence's row in a table.
-        source: The file's lines, or the table and its column of tags.
+        retag: Given a tag for each word, gives the input with those tags in its own form: the
+            text of a CoNLL file, or else a new frame for `table`.
+        table: The table that the sentences came from. None for a CoNLL file.
+        suffixes: Those under which a CoNLL file can be written back, its own first.
     """
 
     name: str
@@ -97,7 +103,10 @@ class Corpus:
     sentence: Ints
     document: Ints
     line: Ints
-    source: list[str] | tuple[Table, str]
+    retag: Callable[[Tags], str | pd.DataFrame]
+    table: Table | None
+    suffixes: tuple[str, ...] = ()
+    source: Any = None
 
     def __post_init__(self) -> None:
         if not len(self.words):
@@ -149,7 +158,25 @@ class Corpus:
     def scheme(self) -> Scheme:
         return Scheme.of(self.tags, self.first)
 
+    def write(self, tags: Tags, path: PathLike, sources: Iterable[PathLike]) -> None:
+        """Write the input again, in its own format, with these tags."""
+        retagged = self.retag(tags)
+        if isinstance(retagged, pd.DataFrame):
+            write_table(retagged, path, sources=sources, original=self.table)
+            return
+        with replacing(path, sources) as draft:
+            draft.write_bytes(retagged.encode())
+
     def _check(self, bad: Mask, problem: Callable[[int], str]) -> None:
         if bad.any():
-            at, unit = int(bad.argmax()), "line" if isinstance(self.source, list) else "row"
+            at, unit = int(bad.argmax()), "line" if self.table is None else "row"
             raise InputError(f"{self.name}, {unit} {self.line[at]}: {problem(at)}")
+
+
+def document_numbers(table: Table, text: Sequence[str], group: Sequence[str]) -> Ints:
+    """Each row's document, in a table with a row for each sentence."""
+    if len(text) > 1 or len(group) > 1:
+        raise InputError("Named entities take one --text, and one --group for the document.")
+    if not group:
+        return np.zeros(len(table), int)
+    return pd.factorize(table.text(table.require(group[0], "Check --group.")))[0]

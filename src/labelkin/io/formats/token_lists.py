@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelkin.data.structured.corpus import Corpus
-from labelkin.data.structured.lists import literal
 from labelkin.errors import InputError
 from labelkin.io import cells
+from labelkin.io.formats.corpus import Corpus, Tags, document_numbers
+from labelkin.io.lists import literal
 from labelkin.io.table import Table
 from labelkin.wording import count, quote
 
@@ -44,23 +44,26 @@ def read(
             f"{table.name}: the tags in {quote(tags)} are numbers, without their names. "
             "Write them as O, B-PER and so on, or save the set as Parquet, which keeps the names."
         )
-    if len(text) > 1 or len(group) > 1:
-        raise InputError(
-            "Named entities take one --text, the tokens, and one --group, the document."
-        )
-    document = np.zeros(len(table), int)
-    if group:
-        document = pd.factorize(table.text(table.require(group[0], "Check --group.")))[0]
-    sentence = np.repeat(np.arange(len(table)), sizes)
-    rows = table.frame.index.to_numpy()[sentence]
+    sentence, given = np.repeat(np.arange(len(table)), sizes), flat_tags.str.strip()
+    starts = np.cumsum([0, *sizes])
+
+    def retag(new: Tags) -> pd.DataFrame:
+        after = table.frame[tags].to_numpy(object, copy=True)
+        for row in np.unique(sentence[new != given.to_numpy(object)]):
+            after[row] = cells.like(after[row], new[starts[row] : starts[row + 1]].tolist())
+        return table.frame.reset_index(drop=True).assign(**{tags: after})
+
+    documents, rows = document_numbers(table, text, group), table.frame.index.to_numpy()
     return Corpus(
         table.name,
         flat_words,
-        flat_tags.str.strip(),
+        given,
         sentence,
-        document[sentence],
-        rows,
-        (table, tags),
+        documents[sentence],
+        rows[sentence],
+        retag,
+        table,
+        source=(table, tags),
     )
 
 

@@ -1,0 +1,222 @@
+"""Tables in other layouts, brought to the usual one: a row an item, with one column of labels.
+
+Classes may come as a 0/1 column each, and votes as a row each or a column for each annotator.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from labelkin.arrays import Mask
+from labelkin.data.classes import unlisted
+from labelkin.data.ids import item_ids
+from labelkin.data.roles import expand
+from labelkin.errors import InputError
+from labelkin.io import cells, lists
+from labelkin.io.table import Table
+from labelkin.wording import quote, some, unused_name
+
+NONE_APPLY = "(none)"  # the class of a row that has a 0 for every class
+Reader = Callable[[Table, str], pd.Series]  # gives a column of labels as text
+
+
+def with_one_label_column(
+    table: Table, patterns: Sequence[str], multi_label: bool
+) -> tuple[Table, str | None]:
+    """The table, and the name of its column of labels. `patterns` are those given as --label."""
+    columns = expand(table, patterns, "label", set())
+    if len(columns) > 1:
+        return _from_indicator_columns(table, columns, multi_label)
+    label = columns[0] if columns else table.find("label")
+    if label is None:
+        return table, None
+    return _from_vectors(table, label) if multi_label else unlisted(table, label), label
+
+
+def _from_indicator_columns(
+    table: Table, columns: list[str], multi_label: bool
+) -> tuple[Table, str]:
+    ticks, filled = _ticks(table, columns)
+    if not multi_label:
+        table.check(
+            ticks.sum(axis=1) > 1,
+            columns[0],
+            "is in a row with several classes. That needs --multi-label.",
+        )
+    if piped := [column for column in columns if lists.JOIN in column]:
+        raise InputError(f"{table.name}: rename {quote(piped[0])}, since | separates classes.")
+    written = table.frame[columns].to_numpy(object)
+    yes = written[ticks][0] if ticks.any() else 1
+    no = written[~ticks & filled][0] if (~ticks & filled).any() else None
+    label, labels = (
+        unused_name("label", table.columns),
+        _listed(ticks, np.asarray(filled.any(axis=1)), columns, multi_label),
+    )
+
+    def into_columns(cleaned: pd.DataFrame) -> pd.DataFrame:
+        now = [_classes(cell, multi_label) for cell in cleaned[label]]
+        answered = np.array([bool(own) for own in now])
+        # A review may name a class that has no column yet.
+        new = sorted(set[str]().union(*now) - {NONE_APPLY, *columns})
+        cleaned = cleaned.assign(**dict.fromkeys(new, no))
+        was, was_filled = _ticks(Table(table.name, cleaned), [*columns, *new])
+        for place, name in enumerate([*columns, *new]):
+            has, cell = (
+                np.array([name in own for own in now]),
+                cleaned[name].to_numpy(object, copy=True),
+            )
+            anew = (has != was[:, place]) | ~was_filled[:, : len(columns)].any(axis=1)
+            cell[anew & has], cell[anew & ~has] = yes, no
+            cell[~answered] = None
+            cleaned[name] = pd.Series(cell, cleaned.index).infer_objects()
+        return cleaned.drop(columns=label)
+
+    origin = replace(table.origin, bookkeeping=[*table.origin.bookkeeping, *columns])
+    return replace(table, origin=origin).rewritten({label: labels}, into_columns), label
+
+
+def _ticks(table: Table, columns: list[str]) -> tuple[Mask, Mask]:
+    """Rows by columns: which cells say yes, and which are not blank."""
+    filled = np.column_stack([table.text(column) != "" for column in columns]).astype(bool)
+    return np.column_stack([table.flags(column) for column in columns]), filled
+
+
+def _from_vectors(table: Table, label: str) -> Table:
+    """Read cells such as `[0, 1, 1]`, all of one length, as the classes 1 and 2."""
+    text = table.text(label)
+    filled = (text != "").to_numpy(bool)
+    is_vector = text[filled].str.fullmatch(r"\[\s*[01](?:\.0?)?(?:[,\s]+[01](?:\.0?)?)+\s*\]")
+    digits = text[filled].str.replace(r"\.0?|\D", "", regex=True)
+    if not is_vector.all() or digits.str.len().nunique() != 1:
+        return table
+    names = list(map(str, range(len(digits.iloc[0]))))
+    ticks = np.zeros((len(table), len(names)), bool)
+    ticks[filled] = np.array(list(map(list, digits))) == "1"
+    model, labels = table.frame[label][filled].iloc[0], _listed(ticks, filled, names, True)
+    own_cell = dict(zip(map(frozenset, labels), table.frame[label], strict=True))
+
+    def as_vector(cell: Any) -> Any:
+        if (own := frozenset(_classes(cell, multi_label=True))) in own_cell:
+            return own_cell[own]
+        if new := own - {NONE_APPLY, *names}:
+            raise InputError(f"The class {some(new)} has no place in the vectors of {table.name}.")
+        return cells.like(model, [int(name in own) for name in names]) if own else None
+
+    def into_vectors(cleaned: pd.DataFrame) -> pd.DataFrame:
+        return cleaned.assign(**{label: cleaned[label].map(as_vector)})
+
+    return table.rewritten({label: labels}, into_vectors)
+
+
+def _listed(ticks: Mask, answered: Mask, names: list[str], multi_label: bool) -> Any:
+    """Each row's classes: as lists with `multi_label`, so that names may hold commas."""
+    rows = [
+        [name for name, tick in zip(names, row, strict=True) if tick] or [NONE_APPLY] * is_answered
+        for row, is_answered in zip(ticks.tolist(), answered.tolist(), strict=True)
+    ]
+    return pd.Series(rows if multi_label else list(map("".join, rows)), dtype=object).to_numpy()
+
+
+def _classes(cell: Any, multi_label: bool) -> set[str]:
+    if cells.is_blank(cell):
+        return set()
+    listed = cells.parsed(cell) if multi_label else [cell]
+    return set(map(str, str(cell).split(lists.JOIN) if listed is None else listed))
+
+
+def votes_in_columns(
+    table: Table, id_column: str | None, patterns: Sequence[str], read: Reader
+) -> tuple[Table, Table]:
+    """The items, and their votes as `id, annotator, label`. Each column is an annotator's."""
+    key = table.require(id_column, "Check --id.") if id_column else table.find("id")
+    columns = expand(table, patterns, "votes", {str(key), str(table.find("label"))})
+    ids = item_ids(table, key)
+    each = [table.holding(id=ids, annotator=name, label=read(table, name)) for name in columns]
+    votes = pd.concat([one.frame for one in each], ignore_index=True)
+    origin = replace(table.origin, bookkeeping=[*table.origin.bookkeeping, *columns])
+    return replace(table, origin=origin), Table(table.name, votes[votes["label"] != ""])
+
+
+def votes_in_rows(
+    table: Table,
+    id_column: str | None,
+    label: str | None,
+    annotator: str,
+    content: Sequence[str],
+    ignored: Sequence[str],
+    read: Reader,
+) -> tuple[Table, Table | None]:
+    """A row for each id; and if some item has several answers, those as `id, annotator, label`.
+
+    The items' own labels are then blank, so that each takes the majority of its votes.
+    """
+    key = table.require(id_column, "Check --id.") if id_column else table.find("id")
+    if key is None or label is None or (ids := table.text(key)).is_unique:
+        return table, None
+    annotator, labels = table.require(annotator, "Check --annotator."), read(table, label)
+    answered = (labels != "").to_numpy(bool)
+    table.check(ids == "", key, "is no id. Give every row one.")
+    skipped = {
+        key,
+        label,
+        annotator,
+        *table.origin.bookkeeping,
+        *expand(table, ignored, "ignore", set()),
+    }
+    varying = []
+    if table.origin.annotator is None:  # an export's tool has seen to it that an id is one item
+        varying = _about_the_votes(table, ids, skipped, content)
+    # Each item stands where its first row does, with the cells of its first answer.
+    order = np.lexsort((~answered, pd.factorize(ids)[0]))
+    items = table.frame.iloc[order[~ids.iloc[order].duplicated().to_numpy(bool)]]
+    items = items.drop(columns=varying)
+    if ids[answered].is_unique:
+        return replace(table, frame=items), None
+    votes = table.holding(id=ids, annotator=table.text(annotator), label=labels).only(answered)
+    return replace(table, frame=items.drop(columns=annotator).assign(**{label: np.str_("")})), votes
+
+
+def _about_the_votes(
+    table: Table, ids: pd.Series, skipped: set[str], content: Sequence[str]
+) -> list[str]:
+    """The columns that differ between the rows of one id, such as the time of each vote.
+
+    If only a few ids repeat, or the content that was asked for differs, then the rows are more
+    likely different items that share an id by mistake, which is an error.
+    """
+    is_rare = 10 * ids.duplicated().sum() < ids.nunique()
+    asked = expand(table, content, "use", set())
+    varying = []
+    for column in (name for name in table.columns if name not in skipped):
+        text = table.text(column)
+        differs = text != text.groupby(ids).transform("first")
+        if differs.any() and (is_rare or column in asked):
+            first, row = ids.index[ids == ids[differs].iloc[0]][0], ids.index[differs][0]
+            raise InputError(
+                f"{table.name}: the id {quote(ids[row])} is in both row {first} and row {row}, "
+                f"which differ in {quote(column)}. Give each item its own id. If the rows are "
+                "votes on one item, leave that column out with --ignore."
+            )
+        varying += [column] * bool(differs.any())
+    if varying:
+        table.notes.add(f"Left out {some(varying)}, since the votes on one item differ there.")
+    return varying
+
+
+def with_picture_paths(
+    table: Table, image: str | None
+) -> tuple[Table, str | None, pd.Series | None]:
+    """Take the pictures out of a Hugging Face data set, which holds each as `bytes` and `path`.
+
+    Gives the table with the paths in their place, the name of that column, and the bytes.
+    """
+    image = image or next(iter(table.origin.pictures), None)
+    if image not in table.origin.pictures or image is None:
+        return table, image, None
+    column, stored = image, table.frame[image].to_numpy(object)
+    paths, files = ([cell and cell[part] for cell in stored] for part in ("path", "bytes"))
+    table = table.rewritten({column: paths}, lambda frame: frame.assign(**{column: stored}))
+    return table, column, pd.Series(files, dtype=object)

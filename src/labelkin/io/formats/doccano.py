@@ -1,0 +1,42 @@
+"""doccano's exports, known by their column `Comments`, or by classes joined as `a#b`.
+
+Its entities are offsets like any other tool's, so `offsets` reads them.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from labelkin.io import cells
+from labelkin.io.table import Table
+
+_BETWEEN = re.compile(r"(?<=.)#(?=[^#])")  # so that C##Java is C# and Java
+
+
+def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
+    label = table.find("label")
+    if label is None or not table.find("id") or not any(map(table.find, ("text", "data"))):
+        return None
+    has_comments = "Comments" in table.columns
+    if has_comments and all(isinstance(cell, list) for cell in table.frame["Comments"]):
+        return replace(table, origin=replace(table.origin, bookkeeping=["Comments"]))
+    if not (table.separator or table.is_worksheet):
+        return None
+    labels = table.text(label)
+    parts = {cell: _BETWEEN.split(cell) for cell in labels[labels.str.contains("#")].unique()}
+    joined = {cell: names for cell, names in parts.items() if len(names) > 1}
+    # A class such as "Issue #4" has a # too, but its halves are no labels of their own.
+    alone = set(labels.unique()) if joined else set()
+    if not any(set(names) <= alone for names in joined.values()):
+        return None
+
+    def join_again(cleaned: pd.DataFrame) -> pd.DataFrame:
+        text = cells.as_text(cleaned[label])
+        again = text.map(lambda cell: "#".join(cells.parsed(cell) or cell.split("|")))
+        return cleaned.assign(**{label: again})
+
+    written = cells.as_text(labels.astype(object).map(lambda cell: joined.get(cell, cell)))
+    origin = replace(table.origin, bookkeeping=["Comments"] * has_comments)
+    return replace(table, origin=origin).rewritten({label: written}, join_again)
