@@ -66,6 +66,16 @@ def test_slots_hold_each_label_the_verdict_and_the_votes():
     assert (slots.votes.item.tolist(), slots.votes.label.tolist()) == ([3, 3, 4, 4], [2, 2, 3, 1])
 
 
+def test_the_report_finds_a_suspect_under_each_class_that_it_has_or_lacks(audit, page):
+    audit.to_html("report.html")
+    page.goto(Path("report.html").resolve().as_uri())
+    flagged = audit.findings.query("flagged")
+    for name in ("wheat", "trade"):
+        page.get_by_label("Class").select_option(name)
+        wanted = flagged["id"][(flagged["label"] + flagged["suggested"]).str.contains(name)]
+        assert page.locator(".suspect .id").all_inner_texts() == list(wanted) != []
+
+
 def test_it_finds_a_missing_an_extra_and_a_swapped_class(audit):
     found = audit.findings.set_index("id").loc[["s0", "s1", "s3"]]
     assert found["flagged"].all()

@@ -63,6 +63,18 @@ def test_users_text_stays_text_and_fits_a_phone(page):
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
+def test_no_table_runs_off_a_phone(page):
+    data = world(330, [f"account_and_billing_question_{at}" for at in range(11)], noise=0.2)
+    data.items["who"] = [f"annotator-{at}@example.com" for at in range(3)] * 110
+    page.set_viewport_size({"width": 360, "height": 700})
+    data = data.dataset(annotator="who", reviewed=data.reviews(range(40)))
+    opened(page, labelkin.audit(data, issues=True)).first.locator(".id").click()
+    page.locator(".case").wait_for()
+    too_wide = "(all) => all.filter((one) => one.scrollWidth > one.clientWidth + 1)"
+    boxes = page.locator("html, .card, .scroll")
+    assert boxes.evaluate_all(too_wide + ".map((one) => one.innerText.slice(0, 40))") == []
+
+
 def test_it_displays_itself_in_a_notebook(page):
     page.set_content(labelkin.audit(world(120, HOSTILE).dataset())._repr_html_())
     frame = page.frame_locator("iframe")

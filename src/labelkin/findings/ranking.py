@@ -1,4 +1,4 @@
-"""From a detection to a ranked, cut and explained list."""
+"""From a detector's scores to a ranked list, with flags and suggestions."""
 
 from dataclasses import dataclass
 
@@ -31,9 +31,11 @@ def conclude(
     top: int | None = None,
     precision: float | None = None,
 ) -> Findings:
-    """Let reviews have the last word, and cut the list of the labels that nobody has ruled on.
+    """Rank the labels, flag the most suspect, and suggest a class for each item.
 
-    `top` and `precision` replace the detector's own cut. An overruled label is always flagged.
+    A review overrides the detector: a label that it found wrong scores 1 and is always flagged, and
+    one that it confirmed scores 0. Among the others, `top` or `precision` decide how many are
+    flagged, and without either the detector does.
     """
     labels = data.labels
     open_, overruled = labels.unverified, labels.overruled

@@ -17,7 +17,12 @@ DAY = 86_400
 
 @dataclass(frozen=True)
 class Traits:
-    """`holders` is items by traits, of 0 and 1. `describe` completes "items ..." for one."""
+    """Traits of one kind, such as the words of a column.
+
+    Attributes:
+        holders: Items by traits: 1 where the item has the trait.
+        describe: Puts a trait into words that follow "items", such as "that mention 'oil'".
+    """
 
     holders: Sparse | Mask
     describe: Callable[[int], str]
@@ -35,7 +40,10 @@ def word_traits(block: Block) -> Traits:
 
 
 def conditions(table: Columns, labels: Ints) -> tuple[list[str], Mask]:
-    """Tests of the columns that say most, such as "calls at least 4", and tests by items."""
+    """Tests on the columns that say most about the labels, such as "calls at least 4".
+
+    Returns each test in words, and a mask of tests by items that says which items pass.
+    """
     names, tests = [], []
     for place in most_telling(table, labels)[:TELLING_COLUMNS]:
         name, values = table.names[place], table.values[:, place]
@@ -54,7 +62,7 @@ def conditions(table: Columns, labels: Ints) -> tuple[list[str], Mask]:
 
 
 def _cuts(values: Floats, dates: bool) -> dict[float, str]:
-    """Round values that part a column, and how each is written."""
+    """Round numbers at which to split a column, each with its written form."""
     distinct = np.unique(values[np.isfinite(values)])
     if len(distinct) > len(CUTS):
         distinct = np.quantile(values[np.isfinite(values)], (0, *CUTS), method="higher")

@@ -149,7 +149,7 @@ class Excerpts:
 
 
 def evidence(detection: Detection, item: int, label: str = "label") -> list[dict[str, Any]]:
-    """What each kind of evidence says of the item's candidates, and then all with its `label`."""
+    """How each kind of evidence rates the item's likeliest classes, and last the final chances."""
     rows = [(one.source.name, one.measure, one.values) for one in detection.opinions]
     if detection.chances is not None:
         rows.append((f"all of it, with the {label}", "probability", detection.chances))
@@ -180,7 +180,7 @@ class Kin:
         ]
 
     def of(self, item: int) -> dict[str, Any]:
-        """`linked` counts the links by class. `hidden` are the kin that are not named."""
+        """An item's kin. `linked` counts its links by class, and `hidden` the kin left unnamed."""
         (links, linked), attributes = self._links(item), self._attributes(item)
         unnamed = sum(size for _, size in linked) - len(links)
         return {

@@ -18,7 +18,9 @@ from labelkin.data.sources import Sources
 from labelkin.io import cells, limits
 from labelkin.wording import unused_name
 
-LONGEST_SERIES = 30  # numbered columns: a questionnaire has fewer, and a vector more
+# More numbered columns than this, such as x0 to x383, are a vector that nobody reads column by
+# column. A questionnaire has fewer.
+LONGEST_SERIES = 30
 MOST_NUMBERS = 16_000  # a workbook has 16,384 columns, and text and context need some
 
 
@@ -30,14 +32,15 @@ def fields(
     paths: bool = False,
     first: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """All that was used as evidence, as text of at most `width` characters a field.
+    """The columns that were used as evidence, as text of at most `width` characters a field.
 
     Columns come in the order of `first`, and then the others. After them come the attributes, and
     last each long series of numbered columns, as one field. A column of a series also stands by
     itself if it is text or context.
 
-    Other columns stay out: one may hold a second label, which would sway a reviewer. So may
-    an image's path, which is given only with `paths`, where the picture cannot be shown.
+    Unused columns are left out, since one may hold a second label that would sway a reviewer. A
+    picture's path often names a class too. It is included only with `paths`, for a sheet, where the
+    picture itself cannot be shown.
     """
     roles, series = sources.roles, _series(used)
     context = [*roles.group, *roles.tags, roles.sequence, roles.start, roles.end]

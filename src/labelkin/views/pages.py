@@ -14,7 +14,7 @@ from labelkin.tasks.results import Results
 from labelkin.wording import percent
 
 MOST_HEATED = 12  # classes that fit across a card; with more, the pairs are listed
-MOST_PAIRS = 100
+MOST_PAIRS = MOST_HEATED**2
 _LETTERS = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+"
 _RIGHT_TO_LEFT = re.compile(
     rf"((?<=(?<!\w)')(?=[^']*{_LETTERS})[^']*(?='(?!\w))|{_LETTERS}(?: {_LETTERS})*)"
@@ -52,9 +52,9 @@ def sentence(text: str) -> Markup:
 def confusions(results: Results) -> dict[str, Any]:
     """Where the audit's estimate of wrong labels lies, for the cards on classes and confusions.
 
-    `wrong` has each label's part of it. That part is divided among the true classes in a `grid` of
-    labels by classes or, if there are many classes, in the commonest `pairs`. `rest` counts the
-    wrong labels that these leave out. A task with a table of its own gives that as `mistakes`.
+    `wrong` has each label's part of it. Those parts are divided among the true classes: `pairs` has
+    the commonest, and `rest` counts what they leave out. With few classes there is also a `grid` of
+    labels by true classes. A task with a table of its own gives only that, as `mistakes`.
     """
     if results.mistakes is not None:
         return {"mistakes": results.mistakes}
@@ -62,13 +62,19 @@ def confusions(results: Results) -> dict[str, Any]:
     expected = (table["items"] * table["error_rate"].fillna(0)).reindex(names).to_numpy(float)
     wrong = apportion(results.wrong, expected)
     found = mistaken_pairs(results.joint, wrong).tocoo()
-    shown: dict[str, Any] = {"wrong": dict(zip(names, wrong.tolist(), strict=True)), "grid": None}
-    shown["most"] = int(found.data.max(initial=0))
-    if len(names) <= MOST_HEATED:
-        order = sorted(range(len(names)), key=names.__getitem__)
-        grid = found.toarray()[np.ix_(order, order)]
-        rest = results.wrong - int(grid.sum())
-        return shown | {"classes": sorted(names), "grid": grid.tolist(), "rest": rest}
     largest = np.lexsort((found.col, found.row, -found.data))[:MOST_PAIRS]
-    pairs = [(names[found.row[at]], names[found.col[at]], int(found.data[at])) for at in largest]
-    return shown | {"pairs": pairs, "rest": results.wrong - int(found.data[largest].sum())}
+    shown = {
+        "wrong": dict(zip(names, wrong.tolist(), strict=True)),
+        "pairs": [
+            (names[found.row[at]], names[found.col[at]], int(found.data[at])) for at in largest
+        ],
+        "rest": results.wrong - int(found.data[largest].sum()),
+        "grid": None,
+    }
+    if len(names) > MOST_HEATED:
+        return shown
+    order = sorted(range(len(names)), key=names.__getitem__)
+    return shown | {
+        "classes": sorted(names),
+        "grid": found.toarray()[np.ix_(order, order)].tolist(),
+    }

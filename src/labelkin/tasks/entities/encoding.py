@@ -19,6 +19,7 @@ from labelkin.wording import count, did_you_mean, quote, some
 
 
 def encode_entities(corpus: Corpus, sources: Sources, notes: Notes) -> Encoding:
+    """The words with their tags, the reviews and any probabilities. Rare types get a note."""
     scheme = corpus.scheme
     given = scheme.read(corpus.tags, corpus.first)
     sizes = np.bincount(given, minlength=len(scheme.tags))[1::2]
@@ -41,7 +42,10 @@ def encode_entities(corpus: Corpus, sources: Sources, notes: Notes) -> Encoding:
 
 
 def _probs(table: Table, corpus: Corpus) -> Floats:
-    """From the columns of any scheme. Without B columns, as in IOB1, I stands for both."""
+    """The user's probabilities of tags in any scheme, as probabilities of IOB2 tags.
+
+    Where entities begin with I, as in IOB1, that column is shared equally between B and I.
+    """
     columns, scheme = pd.Series(table.columns[1:]), corpus.scheme
     if (odd := columns[~columns.str.fullmatch(TAG)]).size:
         raise InputError(f"{table.name}: the column {quote(odd.iloc[0])} is no tag.")

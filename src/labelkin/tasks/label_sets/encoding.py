@@ -31,9 +31,12 @@ SUREST = 1e-4  # how near to 0 or 1 a model's probability is believed
 
 @dataclass(frozen=True)
 class LabelSets:
-    """`sets` has the sets for its classes, each named by its `classes` in order, joined by `|`.
+    """Items with several labels each.
 
-    `probs` is items by `classes`: a model's probability of each class by itself.
+    Attributes:
+        sets: The data, in which each distinct set of labels is one class, named as in "acq|earn".
+        classes: The single classes of which the sets are made.
+        probs: Items by `classes`: the user's model's probability of each class by itself.
     """
 
     sets: Encoded
@@ -42,7 +45,7 @@ class LabelSets:
 
     @cached_property
     def members(self) -> Sparse:
-        """Sets by classes. The last row is empty, and so stands for NONE."""
+        """Sets by classes: 1 where the set holds the class. NONE indexes a last, empty row."""
         place = {name: code for code, name in enumerate(self.classes)}
         codes = [sorted(place[name] for name in one.split(JOIN)) for one in self.sets.classes]
         starts = np.cumsum([0, *map(len, codes), 0])
@@ -106,7 +109,7 @@ class LabelSets:
 
 
 def encode_sets(sources: Sources, notes: Notes) -> tuple[Classes, Classes, Labels, Votes | None]:
-    """The classes, and the sets of them of which the labels and votes are codes."""
+    """The single classes, their distinct sets, and the labels and votes as codes of those sets."""
     items, roles, ids = sources.items, sources.roles, sources.ids
     written = (
         pd.Series([], dtype=cells.TEXT) if roles.label is None else entries(items, roles.label)
@@ -167,7 +170,7 @@ def encode_label_sets(sources: Sources, notes: Notes) -> tuple[LabelSets, Encodi
 
 
 def _entries(table: Table, known: pd.Series, sources: Sources) -> pd.Series:
-    """Where the items store their classes as codes, other tables may give those too."""
+    """A row for each class that a table of votes or reviews lists, with stored codes as names."""
     return entries(table, "label", set(known.unique())).replace(sources.class_names())
 
 
@@ -181,7 +184,7 @@ def _joined(listed: pd.Series, classes: Classes, rows: int) -> pd.Series:
 
 
 def _rarest(members: Sparse) -> Ints:
-    """The class that says most about each set, for witnesses that can learn only one."""
+    """The rarest class of each set, which says most about it, for witnesses that learn only one."""
     rarity = members.multiply(1 / np.maximum(members.sum(axis=0), 1)).tocsr()
     return np.where(np.diff(members.indptr) > 0, rarity.argmax(axis=1), NONE)
 
