@@ -1,6 +1,7 @@
 """`labelkin label`: a language model's classes, for a table or in a project."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +15,7 @@ from labelkin.wording import count, quote
 if TYPE_CHECKING:
     from labelkin.labelling import Labelled
 
+REASONS = 5  # the most reasons for abstaining or failing that are listed
 _SQLITE = b"SQLite format 3\0"  # how a project's file begins
 
 
@@ -143,7 +145,8 @@ def _show(run: "Labelled") -> None:
     reused = f", and {count(run.reused, 'answer')} from an earlier run" if run.reused else ""
     say(f"That took {count(run.requests, 'request')} and {count(run.tokens, 'token')}{reused}.")
     for title, reasons in (("Abstained", run.abstained), ("Failed", run.failed)):
-        show_table(title, ((f"{number:,}", reason) for reason, number in reasons.items()))
+        commonest = Counter(reasons).most_common(REASONS)
+        show_table(title, ((f"{number:,}", reason) for reason, number in commonest))
     if run.left:
         say()
         say(f"{count(run.left, 'item is', 'items are')} left. Run the command again to go on.")
