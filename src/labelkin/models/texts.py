@@ -87,7 +87,9 @@ def load(model: Model) -> tuple[Encoder, int]:
 
     on_gpu = uses_gpu("auto")
     with loading(model.name):
-        network = SentenceTransformer(model.name, **model.pinned)
+        # Weights that are stored in 16 bits would run many times slower on most processors.
+        precision = {"dtype": "float32"}
+        network = SentenceTransformer(model.name, model_kwargs=precision, **model.pinned)
     batch = GPU_BATCH if on_gpu else CPU_BATCH
     return partial(network.encode, batch_size=batch, show_progress_bar=False), batch
 
