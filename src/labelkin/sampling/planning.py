@@ -1,0 +1,212 @@
+"""Choose the next reviews, so that a target is shown to be met after as few as possible.
+
+Suspects mend the most errors a review, and spot checks prove how many are left. A spot check proves
+most once the suspects are gone, so the usual course is: a few spot checks to learn the rate, then
+suspects, then the spot checks that give the bound, then suspects until the bound meets the target.
+A plan that misjudges the labels costs reviews. It cannot make the certificate false.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, logit, ndtri
+
+from labelkin.arrays import TINY, Floats, Ints
+from labelkin.sampling.betting import against_more
+from labelkin.sampling.certificate import allowance, most_left
+from labelkin.sampling.draws import Sample
+
+FIRST_SHEET = 50  # spot checks, and as many suspects: they tell the rate to within a third or so
+FIRST_HORIZON = 6  # times those spot checks at least, since later ones prove more
+SMALLEST_SHEET = 10
+FEWEST_PLANNED = 25  # fewer spot checks move a bound by luck alone
+MINOR = 0.08  # of all the reviews. Fewer suspects than this are not worth a sheet of their own
+GROWTH = 1.5  # a sheet of suspects may be this many times the reviews that the scores learnt from
+PART = 0.4  # of a long run of suspects or spot checks, after which it pays to plan again
+LONG_RUN = 150  # spot checks
+PRIOR_ERRORS = 4  # the scores' own estimate counts as much as spot checks that found this many
+LIGHTEST = 0.5  # of the mean weight. Errors that hide among the lightest cost twice the spot checks
+HEAVIEST = 6  # times the lightest
+SURPRISES = ndtri((np.arange(9) + 0.5) / 9)  # equally likely outcomes, in standard deviations
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The next sheet: so many of the top `suspects`, and `spot_checks` to be drawn.
+
+    `horizon` and `weights` go to the draw. About `reviews_left` are needed in all, with this sheet.
+    """
+
+    suspects: int = 0
+    spot_checks: int = 0
+    reviews_left: int = 0
+    horizon: int = 0
+    weights: Floats | None = None
+
+
+class Planner:
+    """What further reviews should achieve, by the best guess at where the errors are.
+
+    Args:
+        sample: The reviews and the draws so far.
+        scores: The chance that each label is wrong, judged without its own verdict.
+        order: The open labels, in the order in which they would be reviewed as suspects.
+    """
+
+    def __init__(self, sample: Sample, scores: Floats, order: Ints) -> None:
+        self.sample, self.scores, self.order, self.left = sample, scores, order, len(order)
+        self.wealth = against_more(sample)
+        self.most_left = most_left(sample, self.wealth.most)
+
+    @cached_property
+    def _errors(self) -> tuple[float, float]:
+        """The errors left and their variance: the scores' sum, scaled to fit the spot checks.
+
+        Spot checks that score above every open label are unlike what is left, and are not used.
+        """
+        sample, scores = self.sample, self.scores[self.order]
+        drawn = np.concatenate([self.order[:0], *(draw.items for draw in sample.made)])
+        drawn = drawn[sample.answered(drawn) & (self.scores[drawn] <= scores.max())]
+        wrong = sample.wrong[drawn].sum() + PRIOR_ERRORS
+        errors = scores.sum() * wrong / (self.scores[drawn].sum() + PRIOR_ERRORS)
+        errors = max(min(errors, 0.9 * self.left, self.wealth.most - sample.found), 0.1)
+        return float(errors), float(errors**2 * (1 - errors / self.left) / wrong)
+
+    @cached_property
+    def chances(self) -> Floats:
+        """The chance that each open label is wrong, in order. They add up to the errors left."""
+        odds, low, high = logit(self.scores[self.order].clip(1e-3, 1 - 1e-3)), -16.0, 16.0
+        for _ in range(16):
+            shift = (low + high) / 2
+            too_few = expit(odds + shift).sum() < self._errors[0]
+            low, high = (shift, high) if too_few else (low, shift)
+        return np.asarray(expit(odds + shift), float)
+
+    @cached_property
+    def _mended(self) -> Floats:
+        """The errors that the first 0, 1, 2, ... suspects should hold."""
+        return np.append(0, self.chances.cumsum())
+
+    def plan(self, target: float) -> Plan:
+        """The next sheet. It is empty if the target is met."""
+        allowed = allowance(target, self.sample.cleaned_size)
+        excess, unproven = self.most_left - allowed, int(self.sample.unproven.sum())
+        if excess <= 0:
+            return Plan()
+        # Each review of an unproven label takes a whole error off the bound, so those come first.
+        if excess <= unproven:
+            return Plan(excess, reviews_left=excess)
+        sheet = self._sheet(allowed)
+        suspects, reviews = max(sheet.suspects, unproven), sheet.reviews_left + unproven
+        return Plan(suspects, sheet.spot_checks, reviews, sheet.horizon, sheet.weights)
+
+    def reach(self, target: float, reviews: Floats) -> Floats:
+        """The lowest share of wrong labels that each number of further reviews should prove."""
+        size, unproven = self.sample.cleaned_size, int(self.sample.unproven.sum())
+        start, end = allowance(target, size), self.most_left - unproven
+        bounds = np.unique(np.geomspace(start + 1, max(start, end) + 1, 12).round() - 1).astype(int)
+        costs = [unproven + self._cost(bound) for bound in bounds]
+        rising = np.maximum.accumulate([0, *costs[::-1]])
+        return np.interp(reviews, rising, [self.most_left, *bounds[::-1]]) / size
+
+    def _cost(self, allowed: int) -> float:
+        if self.most_left - self.sample.unproven.sum() <= allowed:
+            return 0
+        return min(self._by_mending(allowed), self._by_checking(allowed)[0])
+
+    def _sheet(self, allowed: int) -> Plan:
+        done = int((self.sample.labelled & ~self.sample.open).sum())
+        mending, (cost, suspects, checks) = self._by_mending(allowed), self._by_checking(allowed)
+        if mending <= cost + SMALLEST_SHEET + MINOR / 4 * done:  # it is surer, and saves a sheet
+            enough = max(self._by_mending(allowed, margin=0.5), SMALLEST_SHEET)
+            return Plan(min(enough, self.left - allowed), reviews_left=mending)
+        reviews = math.ceil(cost)
+        if not self.sample.spot_checks:
+            first = min(FIRST_SHEET, self.left)
+            horizon = max(2 * checks, FIRST_HORIZON * first)
+            return Plan(first, first, max(reviews, 2 * first), horizon)
+
+        minor = max(2 * SMALLEST_SHEET, MINOR * (done + cost))
+        longest = max(GROWTH * done, PART * suspects)
+        # A suspect too many is wasted, while one too few can be made up for after the spot checks.
+        sure = suspects - 0.5 * self._errors[1] ** 0.5 / self.chances[min(suspects, self.left - 1)]
+        if sure > minor:
+            return Plan(int(min(sure, longest)), 0, reviews)
+        if checks > LONG_RUN and self.sample.spot_checks < PART * checks:
+            return Plan(0, int(PART * checks), reviews, checks, self._weights(checks))
+        if suspects > minor:
+            return Plan(int(min(suspects, longest)), 0, reviews)
+        return Plan(0, checks, reviews, checks, self._weights(checks))
+
+    def _weights(self, checks: int) -> Floats | None:
+        """Neyman's allocation: by the root of the chance. It pays only if errors will be seen."""
+        if checks * self.chances.mean() <= 5:
+            return None
+        roots, weights = np.sqrt(self.chances), np.ones(len(self.scores))
+        weights[self.order] = (roots / roots.mean() / LIGHTEST).clip(1, HEAVIEST).round(1)
+        return weights
+
+    def _by_mending(self, allowed: int, margin: float = 0) -> int:
+        """The suspects that would bring today's bound down, with `margin` deviations to spare."""
+        short = self.wealth.most - self.sample.found - allowed
+        enough = np.searchsorted(self._mended, short + margin * short**0.5)
+        return min(int(enough), self.left - allowed)
+
+    def _by_checking(self, allowed: int) -> tuple[float, int, int]:
+        """The least expected cost of some suspects and then some spot checks, with their numbers.
+
+        The cost includes what it takes to finish after each likely outcome of the spot checks.
+        """
+        errors, variance = self._errors
+        deepest = min(np.searchsorted(self._mended, errors - allowed / 2), self.left - allowed)
+        counts = np.geomspace(FEWEST_PLANNED, self.left * (0.15 + 40 / (allowed + 1)) + 30, 20)
+        grid = np.meshgrid(np.unique(np.linspace(0, deepest, 20).astype(int)), counts.astype(int))
+        suspects, checks = (values.reshape(-1, 1) for values in grid)
+        left = np.maximum(self.left - suspects, 1)
+        checks = np.minimum(checks, left)
+        mended, unseen = self._mended[suspects], 1 - checks / left + TINY
+        rest = np.maximum(errors - mended, 0.01)
+
+        # The spot checks give an estimate of the rest, and each estimate leads to a bound.
+        scale = left**2 / checks * unseen
+        noise, doubt = scale * rest / left * np.abs(1 - rest / left), variance * rest / errors
+        surprise = SURPRISES * np.sqrt(noise + doubt)
+        estimate = (rest + surprise).clip(0, left)
+        truth = (rest + surprise * doubt / (noise + doubt)).clip(rest / 4, left)
+        bound = self._bounds(mended, estimate, left, scale)
+        short = bound - mended - estimate * (1 - unseen) - allowed
+
+        # A bound that falls short is brought down by more suspects, or by a new run of spot
+        # checks, which has only the reserve to stake and so needs about 2.5 deviations.
+        goal = mended + short / unseen * rest / truth
+        mend = (
+            np.where(goal > errors, left, np.searchsorted(self._mended, goal) - suspects) * unseen
+        )
+        again = 2.5**2 * left * unseen * allowed / np.maximum(allowed - truth * unseen, TINY) ** 2
+        further = np.minimum(
+            np.minimum(mend, np.where(allowed, again, left)), left - checks - allowed
+        )
+        costs = (suspects + checks)[:, 0] + (further.clip(0) * (short > 0)).mean(axis=1)
+        best = costs.argmin()
+        return float(costs[best]), int(suspects[best, 0]), int(checks[best, 0])
+
+    def _bounds(self, mended: Floats, estimate: Floats, left: Ints, scale: Floats) -> Floats:
+        """The bound on today's errors that each estimate would give, by the normal approximation.
+
+        A number is ruled out if the estimate lies z deviations below it, where the tail beyond z is
+        the wealth that can be staked against that number. Counts are whole, which costs half a one.
+        """
+        wealth = self.wealth
+        last = min(int(np.searchsorted(wealth.errors, wealth.most + 1)), len(wealth.errors) - 1)
+        if last < 0:
+            return np.full_like(estimate, self.left)
+        some = np.unique(np.linspace(0, last, 150).astype(int))
+        errors = wealth.errors[some] - self.sample.found
+        z = -ndtri(wealth.wealth[some].clip(TINY, 1 - TINY))
+        share = ((errors - mended) / left).clip(0, 1)
+        needed = errors - z * np.sqrt(scale * share * (1 - share)) - scale / left / 2
+        needed = np.minimum.accumulate(needed[:, ::-1], axis=1)[:, ::-1]
+        rows = zip(mended + estimate, needed, strict=True)
+        return np.array([np.interp(seen, row, errors) for seen, row in rows])
