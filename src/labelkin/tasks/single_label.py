@@ -14,7 +14,7 @@ from labelkin.detect import DETECTORS
 from labelkin.detect.detection import Detection
 from labelkin.errors import log
 from labelkin.findings import confusions, gain
-from labelkin.findings.cases import Phrases
+from labelkin.findings.tallies import Phrases
 from labelkin.findings.issues import Issues, find_issues, without_suggestions
 from labelkin.findings.overlaps import Overlaps, overlaps
 from labelkin.findings.patterns import Pattern, find_patterns
