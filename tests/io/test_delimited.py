@@ -89,9 +89,11 @@ def test_a_row_past_the_limit(monkeypatch):
         Dataset(saved("a.csv", f"label,text\na,{'x' * 300}\n"))
 
 
-def test_a_quote_that_takes_in_rows_of_a_csv_is_named():
+def test_a_quote_that_takes_in_rows_of_a_csv_is_refused():
     name = saved("a.csv", 'id,label,text\n1,a,"open\n2,b,plain\n3,a,15"\n4,b,x\n')
-    assert "row 2: a cell in double quotes takes in the next lines" in read(name)[1]
+    with pytest.raises(InputError, match="row 2: a cell in double quotes takes in the next lines"):
+        Dataset(name)
+    assert texts(saved("a.csv", 'label,text\na,"Dear Bo\nthanks, Al"\n')) == ["Dear Bo\nthanks, Al"]
 
 
 @pytest.mark.parametrize(
@@ -139,4 +141,10 @@ def test_files_that_a_sniffer_or_a_parser_alone_would_misread():
 def test_an_unknown_encoding_is_not_guessed(content):
     Path("a.csv").write_bytes(content)
     with pytest.raises(InputError, match="not text in a known encoding"):
+        Dataset("a.csv")
+
+
+def test_one_stray_byte_does_not_garble_a_utf_8_file():
+    Path("a.csv").write_bytes("label\nété\nnoël\n".encode() + "café\n".encode("cp1252"))
+    with pytest.raises(InputError, match="is UTF-8, but line 4 is not"):
         Dataset("a.csv")

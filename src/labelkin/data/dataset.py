@@ -13,14 +13,13 @@ from labelkin.data.attributes import read_attributes
 from labelkin.data.classes import label_text
 from labelkin.data.encode import Encoding, encode
 from labelkin.data.features import named_probs, read_features, read_probs
-from labelkin.data.ids import UsualName, item_ids
+from labelkin.data.ids import UsualName
 from labelkin.data.in_memory import unpack
 from labelkin.data.links import read_links
 from labelkin.data.originals import Originals
 from labelkin.data.reviews import read_reviews
 from labelkin.data.roles import Roles, expand, names, span
-from labelkin.data.sources import Sources
-from labelkin.data.splits import read_split
+from labelkin.data.sources import read_split
 from labelkin.data.votes import read_votes
 from labelkin.errors import InputError, Notes, log
 from labelkin.io.columnar import with_splits
@@ -163,9 +162,9 @@ class Dataset:
         self.folder = self.paths[0].resolve().parent if is_path(items) else Path.cwd()
         self.task = "label sets" if multi_label else "single label"
         self.split = None
-        self.corpus = None
-        self.index: pd.Index  # of the items, as the user's own frame would have it
+        self.index: pd.Index  # the items' rows, as a pandas frame of the user's table would have it
 
+        table, self.corpus = None, None
         label = labels[0] if len(labels) == 1 else None
         if conll.is_conll(items):
             self.corpus = conll.read(items, label, notes)
@@ -181,36 +180,15 @@ class Dataset:
             self.sources = tagged.read_sources(self.corpus, options, each(reviewed), notes)
             return
 
+        assert table is not None
         if is_path(items) and table.origin.as_records is None:
             table = without_margins(table, table.find(label or "label"))
-        if not len(table):
-            raise InputError(f"{table.name} has no rows.")
-        rows = table.frame.index
-        id = table.find(id) if isinstance(id, UsualName) else id
-        as_labels = Table.text if multi_label else label_text
-        table, label = layouts.with_one_label_column(table, labels, multi_label)
-        ballots = None if annotations is None else read_votes(annotations, id, notes, as_labels)
-        if names(votes):
-            table, ballots = layouts.votes_in_columns(table, id, names(votes), as_labels)
-        elif annotator := annotator or table.origin.annotator:
-            named = [*texts, *names(use), *names(group), *names(tags), *names(image)]
-            table, own = layouts.votes_in_rows(
-                table, id, label, annotator, named, names(ignore), as_labels
-            )
-            ballots = ballots if ballots is not None else own
-            annotator = annotator if ballots is None else None
-        places = rows.get_indexer(table.frame.index)
-        self.index = pd.Index(places) if held.index is None else held.index[places]
-        table, image, pictures = layouts.with_picture_paths(table, image)
-        withheld = [table.require(split, "Check --split.") if split else table.origin.split]
-        withheld += [name for name in table.origin.bookkeeping if name in table.columns]
         roles = Roles(
-            id=id,
-            label=label,
+            id=table.find(id) if isinstance(id, UsualName) else id,
             text=texts,
-            embed=embeddings.model_name(embed, has_pictures=image is not None),
+            embed=embeddings.model_name(embed, has_pictures=bool(image or table.origin.pictures)),
             use=names(use),
-            ignore=[*names(ignore), *filter(None, withheld)],
+            ignore=[*names(ignore), *([table.require(split, "Check --split.")] if split else [])],
             image=image,
             group=names(group),
             tags=names(tags),
@@ -224,22 +202,26 @@ class Dataset:
             annotator=annotator,
             opinion=names(opinion),
             directed=directed,
-        ).resolved(table)
+        )
+        sources = layouts.as_items(table, roles, labels, names(votes), multi_label)
+        places = table.frame.index.get_indexer(sources.items.frame.index)
+        self.index = pd.Index(places) if held.index is None else held.index[places]
+        table, roles, ids = sources.items, sources.roles, sources.ids
+        self.split = read_split(table, split)
         spelt_span = isinstance(within, str) and within.strip()[-1:].isalpha()
         if spelt_span and roles.start and pd.notna(table.try_numbers(roles.start)[0]).any():
             notes.add(f"{quote(roles.start)} holds numbers, which --within takes for seconds.")
-        ids = item_ids(table, roles.id)
-        sources = Sources(table, roles, ids, votes=ballots)
-        if not multi_label:
-            sources.labels()  # a wrong label column is refused before the large files are read
+
+        as_labels = Table.text if multi_label else label_text
+        if annotations is not None:
+            ballots = read_votes(annotations, id, notes, as_labels)
+            sources = replace(sources, votes=ballots, roles=replace(roles, annotator=None))
         images = table.text(roles.image) if roles.image else None
-        self.split = read_split(table, split)
         probs = named_probs(probs, table, roles.label)
         sources = replace(
             sources,
             features=None if features is None else read_features(features, table),
             scheduler=scheduler,
-            pictures=pictures,
             probs=None if probs is None else read_probs(probs, ids, id, notes, not multi_label),
             links=[read_links(source, ids, notes) for source in each(links)],
             attributes=[
@@ -249,7 +231,7 @@ class Dataset:
             reviews=[read_reviews(source, id, notes, as_labels) for source in each(reviewed)],
         )
         embedded = embeddings.embed(
-            table, roles, scheduler=scheduler, folder=self.folder, held=pictures
+            table, roles, scheduler=scheduler, folder=self.folder, held=sources.pictures
         )
         if embedded:
             sources = replace(sources, embeddings=embedded.vectors, revision=embedded.revision)
@@ -266,11 +248,11 @@ class Dataset:
         if self._held.repack is not None and self.task == "single label":
             return self._held.repack(table, label)
         table = self.sources.items.origin.restore(table)
-        own = self._held.index if self.corpus is not None else self.index
-        # A named index was read as columns, and stays so.
-        if own is None or self._held.index is None or any(own.names) or len(own) != len(table):
+        index = self._held.index if self.corpus is not None else self.index
+        # An index with a name was read as columns, and stays so.
+        if self._held.index is None or index is None or any(index.names):
             return table
-        return table.set_axis(own)
+        return table.set_axis(index) if len(index) == len(table) else table
 
     _multi_label = property(lambda self: self.task == "label sets")
     _sources = property(lambda self: self.sources)
@@ -282,7 +264,6 @@ class Dataset:
     _split = property(lambda self: self.split)
     _corpus = property(lambda self: self.corpus)
     _columns = property(lambda self: self.columns)
-    _texts = property(lambda self: self.texts)
 
     def _refuse_structure(self, what: str) -> None:
         """For all that needs one label an item."""
@@ -302,10 +283,6 @@ class Dataset:
         """Columns by name or glob. A glob passes over the id and the label."""
         roles = self.sources.roles
         return expand(self.sources.items, patterns, "show", {str(roles.id), str(roles.label)})
-
-    @cached_property
-    def texts(self) -> list[pd.Series]:
-        return [self.sources.items.text(name) for name in self.encoding.content.columns.text]
 
     @cached_property
     def originals(self) -> Originals:

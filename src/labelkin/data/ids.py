@@ -22,7 +22,7 @@ _SHORTENED = (
 
 
 class UsualName(str):
-    """A name for the column of ids that the user did not give, so that a table may lack it."""
+    """A default name for the column of ids. Unlike a name that the user gave, it may be absent."""
 
 
 def item_ids(items: Table, column: str | None, first: int = 0) -> pd.Series:
@@ -31,7 +31,9 @@ def item_ids(items: Table, column: str | None, first: int = 0) -> pd.Series:
         return cells.as_text(pd.Series(first + np.arange(len(items)), index=items.frame.index))
     ids = items.text(column)
     items.check(ids == "", column, "is no id. Give every row one.")
-    check_unique(items, ids)
+    check_unique(
+        items, ids, " If each row is one person's vote, name their column with --annotator."
+    )
     if (rounded := ids.str.fullmatch(_ROUNDED)).any():
         items.notes.add(f"{items.name} has ids such as {quote(ids[rounded].iloc[0])}.{_SHORTENED}")
     return ids
@@ -43,13 +45,13 @@ def id_text(table: Table, column: str | None, fix: str) -> pd.Series:
     return table.text(table.find(own) or table.find("id") or table.require(own, fix))
 
 
-def check_unique(table: Table, ids: pd.Series) -> None:
+def check_unique(table: Table, ids: pd.Series, advice: str = "") -> None:
     if not ids.is_unique:
         repeated = ids[ids.duplicated()].iloc[0]
         first, second = table.frame.index[(ids == repeated).to_numpy(bool)][:2]
         raise InputError(
             f"{table.name}: the id {quote(repeated)} is in both row {first} and row {second}. "
-            f"Give each item one row and its own id.{why_unknown(repeated, ids[:0])}"
+            f"Give each item one row and its own id.{why_unknown(repeated, ids[:0]) or advice}"
         )
 
 
@@ -61,13 +63,13 @@ def positions(keys: pd.Series, known: pd.Series) -> Ints:
 
 
 def why_unknown(key: str, ids: pd.Series, owner: str = "The items have") -> str:
-    """A sentence on what a spreadsheet did to `key` or to its twin among `ids`, if it did."""
+    """A hint for an error, if a spreadsheet has shortened `key` or its match in `ids`."""
     if re.fullmatch(_ROUNDED, key):
         return _SHORTENED
     if not re.fullmatch(r"\d+(?:\.\d*)?", key, re.ASCII):
         return ""
     numbers = ids[ids.str.fullmatch(rf"(?:[0-9]+(?:\.[0-9]*)?|{_ROUNDED})")]
-    # It keeps 15 digits of a number, and as few as 3 of one that it shows with an exponent.
+    # A spreadsheet keeps 15 digits of a number, and as few as 3 if it shows an exponent.
     values = numbers.str.replace(",", ".").astype(float).to_numpy()
     slack = np.where(numbers.str.fullmatch(_ROUNDED), 5e-3, 1e-14)
     twins = numbers[np.isclose(values, float(key), rtol=slack, atol=0)]

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Mask
-from labelkin.data.classes import unlisted
+from labelkin.data.classes import label_text, unlisted
 from labelkin.data.ids import item_ids
-from labelkin.data.roles import expand
+from labelkin.data.roles import Roles, expand
+from labelkin.data.sources import Sources
 from labelkin.errors import InputError
 from labelkin.io import cells, lists
 from labelkin.io.table import Table
@@ -23,10 +24,39 @@ NONE_APPLY = "(none)"  # the class of a row that has a 0 for every class
 Reader = Callable[[Table, str], pd.Series]  # gives a column of labels as text
 
 
-def with_one_label_column(
+def as_items(
+    table: Table, roles: Roles, labels: Sequence[str], voters: Sequence[str], multi_label: bool
+) -> Sources:
+    """The items with their ids, their roles resolved, and any votes that the table holds itself.
+
+    `labels` and `voters` are the names or globs that were given as --label and as --votes.
+    """
+    if not len(table):
+        raise InputError(f"{table.name} has no rows.")
+    read = Table.text if multi_label else label_text
+    key = table.require(roles.id, "Check --id.") if roles.id else table.find("id")
+    table, label = _with_one_label_column(table, labels, multi_label)
+    annotator = None if voters else roles.annotator or table.origin.annotator
+    roles, votes = replace(roles, id=key, label=label, annotator=annotator), None
+    if voters:
+        table, votes = _votes_in_columns(table, roles, voters, read)
+    else:
+        table, votes = _votes_in_rows(table, roles, read)
+    table, image, pictures = _with_picture_paths(table, roles.image)
+    withheld = [table.origin.split, *table.origin.bookkeeping]
+    ignore = [*roles.ignore, *(name for name in table.columns if name in withheld)]
+    annotator = annotator if votes is None else None
+    roles = replace(roles, image=image, ignore=ignore, annotator=annotator).resolved(table)
+    sources = Sources(table, roles, item_ids(table, roles.id), votes=votes, pictures=pictures)
+    if not multi_label:
+        sources.labels()  # so that a wrong label column is refused before any large file is read
+    return sources
+
+
+def _with_one_label_column(
     table: Table, patterns: Sequence[str], multi_label: bool
 ) -> tuple[Table, str | None]:
-    """The table, and the name of its column of labels. `patterns` are those given as --label."""
+    """The table, and the name of its column of labels."""
     columns = expand(table, patterns, "label", set())
     if len(columns) > 1:
         return _from_indicator_columns(table, columns, multi_label)
@@ -127,48 +157,31 @@ def _classes(cell: Any, multi_label: bool) -> set[str]:
     return set(map(str, str(cell).split(lists.JOIN) if listed is None else listed))
 
 
-def votes_in_columns(
-    table: Table, id_column: str | None, patterns: Sequence[str], read: Reader
+def _votes_in_columns(
+    table: Table, roles: Roles, patterns: Sequence[str], read: Reader
 ) -> tuple[Table, Table]:
-    """The items, and their votes as `id, annotator, label`. Each column is an annotator's."""
-    key = table.require(id_column, "Check --id.") if id_column else table.find("id")
-    columns = expand(table, patterns, "votes", {str(key), str(table.find("label"))})
-    ids = item_ids(table, key)
+    """The items, and their votes as `id, annotator, label`. Each column is one annotator's."""
+    columns = expand(table, patterns, "votes", {str(roles.id), str(roles.label)})
+    ids = item_ids(table, roles.id)
     each = [table.holding(id=ids, annotator=name, label=read(table, name)) for name in columns]
     votes = pd.concat([one.frame for one in each], ignore_index=True)
     origin = replace(table.origin, bookkeeping=[*table.origin.bookkeeping, *columns])
     return replace(table, origin=origin), Table(table.name, votes[votes["label"] != ""])
 
 
-def votes_in_rows(
-    table: Table,
-    id_column: str | None,
-    label: str | None,
-    annotator: str,
-    content: Sequence[str],
-    ignored: Sequence[str],
-    read: Reader,
-) -> tuple[Table, Table | None]:
+def _votes_in_rows(table: Table, roles: Roles, read: Reader) -> tuple[Table, Table | None]:
     """A row for each id; and if some item has several answers, those as `id, annotator, label`.
 
     The items' own labels are then blank, so that each takes the majority of its votes.
     """
-    key = table.require(id_column, "Check --id.") if id_column else table.find("id")
-    if key is None or label is None or (ids := table.text(key)).is_unique:
+    key, label = roles.id, roles.label
+    if not (key and label and roles.annotator) or (ids := table.text(key)).is_unique:
         return table, None
-    annotator, labels = table.require(annotator, "Check --annotator."), read(table, label)
+    annotator, labels = table.require(roles.annotator, "Check --annotator."), read(table, label)
     answered = (labels != "").to_numpy(bool)
     table.check(ids == "", key, "is no id. Give every row one.")
-    skipped = {
-        key,
-        label,
-        annotator,
-        *table.origin.bookkeeping,
-        *expand(table, ignored, "ignore", set()),
-    }
-    varying = []
-    if table.origin.annotator is None:  # an export's tool has seen to it that an id is one item
-        varying = _about_the_votes(table, ids, skipped, content)
+    # In a tool's export, rows with the same id are certain to be about the same item.
+    varying = [] if table.origin.annotator else _about_the_votes(table, roles, ids, annotator)
     # Each item stands where its first row does, with the cells of its first answer.
     order = np.lexsort((~answered, pd.factorize(ids)[0]))
     items = table.frame.iloc[order[~ids.iloc[order].duplicated().to_numpy(bool)]]
@@ -179,16 +192,17 @@ def votes_in_rows(
     return replace(table, frame=items.drop(columns=annotator).assign(**{label: np.str_("")})), votes
 
 
-def _about_the_votes(
-    table: Table, ids: pd.Series, skipped: set[str], content: Sequence[str]
-) -> list[str]:
+def _about_the_votes(table: Table, roles: Roles, ids: pd.Series, annotator: str) -> list[str]:
     """The columns that differ between the rows of one id, such as the time of each vote.
 
     If only a few ids repeat, or the content that was asked for differs, then the rows are more
     likely different items that share an id by mistake, which is an error.
     """
     is_rare = 10 * ids.duplicated().sum() < ids.nunique()
-    asked = expand(table, content, "use", set())
+    skipped = {roles.id, roles.label, annotator, *table.origin.bookkeeping}
+    skipped.update(expand(table, roles.ignore, "ignore", set()))
+    own = roles.resolved(table)
+    asked = {*own.text, *own.use, *own.named()}
     varying = []
     for column in (name for name in table.columns if name not in skipped):
         text = table.text(column)
@@ -206,7 +220,7 @@ def _about_the_votes(
     return varying
 
 
-def with_picture_paths(
+def _with_picture_paths(
     table: Table, image: str | None
 ) -> tuple[Table, str | None, pd.Series | None]:
     """Take the pictures out of a Hugging Face data set, which holds each as `bytes` and `path`.

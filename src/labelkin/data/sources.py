@@ -5,15 +5,19 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from labelkin.arrays import Floats, Matrix
+from labelkin.arrays import Floats, Mask, Matrix
 from labelkin.data.classes import label_text
 from labelkin.data.roles import Roles
+from labelkin.errors import InputError
 from labelkin.io import cells
 from labelkin.io.table import Table
+from labelkin.wording import quote, some
 
 
 @dataclass(frozen=True)
 class Sources:
+    """Everything that was read about the items. Only `items` has the user's own columns."""
+
     items: Table
     roles: Roles
     ids: pd.Series
@@ -35,12 +39,12 @@ class Sources:
         return label_text(self.items, self.roles.label)
 
     def with_codes_named(self) -> "Sources":
-        """Where the items store their labels as codes, other tables may give those codes too."""
+        """Where the items store labels as codes, turn those codes into names in other tables."""
         names = self.class_names()
         return self._respelt(names) if names else self
 
     def in_codes_if(self, classes: Sequence[str]) -> "Sources":
-        """With the stored codes for labels, if those are the `classes` of earlier items."""
+        """Turn class names back into their stored codes, if those are a project's `classes`."""
         names = self.class_names()
         if not names or not classes or not set(classes) <= {*names, "-1"}:
             return self
@@ -49,7 +53,7 @@ class Sources:
         return replace(self._respelt(codes), items=replace(items, frame=frame))
 
     def class_names(self) -> dict[str, str]:
-        """By their codes. None if a name could be taken for a code."""
+        """Hugging Face's name for each code. Empty if a name could be mistaken for a code."""
         known = self.items.class_names.get(self.roles.label or "", [])
         names = {str(code): name for code, name in enumerate(known)}
         return names if set(names).isdisjoint(known) else {}
@@ -65,3 +69,32 @@ class Sources:
             probs = replace(probs, frame=probs.frame.rename(columns=spellings))
         reviews = list(map(respelt, self.reviews))
         return replace(self, probs=probs, votes=votes and respelt(votes), reviews=reviews)
+
+
+@dataclass(frozen=True)
+class Split:
+    """Which items are for training, and which are held out. A blank cell is on neither side."""
+
+    training: Mask
+    test: Mask
+
+
+def read_split(items: Table, name: str | None) -> Split | None:
+    """Values that begin with "train" are for training, and any other is held out.
+
+    Without a `name`, the splits that a Hugging Face data set came in are used, if they fit.
+    """
+    if (column := name or items.origin.split) is None:
+        return None
+    column = items.require(column)
+    values = items.text(column)
+    training = values.str.lower().str.startswith("train").to_numpy(bool)
+    test = (values != "").to_numpy(bool) & ~training
+    if not (training.any() and test.any()):
+        if name is None:
+            return None
+        raise InputError(
+            f"{items.name}: the column {quote(column)} holds {some(values.unique())}. --split "
+            "needs 'train' for the training items, and another value, such as 'test', for the rest."
+        )
+    return Split(training, test)

@@ -67,7 +67,8 @@ def read_bytes(path: Path, most: int = -1) -> bytes:
 
 def read_text(path: Path, notes: Notes) -> str:
     """Decode by the byte-order mark; without one, as UTF-8 or else as Windows-1252."""
-    decoded = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"])
+    content = read_bytes(path)
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     is_known = encoding in (decoded.detector.sniffed_encoding, "utf-8", "cp1252")  # not a guess
     if "\0" in text or (text and (decoded.contains_replacement_characters or not is_known)):
@@ -75,11 +76,23 @@ def read_text(path: Path, notes: Notes) -> str:
             f"{path} is not text in a known encoding, or holds NUL characters. Save it as UTF-8."
         )
     if encoding == "cp1252":
+        _refuse_mixed_encodings(path, content)
         notes.add(
             f"{path} is not UTF-8, so it was read as Windows-1252. If its letters look wrong, "
             "save it as UTF-8."
         )
     return text
+
+
+def _refuse_mixed_encodings(path: Path, content: bytes) -> None:
+    """Read as Windows-1252, a UTF-8 file with a few stray bytes would have every accent garbled."""
+    text = content.decode(errors="replace")
+    strays = text.count("\ufffd")
+    if len(text) - len(text.encode("ascii", "ignore")) > 2 * strays:
+        line = text.count("\n", 0, text.index("\ufffd")) + 1
+        raise InputError(
+            f"{path} is UTF-8, but line {line} is not. Retype it, or save all as UTF-8."
+        )
 
 
 def read_top(path: Path, most: int) -> str:

@@ -5,6 +5,7 @@ misreading real files: which separator the header has, and which double quotes a
 text. A parser lets a stray quote swallow the rows after it, without a word.
 """
 
+import codecs
 import csv
 import io
 import re
@@ -20,9 +21,9 @@ import pyarrow.csv
 
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells, limits
-from labelkin.io.decoding import lines_of, read_text
+from labelkin.io.decoding import lines_of, read_bytes, read_text
 from labelkin.io.formats import mturk
-from labelkin.io.table import HEADER_ROWS, Table, column_names, header_row, named_in
+from labelkin.io.table import HEADER_ROWS, Origin, Table, column_names, header_row, named_in
 from labelkin.wording import count
 
 SEPARATORS = ",\t;|"
@@ -45,14 +46,34 @@ def read_delimited(path: Path, names: Sequence[str], notes: Notes) -> Table:
         text = _with_standard_quotes(text, separator, str(path), top + 1)
         text = _with_full_rows(text, splits[top][1], separator)
     frame = _parse(text, separator, quoted, str(path), top + 1)
+    origin = Origin(has_byte_order_mark=read_bytes(path, 3) == codecs.BOM_UTF8)
+    table = Table(str(path), frame, separator, notes=notes, origin=origin)
     if text.count("\n") > len(frame) + 1 and _lines_are_rows(text, separator):
-        broken = frame.apply(lambda column: column.str.contains("[\r\n]")).any(axis=1)
-        if broken.any():
-            notes.add(
-                f"{path}, row {broken.idxmax()}: a cell in double quotes takes in the next "
-                "lines, which look like rows. If they are, remove its opening quote."
-            )
-    return Table(str(path), frame, separator)
+        _check_no_rows_swallowed(table, text, names)
+    return table
+
+
+def _check_no_rows_swallowed(table: Table, text: str, names: Sequence[str]) -> None:
+    """Two stray quotes make one cell of the rows between them, in what is still valid CSV.
+
+    Every line has as many cells as the header here. If each also has a known class where the
+    labels are, then the lines are rows. Otherwise that is only possible, and gets a note.
+    """
+    broken = table.frame.apply(lambda column: column.str.contains("[\r\n]")).any(axis=1)
+    if not broken.any():
+        return
+    problem = (
+        f"{table.name}, row {broken.idxmax()}: a cell in double quotes takes in the next lines, "
+        "which look like rows. If they are, remove its opening quote."
+    )
+    if label := table.find(next(iter(names), "label")):
+        place, lines = table.columns.index(label), filter(str.strip, lines_of(text))
+        found = {
+            line.split(table.separator)[place].strip(' "\r\n') for line in islice(lines, 1, None)
+        }
+        if found <= set(table.text(label)):
+            raise InputError(problem)
+    table.notes.add(problem)
 
 
 def _split(line: str, names: Sequence[str]) -> tuple[str, list[str]]:

@@ -79,7 +79,8 @@ def _rows(document: Any, name: str, names: Sequence[str]) -> list[Any]:
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} does not hold a table: {error}") from None
     arrays = [key for key, value in document.items() if _is_array_of_objects(value)]
-    if named or not arrays or isinstance(document.get("data"), dict):
+    is_item = isinstance(document.get("text"), str) or isinstance(document.get("data"), dict)
+    if named or is_item or not arrays:
         return [document]  # the only line of a JSON Lines file, or one Label Studio task
     if len(arrays) > 1 and "data" not in arrays:
         raise InputError(f"{name} holds several tables: {some(arrays)}. Save one by itself.")

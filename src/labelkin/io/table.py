@@ -22,6 +22,7 @@ class Origin:
 
     Attributes:
         suffix: The file's own, such as ".jsonl".
+        has_byte_order_mark: Whether it had the mark by which a spreadsheet knows UTF-8.
         aliases: Other names by which columns are found, such as those that they had in the file.
         bookkeeping: Columns that say nothing about the items, and so are no evidence.
         pictures: Columns whose cells hold pictures, as Hugging Face stores them.
@@ -32,6 +33,7 @@ class Origin:
     """
 
     suffix: str = ""
+    has_byte_order_mark: bool = False
     aliases: Mapping[str, str] = field(default_factory=dict)
     bookkeeping: Sequence[str] = ()
     pictures: Sequence[str] = ()

@@ -1,5 +1,6 @@
 """Write a table in the format that its file's suffix names."""
 
+import codecs
 import json
 import math
 import os
@@ -113,6 +114,7 @@ def write_table(
             parquet.write_table(pa.table(columns), path)
         else:
             with path.open("wb") as file:
+                file.write(codecs.BOM_UTF8 * origin.has_byte_order_mark)
                 if separator and original is None:
                     original = Table("", frame, separator)
                 usual = (original.separator if original is not None else "") or ","

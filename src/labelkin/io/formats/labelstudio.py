@@ -100,10 +100,12 @@ def _flattened(table: Table, wanted: Sequence[str], are_items: bool) -> Table:
             own = {renamed.get(key, key): value for key, value in answer.items()}
             rows[len(rows) + 1] = {"id": task.get("id", place), **data, **own}
             task_of[len(rows)] = [number]
-    # Another control's answers are no content: they come from the labellers under audit.
+    # Entities that another control holds are lists of offsets, and no content.
     others = [one for one in controls if one != control and kinds[one] == "labels"]
-    label = renamed.get(control, control) if control else target
-    relabel = partial(_relabel, _example(tasks, control) if control else None, target)
+    columns = {fold(moved.get(key, key)): key for key in fields}
+    field = columns.get(fold(target), target)
+    label = renamed.get(control, control) if control else moved.get(field, field)
+    relabel = partial(_relabel, _example(tasks, control) if control else None, field)
     way_back = exports.WayBack(table, task_of, label, relabel, "data")
     return exports.common_table(table, rows, bookkeeping=others, as_records=way_back)
 
@@ -230,15 +232,18 @@ def _with_flat_answers(table: Table, wanted: Sequence[str], are_items: bool) -> 
     others = [key for key in order if key not in {column, "id", "item_id", *MARKS, *BOOKKEEPING}]
     classes = set(table.text(column)) - {""}
     rivals = [key for key in others if table.text(key)[answered].isin(classes).mean() > 0.5]
+    control = None
     if len(controls) == 1 and order.index(column) < order.index("id"):
         # Where the data had an `id` of its own, this may be one more field, such as the text.
         said = table.text(controls[0])[answered]
-        if controls[0] in rivals or 2 * said.nunique() <= len(said):
-            table.notes.add(
-                f"{table.name}: labels are {quote(controls[0])}, not the old 'data.{column}'."
-            )
-            frame = frame.rename(columns={column: f"data.{column}", controls[0]: column})
-            rivals = []
+        control = controls[0] if controls[0] in rivals or 2 * said.nunique() <= len(said) else None
+    elif (table.text(column)[~answered] != "").any():
+        # A task that nobody answered has its fields, and nothing under any control.
+        empty = [key for key in rivals if (table.text(key)[~answered] == "").all()]
+        control = empty[0] if len(empty) == 1 else None
+    if control is not None:
+        table.notes.add(f"{table.name}: labels are {quote(control)}, not the old 'data.{column}'.")
+        frame, rivals = frame.rename(columns={column: f"data.{column}", control: column}), []
     if rivals:
         table.notes.add(
             f"{table.name} does not say whether {quote(column)}, which was read, or "

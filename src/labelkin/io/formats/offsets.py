@@ -71,7 +71,7 @@ def read(
             "are not audited, and stay as they are."
         )
     sentence, given = np.array(rows, int), np.array(tags, object)
-    model = next(span.written for spans in outer.values() for span in spans)
+    model = next((span.written for spans in outer.values() for span in spans), None)
 
     def retag(new: Tags) -> pd.DataFrame:
         after = table.frame[column].to_numpy(object, copy=True)

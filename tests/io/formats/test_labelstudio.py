@@ -79,7 +79,9 @@ def test_of_several_controls_one_must_be_named():
 def test_flat_exports():
     expected = {"a": "cat", "b": "old", "c": "", "d": "", "e": "old", "f": "old"}
     assert read(saved("min.json", flat_export()))[0] == expected
-    # A CSV export sorts its columns, which then do not tell controls from fields.
+    # A CSV export sorts its columns, so only an unanswered task tells controls from fields.
     pd.DataFrame(flat_export()).sort_index(axis="columns").to_csv("export.csv", index=False)
-    assert "'label', which was read, or 'topic' holds the answers" in read("export.csv")[1]
+    assert read("export.csv")[0] == expected
     assert read("export.csv", label="topic")[0] == expected
+    pd.read_csv("export.csv").dropna().to_csv("export.csv", index=False)
+    assert "'label', which was read, or 'topic' holds the answers" in read("export.csv")[1]

@@ -54,3 +54,23 @@ def test_shortened_ids(whole, short, role, in_items):
 def test_ids_rounded_to_the_same():
     with pytest.raises(InputError, match="both row 2 and row 3.*A spreadsheet"):
         read(saved("a.csv", "id,label\n1.23E+11,a\n1.23E+11,b\n"))
+
+
+@pytest.mark.parametrize("row", [",,kg", "-,-,[kg]", "(text),(class),mg / l", ",,%", ",,m2"])
+def test_a_row_of_units_is_left_out(row):
+    labels, notes = read(saved("a.csv", TABLE.replace("\n", f"\n{row}\n", 1)))
+    assert list(labels) == ["a", "b", "c"]
+    assert "row 2 looks like units" in notes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,label,amount\nz,,tbd\na,cat,1\nb,dog,2\nc,cat,4\n",
+        "label,amount\ncat,tbd\ncat,1\ndog,2\ncat,4\n",
+        "label,amount\n,n/a\ncat,1\ndog,2\ncat,4\n",
+        "label,text,amount\n,hello,tbd\ncat,a,1\ndog,b,2\ncat,c,4\n",
+    ],
+)
+def test_items_that_resemble_units_stay(text):
+    assert len(read(saved("a.csv", text))[0]) == 4
