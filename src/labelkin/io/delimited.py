@@ -90,11 +90,14 @@ def _split(line: str, names: Sequence[str]) -> tuple[str, list[str]]:
 
 def _with_full_rows(text: str, header: list[str], separator: str) -> str:
     """Mechanical Turk leaves off each row's last two cells. Any other short row is an error."""
-    if header[-2:] != mturk.LEFT_TO_FILL or "HITId" not in header:
+    if not (optional := mturk.optional_cells(header)):
         return text
-    rows, padded = csv.reader(lines_of(text), delimiter=separator), io.StringIO()
+    rows, padded = (
+        csv.reader(lines_of(text), delimiter=separator, skipinitialspace=True),
+        io.StringIO(),
+    )
     csv.writer(padded, delimiter=separator).writerows(
-        row + [""] * min(len(header) - len(row), 2) for row in rows
+        row + [""] * min(len(header) - len(row), optional) for row in rows
     )
     return padded.getvalue()
 

@@ -1,4 +1,4 @@
-"""doccano's exports, known by their column `Comments`, or by classes joined as `a#b`.
+"""doccano's exports, known by a list `Comments`, or by labels that join other labels as `a#b`.
 
 Its entities are offsets like any other tool's, so `offsets` reads them.
 """
@@ -16,13 +16,13 @@ _BETWEEN = re.compile(r"(?<=.)#(?=[^#])")  # so that C##Java is C# and Java
 
 
 def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
-    label = table.find("label")
-    if label is None or not table.find("id") or not any(map(table.find, ("text", "data"))):
+    label = table.find("label") if "label" in map(str.lower, wanted) else None
+    if label is None:
         return None
     has_comments = "Comments" in table.columns
     if has_comments and all(isinstance(cell, list) for cell in table.frame["Comments"]):
         return replace(table, origin=replace(table.origin, bookkeeping=["Comments"]))
-    if not (table.separator or table.is_worksheet):
+    if pd.api.types.infer_dtype(table.frame[label]) != "string":
         return None
     labels = table.text(label)
     parts = {cell: _BETWEEN.split(cell) for cell in labels[labels.str.contains("#")].unique()}

@@ -26,7 +26,7 @@ def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
     for number, record in records.items():
         try:
             label = _label(record, job, codes)
-        except (AttributeError, KeyError, TypeError, ValueError):
+        except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
             raise InputError(
                 f"{table.name}, row {number}: {quote(job)} is not the result of a job that "
                 "classifies items or tags entities in text."

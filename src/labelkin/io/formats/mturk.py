@@ -14,16 +14,22 @@ from labelkin.io.formats import exports
 from labelkin.io.table import Table, fold
 from labelkin.wording import count
 
-LEFT_TO_FILL = ["Approve", "Reject"]  # the header ends in these, and the rows stop short of them
-_ANSWER, _INPUT = "Answer.", "Input."
+_ANSWER, _INPUT = "answer.", "input."
+
+
+def optional_cells(header: Sequence[str]) -> int:
+    """How many cells a row may leave off: `Approve` and `Reject` are for the requester to add."""
+    names = [fold(name) for name in header if name.strip()]
+    return 2 if "hitid" in names and names[-2:] == ["approve", "reject"] else 0
 
 
 def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
     hit, worker = table.find("HITId"), table.find("WorkerId")
-    if not (hit and worker and any(name.startswith(_ANSWER) for name in table.columns)):
+    if not (hit and worker and _named(table, _ANSWER)):
         return None
+    table = table.only((table.text(worker) != "").to_numpy(bool))  # such as a row of totals
     answers = _answers(table)
-    asked = [name.removeprefix(_ANSWER) for name in wanted[:1]]
+    asked = [fold(name).removeprefix(_ANSWER) for name in wanted[:1]]
     question = exports.choose_answer(table, answers, asked)
     labels = answers[question]
     if status := table.find("AssignmentStatus"):
@@ -31,14 +37,19 @@ def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
             left_out = count(int(rejected.sum()), "rejected assignment")
             table.notes.add(f"{table.name}: {left_out} gave no vote.")
         labels = labels.mask(rejected, "")
-    fields = [name for name in table.columns if name.startswith(_INPUT)]
+    aliases = _named(table, _INPUT)
+    fields = list(aliases.values())
     frame = table.frame[fields].assign(
         id=table.frame[hit], label=labels, annotator=table.frame[worker]
     )
-    aliases = {name.removeprefix(_INPUT): name for name in fields}
     aliases |= {hit: "id", worker: "annotator", question: "label", _ANSWER + question: "label"}
     origin = replace(table.origin, aliases=aliases, annotator="annotator")
     return replace(table, frame=frame[["id", *fields, "label", "annotator"]], origin=origin)
+
+
+def _named(table: Table, prefix: str) -> dict[str, str]:
+    """The columns whose names start with `prefix`, under the rest of their names."""
+    return {name[len(prefix) :]: name for name in table.columns if fold(name).startswith(prefix)}
 
 
 def _answers(table: Table) -> dict[str, pd.Series]:
@@ -47,11 +58,7 @@ def _answers(table: Table) -> dict[str, pd.Series]:
     A form of Crowd HTML Elements saves all its answers as JSON in `Answer.taskAnswers`, and a
     group of buttons as a true-or-false `QUESTION.OPTION` for each.
     """
-    found = {
-        name.removeprefix(_ANSWER): table.frame[name]
-        for name in table.columns
-        if name.startswith(_ANSWER)
-    }
+    found = {name: table.frame[column] for name, column in _named(table, _ANSWER).items()}
     if (packed := found.pop("taskAnswers", None)) is not None:
         forms = [next(iter(cells.parsed(cell) or []), None) for cell in packed]
         unpacked = pd.json_normalize([form if isinstance(form, dict) else {} for form in forms])

@@ -6,6 +6,7 @@ about one input are one item, whose id is its own `id`, or else the input's hash
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from labelkin.errors import InputError
@@ -23,6 +24,11 @@ _SPAN_VIEWS = ("ner_manual", "spans_manual")
 def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
     if "answer" not in table.columns or not MARKS & set(table.columns):
         return None
+    answers = table.text("answer").str.lower()
+    table.check(
+        ~answers.isin(["accept", "reject", "ignore", ""]), "answer", "is no Prodigy answer."
+    )
+    table = replace(table, frame=table.frame.assign(answer=answers.astype(object)))
     records = records_of(table)
     key = next((key for key in ("id", "_input_hash") if _all_have(records, key)), None)
     of_item = defaultdict[str, list[int]](list)
