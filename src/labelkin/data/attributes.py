@@ -14,7 +14,8 @@ from labelkin.errors import Notes
 from labelkin.io import cells
 from labelkin.io.decoding import format_suffix, is_path, opening
 from labelkin.io.formats import coco
-from labelkin.io.reading import PathLike, TableLike, read_table
+from labelkin.io.outputs import PathLike
+from labelkin.io.reading import TableLike, read_table
 from labelkin.io.records import read_document
 from labelkin.io.table import Table
 
@@ -55,6 +56,7 @@ def read_attributes(
 def encode_attributes(
     tables: list[Table], items: Table, roles: Roles, ids: pd.Series, notes: Notes
 ) -> list[Attributes]:
+    """One set of attributes for all the files, and one for each column of tags or groups."""
     found = []
     if tables:
         parts = []

@@ -115,12 +115,13 @@ def refuse_measurements(table: Table, column: str) -> None:
 
 
 def _joined(labels: set[str]) -> set[str]:
-    """Labels such as `cat|dog`, made of other labels."""
+    """The labels, such as `cat|dog`, that join other labels of the same column."""
     parts = {label: {part.strip() for part in re.split("[,;|]", label)} for label in labels}
     return {label for label, own in parts.items() if len(own) > 1 and own <= labels - {""}}
 
 
 def _key(label: str) -> str:
+    """The label without what typing may vary: case, spacing, a full stop, or the .0 of 7.0."""
     key = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     return re.sub(r"^(-?\d+)\.0$|(?<=\w)\.$", r"\1", key)
 
@@ -162,6 +163,8 @@ def find_classes(labels: pd.Series, later: pd.Series, notes: Notes) -> Classes:
 
 
 def _is_slip(spelling: str, main: str, sizes: dict[object, int]) -> bool:
+    """Whether `spelling` is a typing slip for `main`: it is rare, or looks the same on screen."""
+
     def visible(label: str) -> list[str]:
         return unicodedata.normalize("NFC", label).removesuffix(".0").split()
 
@@ -170,7 +173,7 @@ def _is_slip(spelling: str, main: str, sizes: dict[object, int]) -> bool:
 
 
 def note_lone_classes(names: list[str], given: Ints, notes: Notes) -> None:
-    """Name the classes that are too small to learn, and what each may be a slip for."""
+    """Warn of classes with one or two items, and name the class that each may be a typo for."""
     sizes = np.bincount(given[given != NONE], minlength=len(names))
     common = [name for name, size in zip(names, sizes, strict=True) if size > 2]
     lone = np.flatnonzero((sizes == 1) | (sizes == 2))

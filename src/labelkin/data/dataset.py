@@ -254,7 +254,7 @@ class Dataset:
             return table
         return table.set_axis(index) if len(index) == len(table) else table
 
-    _multi_label = property(lambda self: self.task == "label sets")
+    _refuse_structure = property(lambda self: self.require_single_labels)
     _sources = property(lambda self: self.sources)
     _notes = property(lambda self: self.notes)
     _encoding = property(lambda self: self.encoding)
@@ -265,10 +265,10 @@ class Dataset:
     _corpus = property(lambda self: self.corpus)
     _columns = property(lambda self: self.columns)
 
-    def _refuse_structure(self, what: str) -> None:
-        """For all that needs one label an item."""
+    def require_single_labels(self, what: str) -> None:
+        """Refuse label sets and entities. `what` names the work that cannot be done on them."""
         if self.task != "single label":
-            kind = "several labels an item" if self._multi_label else "named entities"
+            kind = "several labels an item" if self.task == "label sets" else "named entities"
             raise InputError(
                 f"{what} cannot work on {kind}. Use labelkin audit with its default method, and "
                 "review with --sheet and --reviewed."
@@ -276,7 +276,8 @@ class Dataset:
 
     @cached_property
     def encoding(self) -> Encoding:
-        self._refuse_structure("A simulation")
+        """The data as integer-coded arrays, if each item has a single label."""
+        self.require_single_labels("A simulation")
         return encode(self.sources, self.notes)
 
     def columns(self, patterns: Sequence[str]) -> list[str]:
@@ -286,6 +287,7 @@ class Dataset:
 
     @cached_property
     def originals(self) -> Originals:
+        """The content before encoding, for a user's own pipeline. It never includes the labels."""
         sources, columns = self.sources, self.encoding.content.columns
         items, roles = sources.items, sources.roles
         used = [*columns.text, *columns.numbers, *columns.categories]

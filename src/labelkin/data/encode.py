@@ -1,4 +1,4 @@
-"""From tables to arrays."""
+"""Turn the tables that were read into the integer-coded arrays that the detectors work on."""
 
 from dataclasses import dataclass, replace
 
@@ -61,6 +61,7 @@ def encode(sources: Sources, notes: Notes) -> Encoding:
 def content_columns(
     sources: Sources, classes: Classes, labels: Labels, notes: Notes
 ) -> ContentColumns:
+    """Which columns are content. The labels are needed to leave out any that give them away."""
     has_other = sources.features is not None or sources.probs is not None
     columns = choose_columns(sources.items, sources.roles, has_other, classes, labels.given, notes)
     if sources.embeddings is None and sources.scheduler:
@@ -89,11 +90,12 @@ def encode_evidence(
         relations=(*links, *encode_nearness(items, roles)),
         attributes=tuple(encode_attributes(sources.attributes, items, roles, ids, notes)),
     )
-    pa.default_memory_pool().release_unused()  # or Arrow keeps what matching the ids took
+    pa.default_memory_pool().release_unused()  # Arrow would keep the memory it matched ids in
     return evidence, content
 
 
 def encode_labels(sources: Sources, notes: Notes) -> tuple[Classes, Labels, Votes | None]:
+    """The classes, the labels with any reviews applied, and the annotators' votes."""
     items, roles, ids = sources.items, sources.roles, sources.ids
     written = sources.labels()
     voted = [] if sources.votes is None else [sources.votes.frame["label"]]

@@ -18,7 +18,7 @@ from labelkin.io.table import Table
 from labelkin.wording import count, quote, some
 
 SUM_TOLERANCE = 0.02
-SWAP_ITEMS = 5  # fewer could peak in one wrong column by chance
+SWAP_ITEMS = 5  # fewer items of a class could favour one wrong column by chance
 
 
 def read_features(source: Any, items: Table) -> Matrix:
@@ -147,7 +147,7 @@ def note_spare_classes(probs: Table, classes: Classes, notes: Notes) -> None:
 
 
 def note_in_sample(agree: Mask, notes: Notes) -> None:
-    """`agree` says, for each label, whether the probabilities predict it."""
+    """Warn if the model predicts every label. `agree` says for each label whether it does."""
     if len(agree) and agree.all():
         notes.add(
             "The probabilities agree with every label, so they look in-sample. They can only "
@@ -158,7 +158,7 @@ def note_in_sample(agree: Mask, notes: Notes) -> None:
 def note_swapped_classes(
     probs: Table, ids: pd.Series, classes: Classes, given: Ints, notes: Notes
 ) -> None:
-    """Say so if some classes' items mostly peak in each other's columns."""
+    """Warn of columns that look swapped: each class's items are likeliest under another's name."""
     rows, names = positions(ids, probs.frame["id"]), probs.columns[1:]
     both = (rows != NONE) & (given != NONE)
     codes = classes.codes(pd.Series(names))
@@ -170,7 +170,7 @@ def note_swapped_classes(
         for (label, peak), size in cast(dict[tuple[int, int], int], pairs.to_dict()).items()
         if label != peak and size >= SWAP_ITEMS and 2 * size > sizes[label]
     }
-    # A model that never predicts a rare class moves it too, but moves nothing back into it.
+    # Keep only cycles, such as a to b and b to a. One way alone is just a weak model.
     while set(moves) - (ring := set(moves.values())):
         moves = {label: peak for label, peak in moves.items() if label in ring}
     if moves:
@@ -183,7 +183,7 @@ def note_swapped_classes(
 
 
 def encode_probs(table: Table, ids: pd.Series, classes: Classes) -> Floats:
-    """Items by classes, matched by id and by name. A class that came later gets an even share."""
+    """Items by classes, matched by id and by name. A class without a column gets an even share."""
     rows = positions(ids, table.frame["id"])
     if (rows == NONE).any():
         lost = ids.iloc[rows.argmin()]

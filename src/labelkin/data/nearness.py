@@ -11,8 +11,8 @@ from labelkin.data.links import relate
 from labelkin.data.roles import Roles
 from labelkin.io.table import Table
 
-MOST_NEAR = 50  # links that one item starts, so that a crowd at one moment stays sparse
-MOST_STEPS_AHEAD = 2_000
+MOST_NEAR = 50  # links from one item, so that many items at one moment do not make a dense graph
+MOST_STEPS_AHEAD = 2_000  # later items that are tried for each, which bounds the time
 
 
 def encode_nearness(items: Table, roles: Roles) -> list[Relation]:
@@ -55,7 +55,7 @@ def encode_nearness(items: Table, roles: Roles) -> list[Relation]:
 def _near_in_time(
     order: Ints, sequence: Ints, start: Floats, reach: Floats, places: Floats, radius: float | None
 ) -> tuple[Ints, Ints]:
-    """Walk ahead from every item at once, until the next one starts out of its reach."""
+    """Link each item to the later ones of its sequence that start before its time in `reach`."""
     walking = np.arange(len(order))
     found = np.zeros(len(order), int)
     sources, targets = [order[:0]], [order[:0]]
@@ -78,7 +78,7 @@ def _near_in_space(sequence: Ints, places: Floats, radius: float) -> tuple[Ints,
     from scipy.spatial import KDTree
 
     placed = np.flatnonzero((sequence >= 0) & np.isfinite(places).all(axis=1))
-    # One more axis keeps different sequences out of each other's reach.
+    # An extra coordinate puts different sequences more than the radius apart.
     points = np.column_stack([places[placed], sequence[placed] * (2 * radius + 1)])
     bound = radius * (1 + 1e-9) + 1e-12
     _, nearest = KDTree(points).query(points, MOST_NEAR + 1, distance_upper_bound=bound)

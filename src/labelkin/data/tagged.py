@@ -21,7 +21,7 @@ TABLE_OPTIONS = ("text", "group", "id", "worksheet")
 def read_sources(
     corpus: Corpus, options: dict[str, Any], reviewed: list[Any], notes: Notes
 ) -> Sources:
-    """`options` are all the arguments of `Dataset`."""
+    """`options` are all the arguments of `Dataset`, so that those without a use are refused."""
     known = OPTIONS if corpus.table is None else OPTIONS + TABLE_OPTIONS
     for name, value in options.items():
         if name not in known and value is not None and value is not False:
@@ -44,7 +44,7 @@ def read_entity_reviews(source: TableLike, notes: Notes) -> Table:
 
 
 def _verdicts(table: Table, column: str) -> pd.Series:
-    """A verdict that points to another cell of its row becomes that cell."""
+    """The verdicts, with "as labelled" and "as suggested" replaced by that cell of their row."""
     verdicts = said = table.text(column)
     for word, name in ((AS_LABELLED, "label"), (AS_SUGGESTED, "suggested")):
         if (pointing := said.str.lower() == word).any():

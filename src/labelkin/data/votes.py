@@ -30,7 +30,7 @@ def read_votes(
 
 
 def encode_votes(table: Table, ids: pd.Series, classes: Classes, notes: Notes) -> Votes:
-    """Several votes an item. Of one annotator's votes on one item, the last stands."""
+    """The votes as arrays. If an annotator voted on an item twice, the later vote counts."""
     table = table.only(
         (table.frame["label"] != "").to_numpy(bool) & ~sets_aside(table.frame["label"])
     )
@@ -61,7 +61,7 @@ def _annotators(names: pd.Series) -> tuple[Ints, list[str]]:
 def encode_opinions(
     items: Table, columns: Sequence[str], classes: Classes, notes: Notes
 ) -> dict[str, Ints]:
-    """Each column's class for each item. A blank abstains, and so does what is no known class."""
+    """Each column's class for each item, or NONE where it is blank or names no known class."""
     opinions = {}
     for column in columns:
         said = unlisted(items, column).text(column)

@@ -14,7 +14,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 
 
 def join(classes: Iterable[str]) -> str:
-    """The one name of a set of classes."""
+    """A set of classes as one name, which is the same in whatever order they came."""
     return JOIN.join(sorted(classes))
 
 

@@ -42,7 +42,7 @@ def detections(
         raise InputError(f"{name} is not COCO detections: {error} is missing or wrong.") from None
 
     owners = _owners(files, pictures, ids, images, name, notes)
-    # A picture without an item keeps its name, which a project's older items may go by.
+    # A picture that matches no item keeps its file name, which may be an older item's id.
     strays = {one: [files.get(one, f"image {one}") if files else one] for one in set(pictures)}
     items = [owners.get(picture) or strays[picture] for picture in pictures]
     columns = {"id": items, "attribute": objects, "confidence": scores}
@@ -82,7 +82,7 @@ def _match(files: dict[str, str], column: pd.Series | None, ids: pd.Series) -> O
     for cell, item in zip(column, ids, strict=True):
         items[cell].append(item)
     for suffixed, parts in product((True, False), range(PARTS, 0, -1)):
-        # What follows a dot in an id is no suffix.
+        # An id is never shortened at a dot, since what follows need not be a file's suffix.
         ours = _keys(items, partial(_tail, parts=parts, suffixed=suffixed or column is ids))
         theirs = _keys(files.values(), partial(_tail, parts=parts, suffixed=suffixed))
         whose = {key: items[cell] for cell, key in ours.items()}
@@ -94,7 +94,7 @@ def _match(files: dict[str, str], column: pd.Series | None, ids: pd.Series) -> O
 
 
 def _keys(paths: Iterable[str], spell: Callable[[str], str]) -> dict[str, str]:
-    """The paths that can still be told from the others when they are spelt so."""
+    """Each path as `spell` shortens it, without those that would then be the same as another."""
     keys = {path: spell(path) for path in paths if path}
     uses = Counter(keys.values())
     return {path: key for path, key in keys.items() if uses[key] == 1}
