@@ -82,6 +82,15 @@ def test_repeated_rows_are_copies_beside_a_column_of_their_own(own):
     assert list(copies_of(items).groups) == list(range(200)) * 3
 
 
+@pytest.mark.parametrize("kind", ["stamps", "note"])
+def test_repeated_rows_are_held_out_together_beside_several_stamps_or_a_note(kind):
+    rng = np.random.default_rng(1)
+    own = (
+        {"u": rng.random(600), "v": rng.random(600)} if kind == "stamps" else {"t": sentences(600)}
+    )
+    assert list(copies_of(pd.concat([numbers()] * 3).assign(**own)).groups) == list(range(200)) * 3
+
+
 def test_rounded_rows_are_copies_even_where_a_column_is_rounded_away():
     table = numbers() * np.logspace(-3, 2, 8)
     assert list(copies_of(pd.concat([table, table.round(2)])).groups) == list(range(200)) * 2

@@ -8,7 +8,8 @@ kind of content decides:
 - Prose: the texts differ in at most a fifth of their words, or a twentieth of their characters.
 - Else embeddings or other wide features: the two are far nearer to each other than to the rest.
 - Else the table: the same holds for the numbers; or one row is the other, rounded; or they are
-  equal but for their dates and one other cell (a tenth of the cells, in a wide table).
+  equal but for their dates and one other cell (a tenth of the cells, in a wide table), or but for
+  a few columns in which hardly any value recurs.
 
 No step compares all pairs. Sorting, hashing and a k-d tree propose a few for each item.
 """
@@ -22,6 +23,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
+from numpy.typing import NDArray
 from rapidfuzz.distance import Indel, Levenshtein
 from rapidfuzz.process import cpdist
 from scipy.sparse.csgraph import connected_components
@@ -47,7 +49,11 @@ CROWD_NEARER = 0.08  # for more than `FEW` copies: their distance as a share of 
 # and at 200,000 items a hundred times. That keeps it to about a tenth of an audit's time.
 LEAST_SLACK, ITEMS_PER_SLACK = 5, 2000
 BANDS = 10  # parts of a table's columns, of which a copy may differ in one
+RICH_TABLE = 8  # columns from which a table beside prose describes the item, not just its source
 DECIMALS = range(5)  # to which numbers are usually rounded
+
+Strings = NDArray[np.object_]
+Column = Ints | Floats | Strings
 
 _NO_PAIRS = np.empty((2, 0), int)
 
@@ -121,11 +127,7 @@ def find_copies(data: Encoded, seed: int = 0) -> Copies:
     if prose:
         written = np.any([text != "" for text in prose], axis=0)
         first = _firsts([np.where(written, NONE, equal), *prose])
-        pairs, alike = _near_texts(prose, np.unique(first[written]))
-        # An honest sentence is often one word away from another. That costs little in a hold-out,
-        # but would waste the time of whoever reads the list. A word at either end is no such case.
-        inside = [[a in b or b in a for a, b in text[pairs].T] for text in prose]
-        listed = (alike >= SAME_CHARACTERS) | ((alike >= 0.9) & np.all(inside, axis=0))
+        pairs, alike, listed = _near_texts(prose, np.unique(first[written]))
     elif wide:
         first = _equal_rows(wide, texts, len(data))
         points, rows = side_by_side(wide), np.unique(first)
@@ -137,8 +139,15 @@ def find_copies(data: Encoded, seed: int = 0) -> Copies:
         listed = alike >= LISTED_POINTS
     coarse = 2 * (first != equal).sum() > len(data) > 2 * len(np.unique(equal)) and not prose
     equal = _firsts([equal, first])
+    held = pairs
+    if prose and (wide or (data.columns and len(data.columns.names) >= RICH_TABLE)):
+        # The prose may be a note that differs between two entries of one thing.
+        rest = replace(
+            data, texts=(), content=tuple(one for one in data.content if not one.of_text)
+        )
+        held = np.hstack([pairs, [first, first[find_copies(rest, seed).groups]]])
     groups: Ints = items
-    for family in (equal, first, _joined(first, pairs)):
+    for family in (equal, first, _joined(first, held)):
         groups = np.where(_is_template(family, data.labels.given), groups, family)
     return Copies(equal, first, pairs[:, listed], alike[listed], _firsts([groups]), bool(coarse))
 
@@ -149,7 +158,7 @@ def equal_content(data: Encoded) -> Ints:
     return _equal_rows(blocks, [text.to_numpy(object) for text in data.texts], len(data))
 
 
-def _equal_rows(matrices: Sequence[Matrix], texts: Sequence[Ints], size: int) -> Ints:
+def _equal_rows(matrices: Sequence[Matrix], texts: Sequence[Strings], size: int) -> Ints:
     rng, hashes = np.random.default_rng(0), np.zeros(size)
     for matrix in matrices:
         probe = rng.standard_normal(matrix.shape[1])
@@ -159,7 +168,7 @@ def _equal_rows(matrices: Sequence[Matrix], texts: Sequence[Ints], size: int) ->
     return _firsts([np.where(filled, NONE, np.arange(size)), hashes, *texts])
 
 
-def _firsts(columns: Sequence[Ints | Floats]) -> Ints:
+def _firsts(columns: Sequence[Column]) -> Ints:
     """For each row, the first that equals it in all the columns."""
     key = np.zeros(len(columns[0]), np.int64)
     for column in columns:
@@ -188,14 +197,14 @@ def _is_template(family: Ints, labels: Ints) -> Mask:
     return np.bincount(family, signs & labelled & (size > 1), len(family))[family] > 0
 
 
-def _normalised(text: pd.Series) -> Ints:
-    """The texts as an array of strings, without differences of case, spacing and punctuation."""
+def _normalised(text: pd.Series) -> Strings:
+    """The texts without differences of case, spacing and punctuation."""
     lower = pc.utf8_lower(pc.utf8_normalize(pa.array(text, pa.large_string()), "NFKC"))
     spaced = pc.replace_substring_regex(lower, r"[\p{P}\p{Z}\s]+", " ")
     return np.asarray(pc.utf8_trim_whitespace(spaced), object)
 
 
-def _prose(texts: list[Ints], written: Sequence[pd.Series], alone: bool) -> list[Ints]:
+def _prose(texts: list[Strings], written: Sequence[pd.Series], alone: bool) -> list[Strings]:
     """All the texts, if they are long enough to decide alone; else none.
 
     Beside other content, paths and codes do not count as prose: they are ASCII without a space.
@@ -207,20 +216,27 @@ def _prose(texts: list[Ints], written: Sequence[pd.Series], alone: bool) -> list
     return texts if np.any(filled) and np.median(np.asarray(lengths)[filled]) >= PROSE else []
 
 
-def _near_texts(texts: list[Ints], rows: Ints) -> tuple[Ints, Floats]:
-    """The pairs among `rows` that are alike in every column, and their similarity by characters.
+def _near_texts(texts: list[Strings], rows: Ints) -> tuple[Ints, Floats, Mask]:
+    """The pairs among `rows` that are alike in every column, how alike, and which are to be listed.
 
-    Two questions about one passage are therefore no copies.
+    Two questions about one passage are therefore no copies. An honest sentence is often one word
+    away from another. Holding the two out together costs little, but listing them would waste the
+    reader's time, so the list asks for more.
     """
     whole = [" ".join(parts).strip() for parts in zip(*(one[rows] for one in texts), strict=True)]
     pairs = rows[np.unique(np.sort(np.hstack(list(_sorted_neighbours(whole))), axis=0), axis=1)]
-    alike = np.ones(pairs.shape[1])
+    alike, listed = np.ones(pairs.shape[1]), np.ones(pairs.shape[1], bool)
     for text in texts:
         characters = cpdist(*text[pairs], scorer=Indel.normalized_similarity)
         words = cpdist(*text[pairs], scorer=Levenshtein.normalized_similarity, processor=str.split)
-        near = (characters >= SAME_CHARACTERS) | (words >= np.float32(SAME_WORDS))
+        # What is added around a text, such as "Re:" or "thanks", counts for half.
+        inside = np.array([one in other or other in one for one, other in text[pairs].T], bool)
+        plain = np.where(inside, (1 + characters) / 2, characters)
+        near = (plain >= SAME_CHARACTERS) | (words >= np.float32(SAME_WORDS))
+        near |= inside & (characters >= SAME_WORDS)
+        listed = (listed & (plain >= SAME_CHARACTERS))[near]
         pairs, alike = pairs[:, near], np.minimum(alike, characters)[near]
-    return pairs, alike
+    return pairs, alike, listed
 
 
 def _sorted_neighbours(texts: list[str]) -> Iterator[Ints]:
@@ -297,11 +313,16 @@ def _differences(points: Matrix, pairs: Ints) -> Ints:
 
 
 def _near_rows(
-    data: Encoded, features: list[Matrix], codes: list[Ints], equal: Ints, rng: np.random.Generator
+    data: Encoded,
+    features: list[Matrix],
+    codes: list[Strings],
+    equal: Ints,
+    rng: np.random.Generator,
 ) -> tuple[Ints, Ints, Floats]:
     """Copies in a table: each row's first exact copy, the near pairs, and their similarity."""
     numbers = [column for matrix in features for column in np.asarray(matrix).T]
-    categories, dates = [], []
+    categories: list[Floats] = []
+    dates: list[Floats] = []
     if (table := data.columns) is not None:
         for name, values, levels in zip(table.names, table.values.T, table.levels, strict=True):
             (dates if name in table.dates else categories if levels else numbers).append(values)
@@ -346,7 +367,7 @@ def _rounded_rows(values: Floats, kind: Ints, rows: Ints) -> Iterator[tuple[Ints
             )
 
 
-def _codes(columns: Sequence[Ints | Floats]) -> Ints:
+def _codes(columns: Sequence[Column]) -> Ints:
     return np.array([pd.factorize(column, use_na_sentinel=False)[0] for column in columns])
 
 
@@ -367,13 +388,17 @@ def _edited_rows(
     hashes = cells * rng.integers(1 << 62, size=(undated, 1))
     whole, total = hashes.sum(axis=0), surprise.sum(axis=0)
     found, ways = [_NO_PAIRS], np.zeros(size, int)
-    for band in [slice(0), *(slice(start, None, BANDS) for start in range(min(BANDS, undated)))]:
+    bands = [np.arange(start, undated, BANDS) for start in range(min(BANDS, undated))]
+    # Where rows are repeated, the few columns in which no value recurs are stamps such as a time.
+    stamps = np.flatnonzero(cells.max(axis=1, initial=0) >= 0.9 * size)
+    bands += [stamps] * (1 < len(stamps) <= undated / 3)
+    for band in [np.arange(0), *bands]:
         first = _firsts([whole - hashes[band].sum(axis=0)])
         matched = np.bincount(first)[first] > 1
         real = _beyond_chance((total - surprise[band].sum(axis=0)), matched, first)
         pairs = np.array([first, np.arange(size)])[:, real & (first != np.arange(size))]
         differing = _differences(cells.T, pairs)
-        if band != slice(0):
+        if len(band) and band is not stamps:
             pairs = pairs[:, (differing > 0) & (differing <= max(undated // BANDS, 1))]
             ways[np.unique(pairs)] += 1
         found.append(pairs)
@@ -391,7 +416,3 @@ def _beyond_chance(surprise: Floats, matched: Mask, first: Ints | None = None) -
     """
     distinct = len(matched) if first is None else len(np.unique(first))
     return matched & (distinct * np.exp(-surprise) <= max(BY_CHANCE, matched.mean() / 5))
-
-
-def copies(data: Encoded) -> Ints:
-    return equal_content(data)

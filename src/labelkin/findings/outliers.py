@@ -87,7 +87,7 @@ def _views(data: Encoded, counted: Ints) -> Iterator[tuple[Matrix, Mask, bool]]:
     others = [block for block in data.content if not block.tabular]
     for block in others:
         if isinstance(block.matrix, np.ndarray):
-            yield block.matrix, block.matrix.any(axis=1), False
+            yield block.matrix, np.asarray(block.matrix.any(axis=1)), False
         elif not block.of_text:
             yield block.matrix, np.diff(block.matrix.indptr) > 0, True
     embedded = any(block.of_text and isinstance(block.matrix, np.ndarray) for block in others)

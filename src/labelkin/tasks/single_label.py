@@ -14,12 +14,12 @@ from labelkin.detect import DETECTORS
 from labelkin.detect.detection import Detection
 from labelkin.errors import log
 from labelkin.findings import confusions, gain
-from labelkin.findings.tallies import Phrases
 from labelkin.findings.issues import Issues, find_issues, without_suggestions
 from labelkin.findings.overlaps import Overlaps, overlaps
 from labelkin.findings.patterns import Pattern, find_patterns
 from labelkin.findings.ranking import Findings, conclude
 from labelkin.findings.reasons import explain
+from labelkin.findings.tallies import Phrases
 from labelkin.tasks.cases import Cases
 from labelkin.tasks.results import Results
 from labelkin.tasks.task import Task, check_label_column
@@ -123,7 +123,7 @@ class LabelResults(Results):
 
     def warnings(self) -> Iterator[str]:
         """Notes on copies with different labels, and on classes that nothing tells apart."""
-        torn = np.flatnonzero(self.rivals != NONE)
+        torn: Ints = np.flatnonzero(self.rivals != NONE)
         others, alike = self.rivals[torn], "the same"
         if self.issues is not None:  # so that the note counts what the list of issues holds
             conflicts = self.issues.found["conflict"]

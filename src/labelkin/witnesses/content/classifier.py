@@ -1,9 +1,9 @@
 """A classifier on content: the user's own, or logistic regression as in the paper."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,8 +17,6 @@ from labelkin.wording import some
 
 FOLDS = 5
 MOST_DENSE_CELLS = 200_000_000
-
-_Result = TypeVar("_Result")
 
 
 def default_classifier() -> Any:
@@ -66,10 +64,6 @@ def inputs_for(classifier: Any, data: Encoded) -> Any:
         if takes.categorical or takes.string:
             return own.frame(own.used)
     return inputs(data)
-
-
-def on_inputs(classifier: Any, data: Encoded, work: Callable[[Any], _Result]) -> _Result:
-    return work(inputs_for(classifier, data))
 
 
 def take(features: Any, rows: Ints) -> Any:
