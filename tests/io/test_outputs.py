@@ -1,6 +1,7 @@
 import os
 import shutil
 import stat
+import sys
 from pathlib import Path
 
 import pytest
@@ -143,3 +144,10 @@ def test_the_content_is_synced_before_the_rename_and_the_folder_after(monkeypatc
     monkeypatch.setattr(os, "fsync", record)
     write("a.csv")
     assert synced == [(False, False), (True, True)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows these lists as attributes")
+def test_a_source_shared_with_named_users_is_not_opened_to_its_group(monkeypatch):
+    Path("items.csv").touch(0o640)
+    monkeypatch.setattr(os, "listxattr", lambda path: ["system.posix_acl_access"])
+    assert mode(write("a.csv", sources=["items.csv"])) == 0o600

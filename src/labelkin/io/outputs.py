@@ -129,8 +129,11 @@ def _allowed(path: Path, sources: Iterable[PathLike]) -> int:
 
 
 def _barriers(output: Path, sources: Iterable[PathLike]) -> Iterator[tuple[int, bool]]:
-    """The group of each source, or folder on the way to one, that is closed to the public, and
-    whether that group is let in. A folder that holds `output` as well protects both alike."""
+    """Find the sources, and the folders on the way to them, that are closed to the public.
+
+    For each, give its group and whether that group is let in. A folder that holds `output` too is
+    passed over, since it protects both alike.
+    """
     paths = set[Path]()
     for source in map(_real, sources):
         paths.update([source, *source.parents, *source.rglob("*")])
@@ -139,7 +142,15 @@ def _barriers(output: Path, sources: Iterable[PathLike]) -> Iterator[tuple[int, 
             about = path.stat()
             needed = stat.S_IXOTH if stat.S_ISDIR(about.st_mode) else stat.S_IROTH
             if not about.st_mode & needed and sys.platform != "win32":
-                yield about.st_gid, bool(about.st_mode & needed << 3)
+                yield about.st_gid, bool(about.st_mode & needed << 3) and not _has_acl(path)
+
+
+def _has_acl(path: Path) -> bool:
+    """With an access control list, a file's group rights may be meant for a few named users."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return "system.posix_acl_access" in os.listxattr(path)
+    return False
 
 
 def _join_group(path: Path, group: int) -> bool:
