@@ -10,7 +10,7 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, Mask
 from labelkin.data.copies import find_copies
 from labelkin.data.encoded import NONE, Encoded, Labels
-from labelkin.data.splits import Split
+from labelkin.data.sources import Split
 from labelkin.detect import jury
 from labelkin.detect.detection import Detection, Settings
 from labelkin.errors import InputError, log, quietly

@@ -7,7 +7,7 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, Mask
 from labelkin.data.copies import Copies
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.data.splits import Split
+from labelkin.data.sources import Split
 from labelkin.detect.detection import Detection
 from labelkin.findings.outliers import find_outliers
 from labelkin.findings.ranking import Findings

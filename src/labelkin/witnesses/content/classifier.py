@@ -47,8 +47,9 @@ def inputs_for(classifier: Any, data: Encoded) -> Any:
         return inputs(data)
     parts = [classifier, *classifier.get_params().values()]
     if pickers := [part for part in parts if hasattr(part, "transformers")]:
-        named = [np.ravel(columns) for one in pickers for *_, columns in one.transformers]
-        columns = {*own.used, *(set(own.allowed) & set(np.concatenate(named, dtype=object)))}
+        picked = (np.ravel(columns) for one in pickers for *_, columns in one.transformers)
+        named = {name for names in picked for name in names if isinstance(name, str)}
+        columns = {*own.used, *named.intersection(own.allowed)}
         return own.frame(list(columns)) if columns else own.features
     if any(hasattr(part, "build_analyzer") for part in parts):
         if not own.text:
