@@ -116,7 +116,7 @@ def differences(one: str, other: str) -> tuple[Pieces, Pieces]:
     # A number is one word. Chinese and Japanese have no spaces, so there each character is one.
     words = [re.findall(r"\d[\d.,]*\d|[^\W\u3040-\u9fff]+|\s+|.", text) for text in (one, other)]
     sides: tuple[Pieces, Pieces] = [], []
-    steps = SequenceMatcher(None, *words).get_opcodes()
+    steps = SequenceMatcher(None, words[0], words[1]).get_opcodes()
     for step, *ends in steps[:MOST_PIECES]:
         for side, own, start, end in zip(sides, words, ends[::2], ends[1::2], strict=True):
             text = "".join(own[start:end])
