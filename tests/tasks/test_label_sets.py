@@ -58,7 +58,7 @@ def test_slots_hold_each_label_the_verdict_and_the_votes():
     reviewed = pd.DataFrame({"id": ["x"], "label": ["a, c"], "random": [True]})
     votes = pd.DataFrame({"id": ["y", "y"], "annotator": ["p", "q"], "label": ["c", "c|a"]})
     data = dataset(items, reviewed=reviewed, annotations=votes)
-    slots = encode_label_sets(data._sources, Notes(silent=True))[0].as_slots()
+    slots = encode_label_sets(data.sources, Notes(silent=True))[0].as_slots()
     assert slots.classes == ["b", "a", "c", "(no more)"]
     assert slots.labels.given.tolist() == [0, 1, 3, 2, 3]
     assert slots.labels.verified.tolist() == [2, 1, 3, -1, -1]
@@ -139,7 +139,7 @@ def test_lists_stay_lists_and_label_studio_gets_multiple_choices():
     assert 'choice="multiple"' in Path("tasks.xml").read_text()
     Path("export.json").write_text(json.dumps([tasks["s0"] | {"annotations": [answer]}]))
     data = dataset("items.parquet", reviewed="export.json")
-    sets = encode_label_sets(data._sources, Notes())[0].sets
+    sets = encode_label_sets(data.sources, Notes())[0].sets
     assert sets.classes[sets.labels.verified[0]] == "grain|wheat"
 
 

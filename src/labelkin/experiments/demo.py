@@ -7,7 +7,8 @@ from labelkin.auditing import Audit, audit
 from labelkin.data.dataset import Dataset
 from labelkin.errors import InputError, log, quietly
 from labelkin.experiments import scipy_functions
-from labelkin.io.writing import prepare_folder, write_folder, write_table
+from labelkin.io.outputs import prepare_folder
+from labelkin.io.writing import write_folder, write_table
 from labelkin.noise import ncar
 
 SPOILED = 0.1
@@ -32,9 +33,9 @@ def run(folder: Path, seed: int = 0) -> Demo:
     items = tables["items"]
     given = ncar(items["label"], SPOILED, seed=seed)
     spoiled = items.loc[given != items["label"], ["id", "label"]]
-    write_table(spoiled, folder / MARK)
+    write_table(spoiled, folder / MARK, sources=[])
     tables["items"] = items.assign(label=given)
-    paths = write_folder(folder, tables, None)
+    paths = write_folder(folder, tables, None, [])
 
     def caught(result: Audit) -> int:
         return int(result.findings["id"].head(len(spoiled)).isin(spoiled["id"]).sum())
@@ -45,7 +46,7 @@ def run(folder: Path, seed: int = 0) -> Demo:
     full = audit(data, seed=seed)
     with quietly():
         plain = audit(Dataset(paths["items"], text="text"), seed=seed)
-    write_table(full.findings, folder / "findings.csv")
+    write_table(full.findings, folder / "findings.csv", sources=[])
     full.to_html(folder / "report.html")
     return Demo(full, len(spoiled), caught(full), caught(plain))
 

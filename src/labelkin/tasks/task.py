@@ -14,7 +14,7 @@ from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings
 from labelkin.errors import InputError, Notes
 from labelkin.findings.gain import Comparison
 from labelkin.findings.issues import Issues
-from labelkin.io.writing import TABLE_SUFFIXES
+from labelkin.io.writing import cleaned_suffixes
 from labelkin.tasks.results import Results
 from labelkin.wording import count, quote
 
@@ -77,7 +77,7 @@ class Task(ABC):
     @property
     def cleaned_suffixes(self) -> tuple[str, ...]:
         """The kinds of file that the cleaned labels can be written as."""
-        return TABLE_SUFFIXES
+        return cleaned_suffixes(self.data.sources.items)
 
     def refuse(self, what: str) -> NoReturn:
         raise InputError(

@@ -16,8 +16,8 @@ from labelkin.data.encoded import NONE, Encoded
 from labelkin.errors import InputError
 from labelkin.findings.tallies import Phrases
 from labelkin.io import cells
-from labelkin.io.formats import conll
 from labelkin.io.formats.corpus import Corpus
+from labelkin.io.writing import cleaned_suffixes
 from labelkin.tasks.entities import spans
 from labelkin.tasks.entities.cases import EntityCases
 from labelkin.tasks.entities.encoding import encode_entities
@@ -69,8 +69,9 @@ class Entities(Task):
 
     @property
     def cleaned_suffixes(self) -> tuple[str, ...]:
-        """A CoNLL file is written back as one."""
-        return conll.SUFFIXES if conll.is_conll(self.corpus.name) else super().cleaned_suffixes
+        """A file of a word a line is written back as one."""
+        table = self.corpus.table
+        return self.corpus.suffixes if table is None else cleaned_suffixes(table)
 
 
 @dataclass(frozen=True)
