@@ -17,8 +17,9 @@ from labelkin.data.ids import id_text, item_ids, places_of
 from labelkin.data.reviews import read_reviews
 from labelkin.data.roles import expand, names
 from labelkin.errors import InputError, Notes
+from labelkin.io.decoding import is_path
 from labelkin.io.outputs import PathLike
-from labelkin.io.reading import TableLike, is_path, read_table
+from labelkin.io.reading import TableLike, read_table
 from labelkin.io.table import Table
 from labelkin.models.cache import fingerprint
 from labelkin.models.chat import Server
