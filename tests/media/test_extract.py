@@ -2,9 +2,6 @@
 
 import os
 import shlex
-import signal
-import threading
-import time
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +9,20 @@ import pandas as pd
 import pytest
 import torch
 import transformers
-from distributed import Client, LocalCluster
+from distributed import LocalCluster
 from drawn import drawing, folders, video
 from PIL import Image, ImageDraw
 
 from labelkin.io import limits
 from labelkin.models import pictures, videos, vision
+from labelkin.models.batches import compute
+from labelkin.models.cache import Cache
 from labelkin.models.pretrained import Model
 from labelkin.models.videos import Segment
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 DINO = "facebook/dinov2-small"
+CLUSTER = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
 
 
 def test_class_folders_to_an_audit_with_bad_files_skipped(cli, monkeypatch):
@@ -104,40 +104,35 @@ def test_a_changed_file_or_model_is_done_again(cli, monkeypatch):
     assert extracted() == 4
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_files(cli, monkeypatch):
-    folders(10)
+def test_a_cluster_gives_the_same_files(cli, monkeypatch):
+    folders(3)
     monkeypatch.setattr(pictures, "CHUNK", 2)
     cli("extract images photos --out alone --detector none")
     monkeypatch.setenv("HF_ASSETS_CACHE", "empty")
-    with (
-        LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-        ) as cluster,
-        Client(cluster) as client,
-    ):
-        victim, killed = next(iter(client.run(os.getpid).values())), []
-
-        def kill_midway():
-            while not any(
-                task.state == "memory" for task in list(cluster.scheduler.tasks.values())
-            ):
-                time.sleep(0.001)
-            killed.append(
-                sum(
-                    task.state in ("queued", "processing")
-                    for task in list(cluster.scheduler.tasks.values())
-                )
-            )
-            os.kill(victim, signal.SIGKILL)
-
-        threading.Thread(target=kill_midway, daemon=True).start()
+    with LocalCluster(processes=False, protocol="tcp", **CLUSTER) as cluster:
         options = f"--detector none --scheduler {cluster.scheduler_address}"
         cli(f"extract images photos --out cluster {options}")
-        assert killed[0] > 0
+        assert sum(worker.state.executed_count for worker in cluster.workers.values()) == 3
     assert Path("alone/items.csv").read_bytes() == Path("cluster/items.csv").read_bytes()
     np.testing.assert_allclose(
         np.load("cluster/features.npy"), np.load("alone/features.npy"), atol=1e-4
     )
+
+
+def test_the_work_of_a_worker_that_dies_goes_to_the_others():
+    died = Path("died").absolute()
+
+    def work(numbers):
+        if 3 in numbers and not died.exists():
+            died.touch()
+            os._exit(1)
+        return [bytes([2 * number]) for number in numbers]
+
+    inputs = {bytes([number]): number for number in range(8)}
+    with LocalCluster(**CLUSTER) as cluster:
+        found = compute(work, inputs, Cache("test", ""), "Testing", 2, cluster.scheduler_address)
+    assert died.exists()
+    assert found == {key: bytes([2 * number]) for key, number in inputs.items()}
 
 
 @pytest.mark.parametrize("name", ["clip.mp4", "clip.avi", "clip.mkv"])

@@ -77,7 +77,14 @@ def embed(
         return None
     if missing("media"):
         require("embed", *([] if roles.text else ["transformers"]))
-    model = Model.find(roles.embed, revision.partition("+")[0] if revision else None)
+    try:
+        model = Model.find(roles.embed, revision.partition("+")[0] if revision else None)
+    except InputError as error:
+        if (roles.embed, revision) != (pictures.DEFAULT_AS_ONNX, _NEW):
+            raise
+        raise InputError(  # the user did not name this model, and a mirror of the hub may lack it
+            f'{error} Or use {pictures.DEFAULT} on PyTorch: pip install ".[media]"'
+        ) from None
     if roles.image and (not roles.text or _is_for_pictures(model)):
         vectors, mark = (
             _of_pictures(model, items, roles.image, folder, held, scheduler),

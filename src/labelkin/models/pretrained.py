@@ -93,6 +93,8 @@ class Model:
         """`name` may end in @REVISION. A project passes the `revision` that it started with."""
         if Path(name).is_dir():
             with loading(name):
+                if not any(Path(name, file).exists() for file in ("config.json", "modules.json")):
+                    raise ValueError("It has no config.json.")
                 model = cls(str(Path(name).resolve()), _folder_hash(Path(name)), True)
             if revision not in (None, model.revision):
                 raise InputError(

@@ -76,8 +76,6 @@ def load(model: Model) -> tuple[Encoder, int]:
     """A function from texts to their vectors, and how many texts to give it at a time."""
     log.info("Loading the model")
     with loading(model.name):
-        if not model.file("config.json") and not model.file("modules.json"):
-            raise ValueError("It has no config.json.")
         encoder = OnnxEncoder.load(model)
     if isinstance(encoder, OnnxEncoder):
         return encoder, CHUNK
