@@ -1,5 +1,6 @@
 """A language model as the cheap labeller, of a table or in a project."""
 
+import os
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +18,6 @@ from labelkin.data.ids import id_text, item_ids, places_of
 from labelkin.data.reviews import read_reviews
 from labelkin.data.roles import expand, names
 from labelkin.errors import InputError, Notes
-from labelkin.io.decoding import is_path
 from labelkin.io.outputs import PathLike
 from labelkin.io.reading import TableLike, read_table
 from labelkin.io.table import Table
@@ -222,7 +222,9 @@ def _label_table(
     for source in reviewed:
         reviews = read_reviews(source, id_column, table.notes)
         verdicts.update(zip(places_of(reviews, ids).tolist(), reviews.frame["label"], strict=True))
-    labels = label_text(table, label_column) if label_column and not brief.classes else []
+    labels: Iterable[str] = (
+        label_text(table, label_column) if label_column and not brief.classes else []
+    )
     task = brief.task(labels, ((cells[at], name) for at, name in verdicts.items()))
 
     rows = list(range(len(table)))
@@ -308,7 +310,7 @@ def _outcome(
 def _read_classes(classes: Iterable[str] | Mapping[str, str] | PathLike | None) -> dict[str, str]:
     """Each class with its definition, which may be empty."""
     pairs: Iterable[tuple[object, object]]
-    if is_path(classes):
+    if isinstance(classes, str | os.PathLike):
         table = read_table(classes, "classes", ["class", "definition"], Notes())
         fix = "A file of classes has the header class,definition."
         name = table.find("class") or table.find("label") or table.require("class", fix)

@@ -121,7 +121,7 @@ def label(
 
 
 def _is_project(path: Path) -> bool:
-    from labelkin.io.reading import opening
+    from labelkin.io.decoding import opening
 
     if not path.is_file():
         return False

@@ -62,7 +62,7 @@ class Network:
 
     def _run_batch(self, batch: list[Arrays]) -> list[Any]:
         """Only inputs of one shape are run together, since padding would change the results."""
-        alike, results = defaultdict(list), {}
+        alike, results = defaultdict(list), dict[int, Any]()
         for place, arrays in enumerate(batch):
             alike[arrays["pixel_values"].shape].append(place)
         for places in alike.values():
