@@ -76,10 +76,15 @@ def show_next_step(step: dict[str, Any], command: Sequence[object]) -> None:
 
 
 def show_annotators(title: str, rows: list[dict[str, Any]]) -> None:
-    show_table(title, map(_annotator, rows), ["annotator", "labels", "wrong", "commonest mistake"])
+    """Their error rates if spot checks measure them, and otherwise how often they disagree."""
+    measured = any(row["low"] is not None for row in rows)
+    header = ["annotator", "labels", "wrong" if measured else "disagrees", "commonest mistake"]
+    show_table(title, (_annotator(row, measured) for row in rows), header)
 
 
-def _annotator(row: dict[str, Any]) -> list[str]:
-    rate = f"{percent(row['error_rate'])} ({percent(row['low'])} to {percent(row['high'])})"
+def _annotator(row: dict[str, Any], measured: bool) -> list[str]:
+    rate = "not known" if measured else percent(row["disagreement"])
+    if row["low"] is not None:
+        rate = f"{percent(row['error_rate'])} ({percent(row['low'])} to {percent(row['high'])})"
     mistake = f"takes {row['mistaken']} for {row['taken_for']}" if row["taken_for"] else ""
     return [row["annotator"], f"{row['labels']:,}", rate, mistake]

@@ -1,5 +1,6 @@
 """The templates, styles and scripts that the report and the browser pages share."""
 
+import math
 import re
 from functools import cache
 from typing import Any
@@ -33,8 +34,29 @@ def templates(*packages: str) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": percent, "number": "{:,}".format, "sentence": sentence}
+    environment.globals["axes"] = axes
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return environment
+
+
+def axes(points: list[tuple[int, float]], target: float) -> dict[str, Any]:
+    """Round ends and ticks for a plot of the share of errors that may be left against reviews.
+
+    Before any spot check the bound is near 100%, which would flatten the rest of the curve. So the
+    first point may lie above the `top`.
+    """
+    highest = max([share for _, share in points[1:]] or [points[0][1]])
+    shares = _ticks(min(max(1.2 * highest, 2 * target, 0.01), 1))
+    reviews = _ticks(max(points[-1][0], 4))
+    ticks = {"shares": shares, "reviews": [round(one) for one in reviews]}
+    return ticks | {"top": shares[-1], "right": reviews[-1]}
+
+
+def _ticks(end: float) -> list[float]:
+    """From 0 up to at least `end`, in at most five steps of 1, 2 or 5 times a power of ten."""
+    power = 10.0 ** math.floor(math.log10(end / 5))
+    step = next(size * power for size in (1, 2, 5, 10) if 5 * size * power >= end)
+    return [round(step * place, 9) for place in range(math.ceil(end / step - 1e-9) + 1)]
 
 
 def sentence(text: str) -> Markup:
@@ -50,9 +72,9 @@ def sentence(text: str) -> Markup:
 
 
 def confusions(results: Results) -> dict[str, Any]:
-    """Where the audit's estimate of wrong labels lies, for the cards on classes and confusions.
+    """Where the audit's estimate of wrong labels lies, for the card on confusions.
 
-    `wrong` has each label's part of it. Those parts are divided among the true classes: `pairs` has
+    Each label's part of it is divided among the true classes: `pairs` has
     the commonest, and `rest` counts what they leave out. With few classes there is also a `grid` of
     labels by true classes. A task with a table of its own gives only that, as `mistakes`.
     """
@@ -64,7 +86,6 @@ def confusions(results: Results) -> dict[str, Any]:
     found = mistaken_pairs(results.joint, wrong).tocoo()
     largest = np.lexsort((found.col, found.row, -found.data))[:MOST_PAIRS]
     shown = {
-        "wrong": dict(zip(names, wrong.tolist(), strict=True)),
         "pairs": [
             (names[found.row[at]], names[found.col[at]], int(found.data[at])) for at in largest
         ],

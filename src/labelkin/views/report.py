@@ -28,11 +28,15 @@ MOST_LISTED = 5_000  # days of reviewing, and seconds of writing
 
 
 def write(
-    results: Results, path: PathLike, inputs: Sequence[Path], command: str | None = None
+    results: Results,
+    path: PathLike,
+    inputs: Sequence[Path],
+    command: str | None = None,
+    sheet: Path | None = None,
 ) -> None:
     """Write the report, no more readable than the `inputs` and the pictures that it shows."""
     check_outputs([(path, SUFFIXES)], inputs)
-    page = render(results, inputs=inputs, command=command)
+    page = render(results, inputs=inputs, command=command, sheet=sheet)
     with replacing(path, [*inputs, *picture_paths(results.sources, results.folder)]) as draft:
         draft.write_text(page, encoding="utf-8")
 
@@ -51,17 +55,20 @@ def render(
     room: int = MOST_BYTES,
     command: str | None = None,
     inputs: Sequence[Path] = (),
+    sheet: Path | None = None,
 ) -> str:
     """The page. Flagged labels are listed until they fill `room` bytes, and the rest are counted.
 
-    `command` is the shell command for the next step; without one, the page gives the call in
-    Python. Files are named without their folders, which may tell a client's or a user's name.
+    `command` is the shell command for the next step, to be run once any `sheet` is filled in.
+    Without one, the page gives the call in Python. The `inputs` are named without their folders,
+    which may hold a client's or a user's name.
     """
     log.info("Writing the report")
     summary, inputs = summarise(results), [*inputs, Path(results.sources.items.name)]
     summary["notes"] = [_without_folders(note, inputs) for note in summary["notes"]]
     stop = summary["next_step"]["action"] == "stop"
     call = "audit.cleaned()" if stop else 'audit.to_sheet("review.xlsx")'
+    shown = _command_without_folders(command or "")
     listing = _listing(results, room)
     page = templates().get_template("report.html")
     return page.render(
@@ -69,7 +76,11 @@ def render(
         summary=summary,
         confused=confusions(results),
         account=account(results.kinds, results.findings, results.wrong),
-        command=call if command is None else _command_without_folders(command),
+        classes=len(results.choices),
+        command=call if command is None else shown,
+        moved=command not in (None, shown),
+        sheet=sheet and sheet.name,
+        record=None,
         are_chances=results.detection.chances is not None,
         listing=listing,
         health=examples(results),
