@@ -81,6 +81,7 @@ def label(
     examples: int = 0,
     top: int | None = None,
     column: str = COLUMN,
+    worksheet: str | None = None,
     id: str | None = None,
     label: str | None = None,
     reviewed: TableLike | Sequence[TableLike] | None = None,
@@ -110,6 +111,7 @@ def label(
         top: Ask only about this many items: a table's top suspects, or those that a project's
             strategy chooses. For a project the default is 100.
         column: The name of the new column.
+        worksheet: The sheet of a workbook that holds the items.
         id: The table's column of ids.
         label: The table's column of labels, if it has one.
         reviewed: Verdicts on the table's items, from which the examples are taken.
@@ -139,7 +141,7 @@ def label(
         raise InputError("--top must be 1 or more, and --examples 0 or more.")
     brief = _Brief(names(text), names(use), _read_classes(classes), instructions.strip(), examples)
     if not isinstance(items, Project):
-        table = read_table(items, "items", [label or "label", *brief.text], Notes())
+        table = read_table(items, "items", [label or "label", *brief.text], Notes(), worksheet)
         choice = each(reviewed), top, findings
         run = _label_table(table, server, brief, column.strip(), id, label, *choice)
         if isinstance(items, pd.DataFrame):  # give the user's own index back

@@ -33,6 +33,13 @@ def test_splits_are_not_taken_for_classes():
     ]
 
 
+def test_links_to_folders_are_followed_but_not_in_circles():
+    folder = made(".store/a.jpg", "train/dog/b.jpg")
+    (folder / "train/cat").symlink_to("../.store")
+    (folder / "train/dog/up").symlink_to("..")
+    assert list(list_folder(folder)["id"]) == ["train/cat/a.jpg", "train/dog/b.jpg"]
+
+
 def test_a_train_can_be_a_class():
     assert list(list_folder(made("train/red/a.jpg", "bus/b.jpg"))["label"]) == ["bus", "train"]
 

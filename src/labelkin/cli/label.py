@@ -47,6 +47,7 @@ def label(
     findings: Annotated[
         Path | None, _option("FILE", "An audit's --out file, to take the suspects from.")
     ] = None,
+    worksheet: Annotated[str | None, _option("NAME", "The sheet that holds the items.")] = None,
     id: Annotated[str | None, _option("COL", "Ids. Default: 'id'.")] = None,
     label: Annotated[str | None, _option("COL", "Labels, never sent. Default: 'label'.")] = None,
     max_requests: Annotated[
@@ -87,6 +88,7 @@ def label(
         examples=examples,
         top=top,
         column=column,
+        worksheet=worksheet,
         id=id,
         label=label,
         reviewed=reviewed,

@@ -8,8 +8,10 @@ import pandas as pd
 
 from labelkin.errors import InputError
 
+# Pillow cannot read HEIC by itself. Such photos are listed, so that they do not go missing unseen.
 SUFFIXES = {
-    "image": {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"},
+    "image": {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"}
+    | {".ppm", ".pgm", ".heic", ".heif"},
     "video": {".mp4", ".avi", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".m4v"},
 }
 SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval"}
@@ -50,8 +52,17 @@ def list_folder(folder: Path, kind: str = "image") -> pd.DataFrame:
 
 def _files(folder: Path) -> Iterator[PurePosixPath]:
     """The files below `folder`, relative to it. Hidden files and macOS's extras are left out."""
-    for top in folder.iterdir():
-        for path in top.rglob("*") if top.is_dir() else [top]:
-            parts = path.relative_to(folder).parts
-            if not any(part.startswith((".", "__MACOSX")) for part in parts) and not path.is_dir():
-                yield PurePosixPath(*parts)
+    visited = set[str]()
+    for place, subfolders, names in os.walk(folder, followlinks=True):
+        visited.add(os.path.realpath(place))  # a link may lead back up, and is then not followed
+        subfolders[:] = [
+            name
+            for name in filter(_is_visible, subfolders)
+            if os.path.realpath(Path(place, name)) not in visited
+        ]
+        inside = PurePosixPath(*Path(place).relative_to(folder).parts)
+        yield from (inside / name for name in filter(_is_visible, names))
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith((".", "__MACOSX"))
