@@ -24,7 +24,7 @@ def test_the_command_gives_what_python_does_and_a_next_command_that_works(cli):
     ran = cli(
         "audit items.csv --text text --links links.csv --attributes attributes.csv --out f.csv"
     )
-    findings = labelkin.audit(data.dataset()).findings
+    findings = labelkin.audit(data.dataset()).findings.reset_index(drop=True)
     pd.testing.assert_frame_equal(
         pd.read_csv("f.csv", keep_default_na=False), findings, check_dtype=False
     )
@@ -32,7 +32,6 @@ def test_the_command_gives_what_python_does_and_a_next_command_that_works(cli):
     for part in (
         f"{findings['flagged'].sum()} of 240 labels",
         "'text' as text",
-        "Commonest confusions",
         findings["id"][0],
     ):
         assert part in ran.out
@@ -56,6 +55,8 @@ def test_the_command_gives_what_python_does_and_a_next_command_that_works(cli):
         ("--out a.csv --cleaned a.csv", "another output"),
         ("--out no/folder.csv", "Cannot write"),
         ("--report report.pdf", "must end in .html"),
+        ("--target 5", "such as 0.05"),
+        ("--fail-above nan", "such as 0.05"),
         ("--apply-suggestions", "needs --cleaned"),
     ],
 )
@@ -68,22 +69,27 @@ def test_a_mistake_exits_2_with_one_message_and_leaves_no_file(cli, options, mes
 
 
 def test_a_failed_write_leaves_the_old_file(cli, monkeypatch):
-    def fill_the_disk(frame, file, separator):
+    def fill_the_disk(frame, file, *_, **__):
         file.write(b"half")
         raise OSError(28, "No space left on device")
 
     world(30).save()
-    Path("f.csv").write_text("old")
-    before = set(Path().iterdir())
+    cli("audit items.csv --out f.csv")
+    old, before = Path("f.csv").read_text(), set(Path().iterdir())
     monkeypatch.setattr(writing, "write_delimited", fill_the_disk)
     assert "No space left" in cli("audit items.csv --out f.csv", code=2).err
-    assert (Path("f.csv").read_text(), set(Path().iterdir())) == ("old", before)
+    assert (Path("f.csv").read_text(), set(Path().iterdir())) == (old, before)
 
 
 def test_the_next_command_audits_in_the_same_way(cli):
     world(60).save()
-    options = "--links links.csv --method cnld --beta 0.5 --issues issues.csv"
-    assert f"labelkin audit items.csv {options} --report" in cli(f"audit items.csv {options}").out
+    options = (
+        "--links links.csv --target 0.1 --fail-above 0.5 --method cnld --top 9 --seed 4 "
+        "--spot-checks 30 --out f.csv --show text --issues issues.csv --report r.html "
+        "--cleaned c.csv --apply-suggestions"
+    )
+    said = cli(f"audit items.csv {options} --sheet s.csv", code=3).out
+    assert f"labelkin audit items.csv {options} --reviewed s.csv --sheet s-2.csv" in said
 
 
 def test_users_text_cannot_steer_the_terminal(cli):

@@ -7,9 +7,6 @@ import pandas as pd
 import pytest
 from made_up import audit, world
 
-import labelkin
-from labelkin.cli import main
-
 
 def test_the_largest_family_is_named_with_true_counts():
     data = world(600, noise=0.03)
@@ -27,27 +24,25 @@ def test_the_largest_family_is_named_with_true_counts():
     assert first["examples"] == suspects["id"][:3].tolist()
 
 
-def test_following_the_commands_leads_to_a_stop_and_a_clean_file_without_a_repeat(capsys):
+@pytest.mark.parametrize("options", [[], ["--target", "0.03", "--top", "5"]])
+def test_following_the_commands_leads_to_a_certified_file_without_a_repeat(cli, options):
     data = world(700, noise=0.3).save()
     truth, sheets = pd.Series(data.truth, data.items["id"]), []
-    words = ["audit", "items.csv", "--text", "text", "--links", "links.csv"]
-    for _ in range(12):
-        with pytest.raises(SystemExit) as ended:
-            main(words)
-        assert not ended.value.code
-        said = capsys.readouterr().out
-        if "--sheet" in words:
-            name = words[words.index("--sheet") + 1]
-            sheets.append(sheet := pd.read_excel(name, engine="calamine"))
-            sheet.assign(verdict=truth[sheet["id"]].to_numpy()).to_excel(name, index=False)
+    words = ["audit", "items.csv", *options]
+    for _ in range(14):
+        said = cli("", *words).out
         if "labelkin audit" not in said:
             break
         words = shlex.split(said.splitlines()[-1])[1:]
-    assert "Stop" in said
-    assert len(sheets) > 1
-    assert [sheet["random"].sum() for sheet in sheets] == [100] + [0] * (len(sheets) - 1)
+        if "fill in the verdict column" in " ".join(said.split()):
+            name = words[len(words) - words[::-1].index("--reviewed")]
+            sheets.append(sheet := pd.read_excel(name, engine="calamine"))
+            sheet.assign(verdict=truth[sheet["id"]].to_numpy()).to_excel(name, index=False)
+    assert "Certified: at most" in said
     assert pd.concat(sheets)["id"].is_unique
-    assert (pd.read_csv("cleaned.csv")["label"] != data.truth).sum() < 0.05 * len(data.wrong)
+    assert sum(map(len, sheets)) < 450
+    target = float(words[words.index("--target") + 1])
+    assert (pd.read_csv("cleaned.csv")["label"] != data.truth).mean() <= target <= 0.05
 
 
 def test_the_forecast_holds_and_chosen_reviews_leave_the_rate_alone():
@@ -61,16 +56,3 @@ def test_the_forecast_holds_and_chosen_reviews_leave_the_rate_alone():
     chosen = data.reviews(ids.str[1:].astype(int), random=False)
     after = audit(items, features=data.features, reviewed=[checked, chosen])
     assert after.error_rate == pytest.approx(0.25, abs=0.04)
-
-
-def test_a_project_asks_for_random_checks_and_then_for_suspects():
-    data = world(600, noise=0.2)
-    truth = pd.Series(data.truth, data.items["id"])
-    project = labelkin.Project.create("p.labelkin", data.dataset())
-    first = project.ask(110, review=True)
-    assert first["random"].sum() == 100
-    project.answer(first.assign(verdict=truth[first["id"]].to_numpy()), trusted=True)
-    assert project.status()["error_basis"] == "spot check"
-    second = project.ask(50, review=True)
-    assert not second["random"].any()
-    assert set(second["id"]) <= data.wrong - set(first["id"])

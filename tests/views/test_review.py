@@ -51,6 +51,7 @@ def test_the_round_trip_mends_what_was_reviewed_and_nothing_else(cli, name):
         "score",
         "reason",
         "text",
+        "labelkin_key",
     ]
     assert (sheet["random"].str.lower() == "true").sum() == 60
     assert (sheet["verdict"] == "").all()
@@ -86,7 +87,7 @@ def test_suggestions_are_applied_only_on_request_and_text_stays_verbatim(cli, su
     data.save()
     for flag, fewer in (("", 0), ("--apply-suggestions", 6)):
         cli(f"audit items.csv --cleaned out.{suffix} {flag}")
-        table = labelkin.Dataset(f"out.{suffix}")._sources.items
+        table = labelkin.Dataset(f"out.{suffix}").sources.items
         assert list(table.text("id")) == list(data.items["id"])
         assert (table.text("label") != data.truth).sum() <= 12 - fewer
         changed = table.text("label") != data.items["label"].array
@@ -106,9 +107,17 @@ def test_a_column_of_numbers_stays_one():
 def test_awkward_ids_and_labels_survive_a_sheet(name):
     items = world(len(AWKWARD) * 3, AWKWARD, noise=0).items
     items.loc[: len(AWKWARD) - 1, "id"] = AWKWARD
-    # Reviewed items that are drawn for a spot check come out with their verdicts filled in.
-    audit(items.assign(text="=2+2 " + items["text"]), reviewed=items).to_sheet(name)
-    reviews = labelkin.Dataset(items, reviewed=name)._sources.reviews[0].frame
+    items = items.assign(text="=2+2 " + items["text"])
+    audit(items).to_sheet(name)
+    sheet = read(name).assign(verdict=lambda rows: rows["label"])
+    if name.endswith("csv"):
+        sheet.to_csv(filled := "filled.csv", index=False)
+    else:
+        book = openpyxl.load_workbook(name)
+        for row in book["items"].iter_rows(min_row=2):
+            row[3].value, row[3].data_type = row[1].value, "s"
+        book.save(filled := "filled.xlsx")
+    reviews = labelkin.Dataset(items, reviewed=filled).sources.reviews[0].frame
     assert sorted(zip(reviews["id"], reviews["label"], strict=True)) == sorted(
         zip(items["id"], items["label"], strict=True)
     )
@@ -157,7 +166,7 @@ def test_a_filled_sheet_is_never_written_over_nor_read_without_its_verdict_colum
         cli("audit items.csv --sheet review.csv")
     sheet = read("review.csv").assign(verdict="Theory")
     sheet.to_csv("review.csv", index=False)
-    assert "no empty review sheet" in cli("audit items.csv --sheet review.csv", code=2).err
+    assert "may hold someone's work" in cli("audit items.csv --sheet review.csv", code=2).err
     sheet.rename(columns={"verdict": "mine"}).to_csv("review.csv", index=False)
     assert "no column 'verdict'" in cli("audit items.csv --reviewed review.csv", code=2).err
 
@@ -165,7 +174,7 @@ def test_a_filled_sheet_is_never_written_over_nor_read_without_its_verdict_colum
 def test_a_cleaned_frame_keeps_its_index_takes_a_new_class_and_can_be_audited_again():
     items = world(60, noise=0).items.iloc[::-1]
     items = items.assign(label=items["label"].mask(items.index == 1, items["label"].str.lower()))
-    reviews = pd.DataFrame({"id": ["p0"], "label": ["Robotics"]})
+    reviews = pd.DataFrame({"id": ["p0"], "label": ["new: Robotics"]})
     cleaned = audit(items.astype({"label": "category"}), reviewed=reviews).cleaned()
     assert list(cleaned.loc[[0, 1, 2], "label_change"]) == ["reviewed", "respelt", ""]
     assert cleaned["label"][0] == "Robotics"
@@ -174,7 +183,7 @@ def test_a_cleaned_frame_keeps_its_index_takes_a_new_class_and_can_be_audited_ag
 
 def test_a_column_of_numbers_stays_one_when_a_review_adds_a_class():
     items = pd.DataFrame({"label": [1, 2] * 10, "x": [0.0, 1.0] * 10})
-    data = labelkin.Dataset(items, use="x", reviewed=pd.DataFrame({"id": [0], "label": [3]}))
+    data = labelkin.Dataset(items, use="x", reviewed=pd.DataFrame({"id": [0], "label": ["new: 3"]}))
     assert labelkin.audit(data).cleaned()["label"].tolist() == [3, 2] + [1, 2] * 9
 
 

@@ -1,33 +1,57 @@
 """What an audit found, as the user holds it."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from labelkin.errors import InputError
-from labelkin.findings import selection
-from labelkin.io.outputs import PathLike, check_outputs, replacing
+from labelkin.io.outputs import PathLike, check_outputs
+from labelkin.sampling.certificate import Certificate
 from labelkin.tasks.results import Results
 from labelkin.tasks.task import Task
-from labelkin.views import health, report, review, sheet, summary
+from labelkin.views import certificate, health, report, review, sheet, summary
 from labelkin.views.gain import Gain
 from labelkin.wording import unused_name
 
 
 class Audit:
-    """What `audit` found. Tables are pandas frames, under the user's own ids and labels."""
+    """What `audit` found. Tables are pandas frames, under the user's own ids and labels.
+
+    Examples:
+        >>> import labelkin
+        >>> table = pd.DataFrame({"size": range(60), "label": ["small"] * 30 + ["large"] * 30})
+        >>> verdicts = table.assign(id=table.index)[["id", "label"]]
+        >>> table.loc[3, "label"] = "large"
+        >>> result = labelkin.audit(table, reviewed=verdicts.head(58), target=0.05)
+        >>> result.certificate.met, result.cleaned().loc[3, "label"]
+        (True, 'small')
+    """
 
     def __init__(self, results: Results, task: Task) -> None:
         self._results, self._task, self._data = results, task, task.data
 
-    @property
+    def aimed(self, *, apply_suggestions: bool = False, fail_above: float | None = None) -> "Audit":
+        """The same audit, with its statements made for another use. It is not run again.
+
+        Args:
+            apply_suggestions: Make `certificate` and `cleaned_rate` cover the table that `cleaned`
+                gives with `apply_suggestions`.
+            fail_above: Add a `gate` on the labels as given to `summary`, and plan sheets for it.
+        """
+        return Audit(
+            replace(self._results, applied=apply_suggestions, limit=fail_above), self._task
+        )
+
+    @cached_property
     def findings(self) -> pd.DataFrame:
         """A row per labelled item, most suspect first.
 
-        The columns are `id, label, score, flagged, suggested, confidence, reason, kind`.
+        The columns are `id, label, score, flagged, suggested, confidence, reason, kind`. The index
+        is that of the items, so a column can be assigned to the user's own frame.
         """
-        return self._results.table
+        return self._results.table.set_axis(self._data.index[self._results.findings.order])
 
     def findings_with(self, *columns: str) -> pd.DataFrame:
         """`findings` with the user's own columns, by name or glob; by default, the content.
@@ -40,7 +64,8 @@ class Audit:
         own = self._data.sources.items.frame[list(names)].iloc[self._results.findings.order]
         taken = {*self.findings, *names}
         names = [unused_name(name, taken) if name in self.findings else name for name in names]
-        return self.findings.join(own.set_axis(names, axis="columns").reset_index(drop=True))
+        own = own.set_axis(names, axis="columns").reset_index(drop=True)
+        return self._results.table.join(own).set_axis(self.findings.index)
 
     @cached_property
     def issues(self) -> pd.DataFrame:
@@ -74,18 +99,50 @@ class Audit:
 
     @property
     def error_rate(self) -> float:
-        """The estimated share of wrong labels. `error_basis` says how to read it."""
+        """The estimated share of wrong labels, as given. `error_basis` says how to read it."""
         return float(self._results.overall.rate[0])
 
     @property
     def error_interval(self) -> tuple[float, float] | None:
-        """A 90% interval for `error_rate`, unless that is only a share of flags."""
-        return summary.interval(self._results)
+        """A 90% interval for `error_rate`. Without spot checks there is none."""
+        return certificate.interval(self._results.overall)
 
     @property
     def error_basis(self) -> str:
-        """What the rates rest on: a "spot check", a "lower bound" without one, or "flags"."""
+        """What the rates rest on: a "spot check", only the "evidence", or a method's "flags"."""
         return self._results.overall.basis
+
+    @property
+    def cleaned_rate(self) -> float | None:
+        """The estimated share of wrong labels in the cleaned table, if there are spot checks."""
+        return None if self.cleaned_interval is None else float(self._results.cleaned_rate.rate[0])
+
+    @property
+    def cleaned_interval(self) -> tuple[float, float] | None:
+        """A 90% interval for `cleaned_rate`."""
+        return certificate.interval(self._results.cleaned_rate)
+
+    @property
+    def certificate(self) -> Certificate | None:
+        """Whether the `target` is `met`, the bound `high` so far, and the `reviews_left`.
+
+        It covers `cleaned()`. To cover the suggestions too, see `aimed`. Without a target, None.
+        """
+        return self._results.progress.certificate
+
+    @property
+    def record(self) -> pd.DataFrame:
+        """A row per review, with all that it takes to redo the certificate's sum."""
+        return self._results.record()
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        """A row per class: `label, given, share, low, high`.
+
+        `given` is the share of the labelled items that have this label, and `share` of those that
+        truly are of this class. Its 90% interval takes spot checks.
+        """
+        return self._results.shares
 
     @property
     def classes(self) -> pd.DataFrame:
@@ -99,9 +156,12 @@ class Audit:
 
     @property
     def annotators(self) -> pd.DataFrame:
-        """A row per annotator: `annotator, labels, error_rate, low, high, mistaken, taken_for`.
+        """A row per annotator or opinion, the least reliable first.
 
-        The last two are their commonest confusion: a true class, and the label that they give it.
+        The columns are `annotator, labels, error_rate, low, high, mistaken, taken_for,
+        disagreement`. The error rate and its 90% interval take spot checks. `disagreement` is how
+        often they differ from the audit's likeliest class. Their commonest confusion is to take
+        the true class `mistaken` for `taken_for`.
         """
         return self._results.annotators
 
@@ -118,40 +178,36 @@ class Audit:
         """The audit in brief, as values that JSON can hold. The command's `--json` prints it."""
         return summary.summarise(self._results)
 
-    def to_html(self, path: PathLike) -> None:
-        """Write the report: one page that needs no other file and no network."""
-        self._write_report(path, None)
+    def to_html(self, path: PathLike, *, command: str | None = None) -> None:
+        """Write the report: one page that needs no other file and no network.
 
-    def _write_report(self, path: PathLike, command: str | None) -> None:
-        check_outputs([(path, report.SUFFIXES)], self._data.paths)
-        page = report.render(self._results, command=command)
-        with replacing(path, self._data.paths) as draft:
-            draft.write_text(page, encoding="utf-8")
+        `command` is a shell command for the page to show as the next step.
+        """
+        report.write(self._results, path, self._data.paths, command)
 
     def to_sheet(
-        self,
-        path: PathLike,
-        *,
-        suspects: int | None = None,
-        spot_checks: int = selection.SPOT_CHECKS,
-    ) -> None:
+        self, path: PathLike, *, suspects: int | None = None, spot_checks: int | None = None
+    ) -> int:
         """Write a review sheet, to fill in and pass back as `reviewed`.
 
         Args:
             path: An `.xlsx` or `.csv` file; or `.json` for Label Studio tasks, whose labelling
                 configuration goes beside it as `.xml`.
-            suspects: How many of the top suspects. By default those worth a review, up to 200.
+            suspects: How many of the top suspects. By default what the target needs, or else
+                those worth a review, up to 200.
             spot_checks: Mix in random items until there are this many, with those already
-                reviewed. They make the error rate trustworthy.
+                reviewed. By default 100. A target gets at least what it needs.
+
+        Returns:
+            The number of rows.
         """
-        if spot_checks < 0 or (suspects or 0) < 0:
+        if (spot_checks or 0) < 0 or (suspects or 0) < 0:
             raise InputError("A sheet cannot hold fewer than 0 suspects or spot checks.")
-        review.check_target(path, self._data.paths)
-        check_outputs([(path, self._task.sheet_suffixes)], [])
-        units = self._results.units
-        judged = units.labels, units.detection, units.findings
-        chosen = selection.next_round(*judged, self._results.seed, suspects, spot_checks)
-        sheet.write_sheet(review.review_sheet(self._results, *chosen), path)
+        check_outputs([(path, self._task.sheet_suffixes)], self._data.paths)
+        chosen = self._results.progress.next_reviews(suspects, spot_checks)
+        rows = review.review_sheet(self._results, chosen.items, chosen.random, chosen.draw)
+        sheet.write_sheet(rows, path, self._data.paths)
+        return len(chosen.items)
 
     def cleaned(self, *, apply_suggestions: bool = False) -> Any:
         """The user's table, with all its rows and columns, and the reviews applied.
@@ -166,16 +222,30 @@ class Audit:
         labels as an array. Any other table comes back as a pandas frame, and so does any input
         with several labels an item or with entities.
         """
+        self._note_cover(apply_suggestions)
         table = self._results.units.cleaned(apply_suggestions)
         return self._data.as_given(table, self._data.sources.roles.label or "label")
 
     def to_cleaned(self, path: PathLike, *, apply_suggestions: bool = False) -> int:
         """Write `cleaned` as a table, or a CoNLL file as one. Gives the number of changes."""
         check_outputs([(path, self._task.cleaned_suffixes)], self._data.paths)
+        self._note_cover(apply_suggestions)
         return self._results.units.write_cleaned(path, apply_suggestions, self._data.paths)
 
+    def _note_cover(self, apply_suggestions: bool) -> None:
+        results = self._results
+        stated = results.target is not None or results.overall.basis == "spot check"
+        if stated and apply_suggestions and not results.applied and results.units.repaired.any():
+            self._task.notes.add(
+                "The certificate and the cleaned rate do not cover the suggestions in this table. "
+                "Those of .aimed(apply_suggestions=True) do."
+            )
+
     def _repr_html_(self) -> str:
-        return report.framed(self._results)
+        return report.framed(self._results, self._data.paths)
 
     def __repr__(self) -> str:
-        return f"<labelkin.Audit: {' '.join(summary.headline(self._results))}>"
+        sentences = summary.headline(self._results)
+        if self.certificate is not None:
+            sentences.append(certificate.certificate_text(self._results, self.certificate))
+        return f"<labelkin.Audit: {' '.join(sentences)}>"

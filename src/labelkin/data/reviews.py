@@ -1,58 +1,227 @@
-"""An expert's verdicts on labels, from a filled sheet or a list."""
+"""A reviewer's verdicts on labels, from a filled sheet or a list, placed on today's rows."""
 
-from collections.abc import Callable
-from dataclasses import replace
+import itertools
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from labelkin.arrays import Mask
+from labelkin.arrays import Ints, Mask
+from labelkin.data import keys
 from labelkin.data.classes import NO_CLASS_FITS, Classes, label_text
 from labelkin.data.encoded import NONE, Labels
-from labelkin.data.ids import id_text, places_of
-from labelkin.errors import Notes
+from labelkin.data.ids import id_text, places_of, positions
+from labelkin.data.keys import Identities
+from labelkin.data.sources import Sources
+from labelkin.data.verdicts import known_classes
+from labelkin.errors import InputError, Notes
+from labelkin.io import cells
 from labelkin.io.escaping import unescape
-from labelkin.io.formats import labelstudio
+from labelkin.io.formats.corpus import Corpus
+from labelkin.io.lists import JOIN, entries
 from labelkin.io.reading import TableLike, read_table
 from labelkin.io.table import Table
 
 Reader = Callable[[Table, str], pd.Series]  # of a column of labels
 
+_MOVED = (
+    "Give the table as it was when the sheet was written. Or, if you are sure that these ids still "
+    "name the same items, keep only the sheet's columns id and verdict."
+)
+
+
+@dataclass(frozen=True)
+class Reviews(Table):
+    """The rows of a file that have a verdict, as `id, label, random`.
+
+    Attributes:
+        rows: Every row, filled or not: its `id`, `random`, the label that it `judged` (blank if the
+            file does not say), whether it is `filled`, and the parts of its key.
+        written: The file as it was read.
+    """
+
+    rows: pd.DataFrame = field(default_factory=pd.DataFrame)
+    written: Table | None = None
+
 
 def read_reviews(
     source: TableLike, id_column: str | None, notes: Notes, read: Reader = label_text
-) -> Table:
-    """A table of `id, label, random`, from a list of verified labels or a filled review sheet."""
+) -> Reviews:
+    """Read a list of verified labels, or a filled review sheet."""
     table = read_table(source, "reviewed", ["verdict", "label"], notes)
-    table = labelstudio.annotations(table) or table
     fix = "Reviews have the columns id,label[,random], or are a filled review sheet."
-    verdict = table.find("verdict")
-    ids = id_text(table, id_column, fix)
-    labels = read(table, answer_column(table, fix))
-    if verdict and table.separator:
-        ids, labels = unescape(ids), unescape(labels)
-    marks = table.find("random")
+    ids, labels = id_text(table, id_column, fix), read(table, answer_column(table, fix))
+    is_sheet, given = table.find("verdict") is not None, table.find("label")
+    judged = table.text(given) if is_sheet and given else pd.Series("", ids.index, cells.TEXT)
+    if is_sheet and table.separator:
+        ids, labels, judged = unescape(ids), unescape(labels), unescape(judged)
+    marks, key = table.find("random"), keys.read(table, ids)
     random = table.flags(marks) if marks else np.zeros(len(table), bool)
+    if (key["content"] != "").any():  # then only a key can say that a row was drawn
+        random = key["place"].to_numpy() > 0
     filled = (labels != "").to_numpy(bool)
     if not filled.any():
         notes.add(f"{table.name} holds no verdicts.")
-    if (random & filled).any() and (random & ~filled)[: np.flatnonzero(filled)[-1]].any():
-        notes.add(
-            f"{table.name}: some spot checks were passed over. If those were the hard ones, "
-            "the error rate comes out too low."
-        )
-    return table.holding(id=ids, label=labels, random=random).only(filled)
+    rows = key.assign(id=ids, random=random, judged=judged, filled=filled)
+    verdicts = pd.DataFrame({"id": ids, "label": labels, "random": random})[filled]
+    return Reviews(table.name, verdicts, rows=rows, written=table)
 
 
 def answer_column(table: Table, fix: str) -> str:
     """In a review sheet, `label` is what is on trial, and must never pass for the verdict."""
-    if table.find("suggested") and table.find("reason"):
+    if table.find(keys.COLUMN) or (table.find("suggested") and table.find("reason")):
         return table.require("verdict", "A review sheet needs that column, under that name.")
     return table.find("verdict") or table.require("label", fix)
 
 
+def sets_aside(verdicts: pd.Series) -> Mask:
+    return (verdicts.str.lower() == NO_CLASS_FITS).to_numpy(bool)
+
+
+def checked(sources: Sources, multi_label: bool, notes: Notes) -> Sources:
+    """The same, with every verdict on the row that it judged, and naming a known class."""
+    if not sources.reviews:
+        return sources
+    items, label = sources.items, sources.roles.label
+    own = [name for name in (label, *_marks(sources, "before")) if name]
+    columns = [(items, name) for name in own] + [(sources.votes, "label")] * bool(sources.votes)
+    read: Reader = entries if multi_label else Table.text
+    classes = [name for table, column in columns if table for name in read(table, column).unique()]
+    classes += sources.class_names().values()
+    classes += sources.probs.columns[1:] if sources.probs else []
+    classes = [name for name in classes if name]
+
+    reviews, labels = [], items.text(label) if label else None
+    for table in followed(sources.reviews, identities(sources), labels, notes):
+        if multi_label:
+            listed = entries(table, "label", set(classes)).replace(sources.class_names())
+            each = Table(
+                table.name, listed.set_axis(table.frame.index[listed.index]).to_frame("it")
+            )
+            names = known_classes(each, "it", classes, notes)
+            verdicts = names.groupby(level=0).agg(JOIN.join).reindex(table.frame.index).fillna("")
+        else:
+            names = verdicts = known_classes(table, "label", classes, notes)
+        classes += [name for name in names.unique() if name != NO_CLASS_FITS]
+        reviews.append(replace(table, frame=table.frame.assign(label=verdicts.astype(cells.TEXT))))
+    return replace(sources, reviews=reviews)
+
+
+def identities(sources: Sources) -> Identities:
+    """The content of the items: the columns that the sheets so far had for it, if there are any."""
+    items, roles = sources.items, sources.roles
+    others = {*roles.named(), *_marks(sources, "before"), *_marks(sources, "change")}
+    spare = [name for name in items.columns if name not in others]
+    named = [*roles.text, *roles.use, *filter(None, [roles.image])]
+    brought = sources.features is not None or sources.probs is not None
+    usual = named or ([] if brought and roles.id else spare)
+    # The options may have changed since a sheet was written, or a column may have been added.
+    choices = [usual, spare, *([one] for one in spare)]
+    choices += [[name for name in spare if name != one] for one in spare[-50:]]
+    signatures = set[str]()
+    for table in sources.reviews:
+        if isinstance(table, Reviews) and table.written is not None:
+            choices.append([name for name in spare if name in table.written.columns])
+            signatures.update(table.rows["columns"])
+
+    def of(columns: list[str]) -> Identities:
+        features = None if columns or roles.id else sources.features
+        return Identities(items, sources.ids, columns, roles.id is None, features)
+
+    return next((one for one in map(of, choices) if one.signature in signatures), of(usual))
+
+
+def sentence_identities(corpus: Corpus) -> Identities:
+    """A sentence's id, such as 12:1-30, says where it stands and how many words it has."""
+    words, starts = corpus.words.tolist(), corpus.starts.tolist()
+    spans = list(itertools.pairwise(starts))
+    ids = [f"{number}:1-{end - start}" for number, (start, end) in enumerate(spans, 1)]
+    text = pd.array([" ".join(words[start:end]) for start, end in spans], cells.TEXT)
+    table = Table(corpus.name, pd.DataFrame({"sentence": text}))
+    return Identities(table, pd.Series(ids, dtype=cells.TEXT), ["sentence"], positional=True)
+
+
+def followed(
+    tables: Iterable[Table], today: Identities, labels: pd.Series | None, notes: Notes
+) -> list[Table]:
+    """The reviews under the ids that their items have today. One that cannot be placed is refused.
+
+    `labels` tell apart the copies of one content.
+    """
+    placed: list[Table] = []
+    for table in tables:
+        assert isinstance(table, Reviews)
+        rows, keyed = table.rows, (table.rows["content"] != "").to_numpy(bool)
+        if not keyed.any() and today.positional:
+            _check_shown_content(table, today)
+        if (rows["columns"][keyed] != today.signature).any():
+            problem = f"{table.name} was written for other columns than {today.table.name} has now"
+            if today.positional:
+                raise InputError(f"{problem}, and the table has no ids. {_MOVED}")
+            notes.add(f"{problem}, so its verdicts were placed by their ids alone.")
+        elif keyed.any():
+            ids = rows["id"].copy()
+            ids[keyed] = _ids_today(Table(table.name, rows[keyed]), today, labels).array
+            table = replace(table, frame=table.frame.assign(id=ids), rows=rows.assign(id=ids))
+        placed.append(table)
+    return placed
+
+
+def _ids_today(keyed: Table, today: Identities, labels: pd.Series | None) -> pd.Series:
+    rows = keyed.frame
+    places = positions(rows["id"], today.ids)
+    same = today.contents_of(places).to_numpy() == rows["content"].to_numpy()
+    if (same & (places != NONE)).all():
+        return rows["id"]
+    if not today.positional:
+        changed = ~same & (places != NONE) & rows["filled"].to_numpy(bool)
+        keyed.check(changed, "id", f"has other content than the reviewer saw. {_MOVED}")
+        return rows["id"]
+    # Copies of one content have one true class, so any will do. The label is matched if it can be.
+    text = today.contents.reset_index(drop=True)
+    distinct = rows.drop_duplicates("id")
+    found = _pair_off(distinct["content"], text)
+    if labels is not None:
+        exact = _pair_off(distinct["content"] + distinct["judged"], text + labels.array)
+        found = np.where(exact != NONE, exact, found)
+    places = found[positions(rows["id"], distinct["id"])]
+    gone = (places == NONE) & rows["filled"].to_numpy(bool)
+    keyed.check(gone, "id", f"is a row that {today.table.name} no longer has. {_MOVED}")
+    return today.ids.take(places).where(places != NONE, "")
+
+
+def _pair_off(wanted: pd.Series, known: pd.Series) -> Ints:
+    """The place in `known` of each text's first copy, of its second for the next, and so on."""
+
+    def numbered(text: pd.Series) -> pd.Series:
+        return text + "\t" + text.groupby(text).cumcount().astype(cells.TEXT)
+
+    return positions(numbered(wanted), numbered(known))
+
+
+def _check_shown_content(table: Reviews, today: Identities) -> None:
+    """A sheet without keys shows its items' content, by which moved rows can be noticed."""
+    assert table.written is not None
+    shown, places = table.written, positions(table.rows["id"], today.ids)
+    rows, differ = np.flatnonzero(places != NONE), []
+    for name in [name for name in today.columns if name in shown.columns]:
+        then = Identities(shown, table.rows["id"], [name], True).contents_of(rows)
+        differ.append(then != replace(today, columns=[name]).contents_of(places[rows]))
+    # A spreadsheet may spoil a few cells, or a whole column of dates, but not a fifth of them all.
+    if differ and np.mean(differ) > 0.2 and np.mean(differ, axis=1).min() > 0.05:
+        raise InputError(
+            f"{table.name} shows other items than {today.table.name} has in those rows, and the "
+            f"table has no ids. Was it sorted since? {_MOVED}"
+        )
+
+
 def with_reviews(labels: Labels, tables: list[Table], ids: pd.Series, classes: Classes) -> Labels:
-    """Apply the verdicts. Of two files that rule on one item, the later wins."""
+    """Apply the verdicts. Of two files that rule on one item, the later wins.
+
+    A sheet that judged other labels still gives true classes, but is no random sample of these.
+    """
     verified, reviewed = labels.verified.copy(), labels.reviewed.copy()
     random, set_aside = labels.random.copy(), labels.set_aside.copy()
     for table in tables:
@@ -61,9 +230,32 @@ def with_reviews(labels: Labels, tables: list[Table], ids: pd.Series, classes: C
         codes = np.where(aside, NONE, classes.codes(table.frame["label"]))
         verified[item], reviewed[item], set_aside[item] = codes, True, aside
         table.check(verified[item] != codes, "id", "has two different verdicts. Keep one.")
+        if isinstance(table, Reviews):
+            judged = table.rows["judged"][table.frame.index]
+            if ((judged != "") & (classes.codes(judged) != labels.given[item])).any():
+                continue
         random[item[table.frame["random"].to_numpy(bool)]] = True
     return replace(labels, verified=verified, reviewed=reviewed, random=random, set_aside=set_aside)
 
 
-def sets_aside(verdicts: pd.Series) -> Mask:
-    return (verdicts.str.lower() == NO_CLASS_FITS).to_numpy(bool)
+def trusted_rows(sources: Sources) -> Mask:
+    """The rows that the user trusts, and those that a reviewer corrected in an earlier cleaning."""
+    trusted, corrected = sources.roles.trusted, corrected_rows(sources)
+    return corrected | sources.items.flags(trusted) if trusted else corrected
+
+
+def corrected_rows(sources: Sources) -> Mask:
+    """The rows of a cleaned table whose label is a reviewer's, unless the old one was put back."""
+    items, label = sources.items, sources.roles.label
+    corrected = np.zeros(len(items), bool)
+    for change in _marks(sources, "change"):
+        if label and (before := items.find(re.sub(r"change(_*)$", r"before\1", change))):
+            marked = (items.text(change) == "reviewed") & (items.text(before) != items.text(label))
+            corrected |= marked.to_numpy(bool)
+    return corrected
+
+
+def _marks(sources: Sources, kind: str) -> list[str]:
+    """The columns `label_before` or `label_change`, of which each cleaning adds one."""
+    name = f"{sources.roles.label or 'label'}_{kind}"
+    return [column for column in sources.items.columns if column.rstrip("_") == name]

@@ -1,29 +1,29 @@
-"""How many labels are wrong, and how sure that is. Every rate is a mean of the scores."""
+"""How many labels are wrong, and how sure that is. Only spot checks give an interval."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from labelkin.arrays import TINY, Floats, Ints, Mask, one_hot
+from labelkin.arrays import Floats, Ints, Sparse
 from labelkin.data.encoded import NONE, Labels
 from labelkin.detect.detection import Detection
-from labelkin.findings.ranking import Findings
+from labelkin.sampling.draws import Sample
+from labelkin.sampling.means import LEVEL, means
 
-Z = 1.645  # a 90% interval
-FEWEST_SPOT_CHECKS = 20
+FEWEST_SPOT_CHECKS = 20  # with fewer, the approximations behind an interval are too rough
 UNEVEN = 1.95  # Kolmogorov's statistic, which a fair sample exceeds one time in a thousand
 
-Basis = Literal["spot check", "lower bound", "flags"]
+Basis = Literal["spot check", "evidence", "flags"]
 
 
 @dataclass(frozen=True)
 class Rates:
-    """The share of wrong labels in each of some groups of items, with a 90% interval.
+    """A share of the `labels` in each of some groups, and its 90% interval.
 
-    `basis` says what they rest on. A "spot check" measures the rate. As a "lower bound", the rate
-    misses most consistent mistakes: the interval runs from what the likelihood proves to a wide
-    allowance for them. A method without probabilities gives the share of "flags" and no interval.
+    `basis` says what they rest on. A "spot check" measures the share. The "evidence" only points at
+    it, since mistakes that are made consistently look like the truth. A method that has no
+    probabilities gives the share of "flags". Without a spot check, the interval's ends are NaN.
     """
 
     labels: Ints
@@ -33,64 +33,65 @@ class Rates:
     basis: Basis
 
 
-def is_fair_sample(labels: Labels) -> bool:
-    """Whether the spot checks are spread over all the rows, as a draw from today's items would be.
+def is_measured(sample: Sample) -> bool:
+    """Whether enough labels were checked at random for an interval, or all were reviewed."""
+    return sample.spot_checks >= FEWEST_SPOT_CHECKS or not (sample.open | sample.unproven).any()
 
-    Items added since lie at the end, where no check fell. The test needs no record of the adding.
+
+def measured(
+    sample: Sample,
+    predicted: Sparse,
+    observed: Sparse,
+    members: Sparse | None,
+    level: float = LEVEL,
+) -> Rates:
+    """The means of `sampling.means.means`, as rates that rest on a spot check."""
+    found = means(sample, predicted, observed, members, level)
+    return Rates(found.size.round().astype(int), found.mean, found.low, found.high, "spot check")
+
+
+def unmeasured(totals: Floats, sizes: Floats, detection: Detection) -> Rates:
+    """The detector's own `totals` in groups of these `sizes`."""
+    nothing = np.full(len(sizes), np.nan)
+    basis: Basis = "flags" if detection.chances is None else "evidence"
+    return Rates(sizes.round().astype(int), totals / np.maximum(sizes, 1), nothing, nothing, basis)
+
+
+def held_out_classes(labels: Labels, detection: Detection, classes: int) -> Sparse:
+    """Items by classes: the chance that each is the true one, judged without the item's verdict.
+
+    A detector that has no such chances is taken to believe every label.
     """
-    checked = labels.random[labels.given != NONE]
-    if not checked.any():
-        return True
-    gaps = checked.cumsum() / checked.sum() - np.arange(1, len(checked) + 1) / len(checked)
-    return bool(np.abs(gaps).max() * checked.sum() ** 0.5 < UNEVEN)
+    if detection.held_out is None:
+        candidates, chances = labels.given[:, None].clip(0), (labels.given != NONE)[:, None]
+    else:
+        candidates, chances = detection.candidates, detection.held_out
+    starts = np.arange(len(chances) + 1) * chances.shape[1]
+    cells = chances.ravel().astype(float), candidates.ravel().astype(np.int32), starts
+    return Sparse(cells, shape=(len(chances), classes))
+
+
+def held_out_scores(labels: Labels, detection: Detection) -> Floats:
+    """The chance that each label is wrong, judged without its verdict; 0 if there is none."""
+    if detection.held_out is None:
+        return np.zeros(len(labels.given))
+    own = detection.candidates == labels.given[:, None]
+    return np.asarray(1 - (detection.held_out * own).sum(axis=1), float).clip(0, 1)
+
+
+def is_evenly_spread(drawn: Ints, pool: Ints) -> bool:
+    """Whether the rows `drawn` are spread over the rising rows of the `pool`, as a fair draw is.
+
+    Items that were added after a draw lie at the end of the table, where no spot check fell.
+    """
+    places = np.sort(np.searchsorted(pool, drawn)) / max(len(pool), 1)
+    gaps = places - (np.arange(len(drawn)) + 0.5) / max(len(drawn), 1)
+    return bool(np.abs(gaps).max(initial=0) * len(drawn) ** 0.5 < UNEVEN)
 
 
 def has_spot_check(labels: Labels) -> bool:
-    enough = (labels.random & (labels.given != NONE)).sum() >= FEWEST_SPOT_CHECKS
-    return bool(enough) and is_fair_sample(labels)
+    return bool((labels.random & (labels.given != NONE)).sum() >= FEWEST_SPOT_CHECKS)
 
 
-def error_rates(
-    labels: Labels, detection: Detection, findings: Findings, group: Ints, groups: int
-) -> Rates:
-    """Rates over the labelled items of each `group`."""
-    labelled = labels.given != NONE
-    members = one_hot(np.where(labelled, group, NONE), groups).T.astype(float)
-    size = members.sum(axis=1)
-
-    def share(values: Floats | Mask) -> Floats:
-        shares: Floats = members @ values / np.maximum(size, 1)
-        return shares
-
-    open_, known, rate = labels.unverified, share(labels.overruled), share(findings.score)
-    most = known + share(open_)
-    basis: Basis
-    if has_spot_check(labels):
-        basis, checked = "spot check", labels.random & labelled
-        tried, wrong = members @ checked, members @ (checked & labels.overruled)
-        low, high = wilson(wrong, tried, size)
-        if detection.least is None:
-            rate = np.clip(wrong / np.maximum(tried, 1), known, most)
-    elif detection.least is not None and detection.most is not None:
-        basis, least = "lower bound", open_ * detection.least
-        low = known + share(least) - Z * np.sqrt(share(least * (1 - least)) / np.maximum(size, 1))
-        # The evidence has learnt the consistent mistakes, and vouches for them. No data says how
-        # many they are: this allows for as large a share of the rest as it doubts of the whole.
-        doubted = share(open_ * detection.most)
-        high = known + doubted * (2 - doubted / np.maximum(share(open_), TINY))
-    else:
-        nothing = np.full(groups, np.nan)
-        return Rates(size.astype(int), share(findings.flagged), nothing, nothing, "flags")
-    low, high = np.minimum(np.maximum(low, known), rate), np.maximum(np.minimum(high, most), rate)
-    return Rates(size.astype(int), rate, low, high, basis)
-
-
-def wilson(
-    wrong: Floats | Ints, tried: Floats | Ints, population: Floats | float = 1e12, z: float = Z
-) -> tuple[Floats, Floats]:
-    """Wilson's interval for a sample drawn without replacement."""
-    unseen = np.maximum(population - tried, 0) / np.maximum(population - 1, 1)
-    width = z**2 * unseen / np.maximum(tried, TINY)
-    share = wrong / np.maximum(tried, 1)
-    centre, half = share + width / 2, np.sqrt(width * share * (1 - share) + width**2 / 4)
-    return (centre - half) / (1 + width), (centre + half) / (1 + width)
+def is_fair_sample(labels: Labels) -> bool:
+    return is_evenly_spread(np.flatnonzero(labels.random), np.flatnonzero(labels.given != NONE))

@@ -41,7 +41,7 @@ def suspects(labels: Labels, detection: Detection, findings: Findings) -> Ints:
     makes the next of that pair worth a little less.
     """
     ranked = findings.order[labels.unverified[findings.order]]
-    if detection.least is None:
+    if detection.chances is None:
         return ranked
     first, second = detection.candidates[:, :2].T.astype(int)
     kind = labels.given * (detection.candidates.max() + 1.0) + np.where(
@@ -64,7 +64,7 @@ def number_worth_reviewing(labels: Labels, detection: Detection, findings: Findi
 
 def _worthy(labels: Labels, detection: Detection, findings: Findings) -> Mask:
     """The flagged labels; and once a spot check vouches for the scores, any that may pay."""
-    calibrated = detection.least is not None and has_spot_check(labels)
+    calibrated = detection.chances is not None and has_spot_check(labels)
     worthy = findings.flagged | (calibrated & (findings.score >= WORTH_A_REVIEW))
     return np.asarray(labels.unverified & worthy)
 

@@ -16,7 +16,7 @@ sequences for sampling without replacement", with the weighted draws of Shekhar 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp, ndtri
+from scipy.special import ndtri
 
 from labelkin.arrays import TINY, Floats, Ints, chunks
 from labelkin.sampling.draws import Outcomes, Sample
@@ -90,7 +90,7 @@ def wealth_against(sample: Sample, errors: int, more: bool) -> float:
 
 
 def _sum(logs: Floats) -> Floats:
-    sums: Floats = np.exp(np.minimum(logsumexp(logs, axis=0), 0)) if logs.size else logs[0]
+    sums: Floats = np.exp(np.minimum(logs, 0)).sum(axis=0)
     return sums
 
 
@@ -115,11 +115,10 @@ def _growth(seen: Outcomes, turns: slice, errors: Ints, gaps: Floats) -> Floats:
     """
     mean, variance, edge = _odds(seen, turns, errors)
     slope, least, most = 1 / (variance * seen.total[turns, None]), -1 / mean, 1 / (1 - mean)
-    logs = np.empty((len(gaps), len(errors)))
-    for place, gap in enumerate(gaps):
-        stake = np.clip(-np.sign(gap) * np.ceil(abs(gap) * errors) * slope, least, most)
-        with np.errstate(divide="ignore"):
-            logs[place] = np.log(np.maximum(1 + stake * edge, 0)).sum(axis=0)
+    fewer = -np.sign(gaps)[:, None] * np.ceil(np.abs(gaps)[:, None] * errors)
+    stake = np.minimum(np.maximum(fewer[:, None] * slope, least), most)
+    with np.errstate(divide="ignore"):
+        logs: Floats = np.log(np.maximum(1 + stake * edge, 0)).sum(axis=1)
     return logs
 
 
@@ -136,7 +135,7 @@ def _towards_horizon(wealth: Floats, seen: Outcomes, turns: slice, errors: Ints)
     unseen = np.maximum(1 - (remaining - 1) / np.maximum(seen.left[turns], 1), 0.1)
     spread = np.sqrt(2 * np.pi * variance * (remaining * unseen)[:, None])
     for turn, left in enumerate(remaining):
-        now, p = np.clip(wealth, TINY, 1), mean[turn]
+        now, p = np.minimum(wealth + TINY, 1), mean[turn]
         stake = np.exp(-(ndtri(now) ** 2) / 2) / (now * spread[turn])
         # Near the end the approximation fails. A run of right labels must still get there.
         steady, all_in = (now ** (-1 / left) - 1) / p, 1 / (1 - p)

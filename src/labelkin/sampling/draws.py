@@ -129,7 +129,7 @@ class Sample:
         return np.concatenate([np.zeros(0, int), *skipped])
 
     def outcomes(self, skipped: bool) -> Iterator["Outcomes"]:
-        """What each draw found, if the labels that were passed over are wrong (`skipped`) or not."""
+        """What each draw found. `skipped` says whether passed-over labels count as wrong."""
         for draw in self.made:
             pool = self.pool(draw.round)
             wrong = np.where(self.answered(draw.items), self.wrong[draw.items], skipped)

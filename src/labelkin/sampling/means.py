@@ -17,6 +17,7 @@ from labelkin.arrays import TINY, Floats, Ints, Mask, Sparse
 from labelkin.sampling.draws import LOST, NEVER, Sample
 
 LEVEL = 0.9
+Z = float(ndtri((1 + LEVEL) / 2))
 
 
 @dataclass(frozen=True)

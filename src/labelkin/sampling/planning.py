@@ -17,6 +17,7 @@ from labelkin.arrays import TINY, Floats, Ints
 from labelkin.sampling.betting import against_more
 from labelkin.sampling.certificate import allowance, most_left
 from labelkin.sampling.draws import Sample
+from labelkin.sampling.means import Means, Z
 
 FIRST_SHEET = 50  # spot checks, and as many suspects: they tell the rate to within a third or so
 FIRST_HORIZON = 6  # times those spot checks at least, since later ones prove more
@@ -26,7 +27,7 @@ MINOR = 0.08  # of all the reviews. Fewer suspects than this are not worth a she
 GROWTH = 1.5  # a sheet of suspects may be this many times the reviews that the scores learnt from
 PART = 0.4  # of a long run of suspects or spot checks, after which it pays to plan again
 LONG_RUN = 150  # spot checks
-PRIOR_ERRORS = 4  # the scores' own estimate counts as much as spot checks that found this many
+DOUBT = 0.3  # of the scores' own estimate of the errors left, as a share of it
 LIGHTEST = 0.5  # of the mean weight. Errors that hide among the lightest cost twice the spot checks
 HEAVIEST = 6  # times the lightest
 SURPRISES = ndtri((np.arange(9) + 0.5) / 9)  # equally likely outcomes, in standard deviations
@@ -51,28 +52,34 @@ class Planner:
 
     Args:
         sample: The reviews and the draws so far.
-        scores: The chance that each label is wrong, judged without its own verdict.
+        scores: The chance that each open label is wrong.
         order: The open labels, in the order in which they would be reviewed as suspects.
+        rate: What the spot checks say of the share of wrong labels, as they were given.
     """
 
-    def __init__(self, sample: Sample, scores: Floats, order: Ints) -> None:
-        self.sample, self.scores, self.order, self.left = sample, scores, order, len(order)
+    def __init__(self, sample: Sample, scores: Floats, order: Ints, rate: Means) -> None:
+        self.sample, self.scores, self.order, self.rate = sample, scores, order, rate
+        self.left = len(order)
         self.wealth = against_more(sample)
         self.most_left = most_left(sample, self.wealth.most)
 
     @cached_property
     def _errors(self) -> tuple[float, float]:
-        """The errors left and their variance: the scores' sum, scaled to fit the spot checks.
+        """The errors left, and the variance of that guess.
 
-        Spot checks that score above every open label are unlike what is left, and are not used.
+        The spot checks and the scores' sum each give a guess, and are weighed by their precision.
         """
-        sample, scores = self.sample, self.scores[self.order]
-        drawn = np.concatenate([self.order[:0], *(draw.items for draw in sample.made)])
-        drawn = drawn[sample.answered(drawn) & (self.scores[drawn] <= scores.max())]
-        wrong = sample.wrong[drawn].sum() + PRIOR_ERRORS
-        errors = scores.sum() * wrong / (self.scores[drawn].sum() + PRIOR_ERRORS)
+        sample, size = self.sample, self.sample.labelled.sum()
+        modelled = max(float(self.scores[self.order].sum()), 1)
+        errors, variance = modelled, (DOUBT * modelled) ** 2
+        if sample.spot_checks:
+            seen = self.rate.mean[0] * size - sample.found
+            noise = ((self.rate.high[0] - self.rate.low[0]) * size / (2 * Z)) ** 2
+            variance = (DOUBT * max(modelled, seen)) ** 2
+            trust = variance / (variance + noise)
+            errors, variance = modelled + trust * (seen - modelled), trust * noise
         errors = max(min(errors, 0.9 * self.left, self.wealth.most - sample.found), 0.1)
-        return float(errors), float(errors**2 * (1 - errors / self.left) / wrong)
+        return float(errors), float(variance)
 
     @cached_property
     def chances(self) -> Floats:
@@ -102,13 +109,16 @@ class Planner:
         suspects, reviews = max(sheet.suspects, unproven), sheet.reviews_left + unproven
         return Plan(suspects, sheet.spot_checks, reviews, sheet.horizon, sheet.weights)
 
-    def reach(self, target: float, reviews: Floats) -> Floats:
-        """The lowest share of wrong labels that each number of further reviews should prove."""
+    def reach(self, target: float, reviews: Ints, whole: int) -> Floats:
+        """The share of wrong labels that each number of further reviews should prove.
+
+        `whole` reviews are expected to prove the target itself.
+        """
         size, unproven = self.sample.cleaned_size, int(self.sample.unproven.sum())
         start, end = allowance(target, size), self.most_left - unproven
         bounds = np.unique(np.geomspace(start + 1, max(start, end) + 1, 12).round() - 1).astype(int)
         costs = [unproven + self._cost(bound) for bound in bounds]
-        rising = np.maximum.accumulate([0, *costs[::-1]])
+        rising = np.maximum.accumulate([0, *costs[::-1]]) * whole / max(*costs, 1)
         return np.interp(reviews, rising, [self.most_left, *bounds[::-1]]) / size
 
     def _cost(self, allowed: int) -> float:

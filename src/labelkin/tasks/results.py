@@ -9,21 +9,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from labelkin.arrays import Ints, Sparse
+from labelkin.arrays import Ints, Sparse, one_hot, scale_rows
 from labelkin.data.encode import Encoding
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.sources import Sources
 from labelkin.detect.detection import Detection
 from labelkin.findings import confusions, rates
-from labelkin.findings.annotators import rate_voters
-from labelkin.findings.cases import Phrases
-from labelkin.findings.health.issues import Issues
-from labelkin.findings.health.overlaps import Overlaps
+from labelkin.findings.annotators import Comparison, Ratings, compare_opinions, rate_voters
+from labelkin.findings.issues import Issues
 from labelkin.findings.kinds import kinds
-from labelkin.findings.next_step import NextStep, next_step
+from labelkin.findings.overlaps import Overlaps
 from labelkin.findings.patterns import Pattern
+from labelkin.findings.progress import NextStep, Progress
 from labelkin.findings.ranking import Findings
+from labelkin.findings.tallies import Phrases
 from labelkin.io import cells
+from labelkin.sampling.draws import Sample
+from labelkin.tasks import spot_checks
 from labelkin.witnesses.content.relevance import most_telling
 
 if TYPE_CHECKING:
@@ -40,6 +42,13 @@ class Results(ABC):
     A task supplies the abstract members, and may replace the defaults that follow them. The items
     of `data` are what the findings list: rows of the user's table, or the words of tagged text.
     Relative image paths start at `folder`.
+
+    Attributes:
+        sample: The draws behind the spot checks. By default, the reviews that are marked as random
+            are taken for one even draw from all the labels.
+        target: The share of wrong labels that the cleaned table may have.
+        limit: A gate on the share of wrong labels as they were given.
+        applied: Whether the cleaned table takes the suggestions that nobody has reviewed.
     """
 
     sources: Sources
@@ -51,6 +60,10 @@ class Results(ABC):
     findings: Findings
     notes: list[str]
     issues: Issues | None = field(default=None, kw_only=True)
+    sample: Sample | None = field(default=None, kw_only=True)
+    target: float | None = field(default=None, kw_only=True)
+    limit: float | None = field(default=None, kw_only=True)
+    applied: bool = field(default=False, kw_only=True)
 
     @property
     @abstractmethod
@@ -160,13 +173,64 @@ class Results(ABC):
         )
 
     @cached_property
-    def overall(self) -> rates.Rates:
-        return self.units.rates_of(np.zeros(len(self.data), int), 1)
+    def progress(self) -> Progress:
+        """What the reviews prove, and which to make next."""
+        units = self.units
+        return Progress(
+            units.labels,
+            units.detection,
+            units.findings,
+            self.sample or spot_checks.of_labels(units.labels),
+            self.seed,
+            lambda: units.fingerprint,
+            units.noun,
+            self.target,
+            self.limit,
+            units.repaired if self.applied else None,
+        )
+
+    @property
+    def next_step(self) -> NextStep:
+        return self.progress.next_step
+
+    def record(self) -> pd.DataFrame:
+        """Every review, with all that it takes to redo the certificate's sum."""
+        return spot_checks.record(self.units, self.progress.sample)
+
+    def rates_of(self, members: Sparse) -> rates.Rates:
+        """The share of wrong labels in some groups. `members` is items by groups."""
+        labels, sample, summed = self.data.labels, self.progress.sample, self.units.summed
+        members = Sparse(scale_rows(members, labels.given != NONE), dtype=float)
+        if not rates.is_measured(sample):
+            judged = (
+                self.findings.flagged if self.detection.chances is None else self.findings.score
+            )
+            return rates.unmeasured(judged @ members, members.sum(axis=0), self.detection)
+        values = rates.held_out_scores(labels, self.detection), labels.overruled
+        predicted, observed = (summed(Sparse(scale_rows(members, one))) for one in values)
+        return rates.measured(sample, predicted, observed, summed(members))
 
     @cached_property
-    def next_step(self) -> NextStep:
-        units = self.units
-        return next_step(units.labels, units.detection, units.findings, self.seed)
+    def overall(self) -> rates.Rates:
+        """The share of wrong labels as they were given."""
+        return self.rates_of(one_hot(np.zeros(len(self.data), int), 1))
+
+    @cached_property
+    def cleaned_rate(self) -> rates.Rates:
+        """The share of wrong labels in the cleaned table.
+
+        No spot check has judged a suggestion, so each may have mended a label or spoilt one.
+        """
+        labels, given = self.data.labels, self.overall
+        codes = self.units.cleaned_codes(self.applied)
+        replaced = (codes != labels.standing) & labels.unverified
+        size, found = max(int((labels.standing != NONE).sum()), 1), labels.overruled.sum()
+        gain = np.nansum(self.findings.confidence[replaced] - 1 + self.findings.score[replaced])
+        ends = (given.rate, -gain), (given.low, -replaced.sum()), (given.high, replaced.sum())
+        rate, low, high = (
+            ((end * given.labels - found + more).round(6) / size).clip(0, 1) for end, more in ends
+        )
+        return rates.Rates(np.array([size]), rate, low, high, given.basis)
 
     @property
     def wrong(self) -> int:
@@ -177,7 +241,7 @@ class Results(ABC):
     def classes(self) -> pd.DataFrame:
         """A row per given label: how many of its items are wrong."""
         labels, number = self.data.labels, len(self.data.classes)
-        found = self.units.rates_of(labels.given, number)
+        found = self.rates_of(one_hot(labels.given, number))
         columns = {
             "label": self.data.classes,
             "items": found.labels,
@@ -187,6 +251,57 @@ class Results(ABC):
             "high": found.high,
         }
         return largest_first(pd.DataFrame(columns), "error_rate")
+
+    @cached_property
+    def extra_rates(self) -> rates.Rates | None:
+        """For each single class, how often a label that names it should not, if measured."""
+        labels, members = self.data.labels, self.units.members[1]
+        if not rates.is_measured(self.progress.sample):
+            return None
+        given, true = (
+            one_hot(one, members.shape[0]) @ members for one in (labels.given, labels.verified)
+        )
+        extra = Sparse(given > true, dtype=float)
+        return rates.measured(self.progress.sample, Sparse(given.shape), extra, given)
+
+    @cached_property
+    def shares(self) -> pd.DataFrame:
+        """A row per class: its share of the labelled items, as given and in truth."""
+        labels, sample, summed = self.data.labels, self.progress.sample, self.units.summed
+        (names, members), labelled = self.units.members, labels.given != NONE
+        given, true = (
+            one_hot(one, members.shape[0]) @ members for one in (labels.given, labels.verified)
+        )
+        sizes = np.full(len(names), float(labelled.sum()))
+        if rates.is_measured(sample):
+            # Where a unit holds several items, it counts for that many in every class.
+            each = None
+            if len(sample.labelled) != len(labelled):
+                each = Sparse(summed(Sparse(1.0 * labelled[:, None])) @ np.ones((1, len(names))))
+            found = rates.measured(sample, summed(self._held_out @ members), summed(true), each)
+        else:
+            found = rates.unmeasured(labelled @ self.truth @ members, sizes, self.detection)
+        columns = {
+            "label": names,
+            "given": given.sum(axis=0) / sizes,
+            "share": found.rate,
+            "low": found.low,
+            "high": found.high,
+        }
+        return largest_first(pd.DataFrame(columns), "share")
+
+    @cached_property
+    def _held_out(self) -> Sparse:
+        return rates.held_out_classes(self.data.labels, self.detection, len(self.data.classes))
+
+    @cached_property
+    def _ratings(self) -> Ratings:
+        return rate_voters(self.data, self.truth, self._held_out, self.progress.sample)
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        """Which of the two best opinions is the more accurate, if there are two."""
+        return compare_opinions(self.data, self._ratings, self._held_out, self.progress.sample)
 
     @cached_property
     def truth(self) -> Sparse:
@@ -216,7 +331,7 @@ class Results(ABC):
     @cached_property
     def annotators(self) -> pd.DataFrame:
         """A row per annotator or opinion, the least reliable first, with their usual mistake."""
-        found = rate_voters(self.data, self.detection, self.truth)
+        found = self._ratings
         columns = {
             "annotator": found.names,
             "labels": found.labels,
@@ -225,6 +340,7 @@ class Results(ABC):
             "high": found.high,
             "mistaken": self.names(found.mistaken),
             "taken_for": self.names(found.taken_for),
+            "disagreement": found.disagreement,
         }
         return pd.DataFrame(columns)
 

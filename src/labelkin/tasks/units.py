@@ -12,11 +12,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from labelkin.arrays import Ints, Mask
+from labelkin.arrays import Ints, Mask, Sparse, one_hot
+from labelkin.data import reviews
 from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.data.encoded import NONE, Labels
+from labelkin.data.ids import positions
+from labelkin.data.keys import Identities
 from labelkin.detect.detection import Detection
-from labelkin.findings import rates
 from labelkin.findings.ranking import Findings
 from labelkin.io import cells
 from labelkin.io.outputs import PathLike
@@ -91,9 +93,43 @@ class Units:
         used, first = results.encoding.content.columns, results.telling_columns
         return fields(results.sources, used, units, width, paths=True, first=first)
 
-    def rates_of(self, group: Ints, groups: int) -> rates.Rates:
-        """The share of wrong labels in each group. `group` has an entry for each item."""
-        return rates.error_rates(self.labels, self.detection, self.findings, group, groups)
+    def find(self, ids: pd.Series) -> Ints:
+        """The unit that each id of a review belongs to, or NONE."""
+        return positions(ids, self.results.sources.ids)
+
+    @cached_property
+    def identities(self) -> Identities:
+        return reviews.identities(self.results.sources)
+
+    @cached_property
+    def label_text(self) -> pd.Series:
+        """Each unit's label as a sheet shows it."""
+        return self.results.names(self.labels.given)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of all the labels as they were given, whatever the order of the rows."""
+        return self.identities.fingerprint(self.label_text)
+
+    @cached_property
+    def trusted(self) -> Mask:
+        """The units that were known to be right before any of today's reviews."""
+        return reviews.trusted_rows(self.results.sources)
+
+    @cached_property
+    def corrected(self) -> Mask:
+        """The units whose label comes from a review in an earlier cleaning."""
+        return reviews.corrected_rows(self.results.sources)
+
+    def summed(self, values: Sparse) -> Sparse:
+        """A matrix with a row for each item, added up to a row for each unit."""
+        return values
+
+    @cached_property
+    def members(self) -> tuple[list[str], Sparse]:
+        """The single classes, and the labels by those: 1 where a label names a class."""
+        names = self.results.data.classes
+        return names, one_hot(np.arange(len(names)), len(names))
 
     @cached_property
     def repaired(self) -> Mask:

@@ -1,27 +1,36 @@
 """The review sheet: items for an expert to rule on."""
 
-from collections.abc import Iterable
+import numpy as np
 
 from labelkin.arrays import Ints, Mask
-from labelkin.errors import InputError
-from labelkin.io.reading import PathLike
+from labelkin.data import keys
+from labelkin.sampling.draws import Draw
+from labelkin.tasks import spot_checks
 from labelkin.tasks.results import Results
-from labelkin.views import sheet
 from labelkin.views.sheet import FIELD_WIDTH, Sheet
 
 
-def check_target(target: PathLike, inputs: Iterable[PathLike]) -> None:
-    """A review sheet may replace only an earlier one that holds no verdicts."""
-    sheet.check_target(target, inputs)
-    if (earlier := sheet.existing(target)) is not None:
-        column = earlier.find("verdict")
-        if column is None or (earlier.text(column) != "").any():
-            raise InputError(f"{target} exists, and is no empty review sheet. Choose another name.")
+def review_sheet(
+    results: Results, chosen: Ints, random: Mask, draw: Draw | None = None, blind: bool = False
+) -> Sheet:
+    """A row for each of the `chosen` units.
 
-
-def review_sheet(results: Results, chosen: Ints, random: Mask) -> Sheet:
-    """A spot check that already has a ruling comes with its verdict filled in."""
+    Args:
+        results: The audit.
+        chosen: The units, in the order in which to review them.
+        random: Which of them are spot checks.
+        draw: The draw of those. With it each row gets a key, so that the sheet is its own record.
+        blind: Leave out which rows are spot checks, and all that the audit thinks of each.
+    """
     units = results.units
-    own = units.rows(chosen)
+    own, content = units.rows(chosen), units.content(chosen, FIELD_WIDTH)
     own.insert(4, "random", random)
-    return Sheet(own, units.content(chosen, FIELD_WIDTH), "verdict", units.choices, units.free)
+    if draw is not None:
+        pool = int(results.progress.sample.open.sum())
+        drawn = spot_checks.as_keys(draw, pool, np.flatnonzero(random))
+        own[keys.COLUMN] = keys.write(
+            units.identities, chosen, units.fingerprint, draw.round, drawn
+        )
+    if blind:
+        own = own[["id", "label", "verdict"]]
+    return Sheet(own, content, "verdict", units.choices, units.free)

@@ -1,19 +1,20 @@
 """A sheet for a person to fill in: xlsx, CSV, or tasks for Label Studio."""
 
 import codecs
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
+from labelkin.data import keys
 from labelkin.data.classes import NO_CLASS_FITS
-from labelkin.errors import InputError, Notes
+from labelkin.data.verdicts import NEW
 from labelkin.io import cells, workbook
 from labelkin.io.escaping import escape
-from labelkin.io.reading import PathLike, read_table
-from labelkin.io.table import Table, fold
-from labelkin.io.writing import check_outputs, replacing, write_delimited
+from labelkin.io.outputs import PathLike, check_outputs, replacing
+from labelkin.io.table import fold
+from labelkin.io.writing import write_delimited
 from labelkin.views import tasks
 
 SUFFIXES = (".xlsx", ".csv", ".json")
@@ -39,10 +40,14 @@ class Sheet:
         return [*sorted(self.classes, key=str.casefold), NO_CLASS_FITS]
 
     def frame(self) -> pd.DataFrame:
-        """Side by side. Content is renamed where it could be taken for a column of ours."""
+        """Side by side. Content is renamed where it could be taken for a column of ours.
+
+        The keys come last, out of the reviewer's way.
+        """
         taken = RESERVED | set(self.own.columns)
         content = self.content.rename(columns=lambda n: f"content: {n}" if fold(n) in taken else n)
-        return pd.concat([self.own, content], axis="columns")
+        last = self.own.filter([keys.COLUMN])
+        return pd.concat([self.own.drop(columns=last.columns), content, last], axis="columns")
 
 
 def check_target(target: PathLike, inputs: Iterable[PathLike]) -> None:
@@ -51,22 +56,10 @@ def check_target(target: PathLike, inputs: Iterable[PathLike]) -> None:
     check_outputs([(path, SUFFIXES), (beside, [".xml"])], inputs)
 
 
-def existing(target: PathLike) -> Table | None:
-    """What a new sheet would replace, if a person may have filled it in."""
-    path = Path(target).expanduser()
-    if path.suffix.lower() not in (".csv", ".xlsx") or not path.exists() or not path.stat().st_size:
-        return None
-    try:
-        return read_table(path, "sheet", ["verdict", "label"], Notes(silent=True))
-    except InputError:
-        raise InputError(
-            f"{path} exists, and may hold someone's work. Choose another name."
-        ) from None
-
-
-def write_sheet(sheet: Sheet, target: PathLike) -> None:
+def write_sheet(sheet: Sheet, target: PathLike, sources: Sequence[PathLike] = ()) -> None:
+    """Write the sheet, no more readable than the `sources` of its content."""
     suffix = Path(target).suffix.lower()
-    with replacing(target) as path:
+    with replacing(target, sources) as path:
         if suffix == ".xlsx":
             _write_workbook(sheet, path)
         elif suffix == ".csv":
@@ -74,7 +67,7 @@ def write_sheet(sheet: Sheet, target: PathLike) -> None:
         else:
             listed = tasks.as_tasks(sheet.own, sheet.content, sheet.fill, sheet.free)
             path.write_text(listed, encoding="utf-8")
-            with replacing(tasks.configuration_path(Path(target))) as beside:
+            with replacing(tasks.configuration_path(Path(target)), sources) as beside:
                 beside.write_text(tasks.configuration(sheet.choices, sheet.free), encoding="utf-8")
 
 
@@ -110,6 +103,6 @@ def _write_workbook(sheet: Sheet, path: Path) -> None:
             "source": f"=classes!$A$2:$A${len(sheet.choices) + 1}",
             "show_error": not sheet.free,
             "error_type": "warning",
-            "error_message": "This is not one of the classes. Keep it as a new class?",
+            "error_message": f"This is not one of the classes. To add one, write {NEW}NAME.",
         }
         page.data_validation(1, column, max(len(frame), 1), column, drop_down)

@@ -4,10 +4,10 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from labelkin.tasks.results import Results
+from labelkin.views import certificate
 from labelkin.views.usage import usage
 from labelkin.wording import count, percent
 
@@ -18,6 +18,7 @@ EXAMPLES = 3
 
 def summarise(results: Results) -> dict[str, Any]:
     overall, labels = results.overall, results.data.labels
+    measured, gate = overall.basis == "spot check", certificate.gate(results)
     issues = results.issues and {
         "issues": {name: len(issue.item) for name, issue in results.issues.found.items()}
     }
@@ -30,8 +31,12 @@ def summarise(results: Results) -> dict[str, Any]:
             "overruled": int(labels.overruled.sum()),
             "wrong": results.wrong,
             "error_rate": float(overall.rate[0]),
-            "error_interval": interval(results),
+            "error_interval": certificate.interval(overall),
             "error_basis": overall.basis,
+            "spot_checks": results.progress.sample.spot_checks,
+            "cleaned_rate": float(results.cleaned_rate.rate[0]) if measured else None,
+            "cleaned_interval": certificate.interval(results.cleaned_rate) if measured else None,
+            "certificate": certificate.certificate(results),
             "weak_evidence": results.detection.weak,
             "headline": headline(results),
             "used": results.used or usage(results.sources, results.encoding, results.choices),
@@ -40,7 +45,9 @@ def summarise(results: Results) -> dict[str, Any]:
             "inseparable": records(results.inseparable.head(CONFUSIONS)),
             "overlaps": records(results.overlaps.head(CONFUSIONS)),
             "classes": records(results.classes),
+            "shares": records(results.shares),
             "annotators": records(results.annotators),
+            "comparison": certificate.comparison(results),
             "suspects": results.cases.top(SUSPECTS),
             "patterns": patterns(results),
             "next_step": asdict(results.next_step)
@@ -48,6 +55,7 @@ def summarise(results: Results) -> dict[str, Any]:
             "notes": results.notes,
         }
         | (issues or {})
+        | ({"gate": gate} if gate else {})
         | ({"mistakes": results.mistakes} if results.mistakes else {})
     )
 
@@ -67,11 +75,6 @@ def patterns(results: Results) -> list[dict[str, Any]]:
     ]
 
 
-def interval(results: Results) -> tuple[float, float] | None:
-    low, high = float(results.overall.low[0]), float(results.overall.high[0])
-    return None if np.isnan(low) else (low, high)
-
-
 def headline(results: Results) -> list[str]:
     """Two sentences or so: how many labels are flagged, and how many are wrong."""
     overall, labels = results.overall, results.data.labels
@@ -86,24 +89,7 @@ def headline(results: Results) -> list[str]:
             "The evidence is too weak to judge these labels: it says next to nothing about the "
             "classes. Add content or context, or more labels."
         )
-    if overall.basis == "flags" or (results.detection.weak and overall.basis == "lower bound"):
-        return sentences
-    rate, low, high = (percent(values[0]) for values in (overall.rate, overall.low, overall.high))
-    estimate = f"About {results.wrong:,} ({rate}) {'is' if results.wrong == 1 else 'are'} wrong"
-    if not labels.unverified.any():
-        sentences.append(f"Every label has been ruled on, and {rate} were wrong.")
-    elif overall.basis == "spot check":
-        checks = int(labels.random.sum())
-        sentences.append(
-            f"{estimate} (90% interval {low} to {high}), by a spot check of {checks:,}."
-        )
-    else:
-        sentences.append(
-            f"{estimate}, as far as the evidence shows. The true share could be anywhere from "
-            f"{low} to {high}: mistakes made consistently look like the truth, so take this for "
-            "a lower bound until a spot check shows them."
-        )
-    return sentences
+    return sentences + certificate.rate_sentences(results)
 
 
 def records(frame: pd.DataFrame) -> list[dict[str, Any]]:

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import pandas as pd
 
+from labelkin.data import keys
 from labelkin.io.lists import JOIN
 
 CONTROL, SHOWN = "verdict", "content"
@@ -23,11 +24,11 @@ def as_tasks(own: pd.DataFrame, content: pd.DataFrame, fill: str, several: bool 
         named = [
             f"{name}: {text}" for name, text in zip(content.columns, texts, strict=True) if text
         ]
-        question = f"Item {row['id']}"
+        question, reason = f"Item {row['id']}", row.get("reason")
         if fill != "label":
-            question += f", labelled {row['label']}" + (f": {row['reason']}" * bool(row["reason"]))
+            question += f", labelled {row['label']}" + f": {reason}" * bool(reason)
         data = {"item_id": row["id"], "question": question, SHOWN: "\n".join(named) or question}
-        data |= {name: row[name] for name in ("random", "round") if name in row}
+        data |= {name: row[name] for name in ("random", "round", keys.COLUMN) if name in row}
         task: dict[str, Any] = {"data": data}
         if row.get("suggested"):
             result = _choice(row["suggested"], several)

@@ -5,6 +5,7 @@ Random words would nearly all be O, and random entities would never show one tha
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,17 +13,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from labelkin.arrays import Ints, Mask
+from labelkin.arrays import Ints, Mask, Sparse, one_hot
 from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.data.encoded import NONE, Encoded, Labels
+from labelkin.data.keys import Identities
+from labelkin.data.reviews import sentence_identities
 from labelkin.data.tagged import AS_LABELLED, AS_SUGGESTED
 from labelkin.detect.detection import Detection
-from labelkin.findings import rates
 from labelkin.findings.ranking import Findings, conclude
 from labelkin.io import cells
-from labelkin.io.formats import conll
-from labelkin.io.outputs import PathLike, replacing
-from labelkin.io.writing import write_table
+from labelkin.io.outputs import PathLike
 from labelkin.tasks.entities.spans import regions
 from labelkin.tasks.units import Units, label_column, with_changes
 from labelkin.wording import shorten
@@ -42,7 +42,10 @@ class Sentences(Units):
 
     def _any(self, words: Mask) -> Mask:
         """Which sentences hold one of these words."""
-        return np.bincount(self.results.corpus.sentence, words) > 0
+        return (
+            np.bincount(self.results.corpus.sentence, words, len(self.results.corpus.starts) - 1)
+            > 0
+        )
 
     @cached_property
     def labels(self) -> Labels:
@@ -80,11 +83,9 @@ class Sentences(Units):
         sentences = Encoded([AS_LABELLED, AS_SUGGESTED], self.labels)
         return conclude(sentences, self.detection, self.results.seed)
 
-    @cached_property
+    @property
     def ids(self) -> pd.Series:
-        """Such as 12:1-30, for the thirty words of the twelfth sentence."""
-        sizes = pd.Series(np.diff(self.results.corpus.starts))
-        return (sizes.index.to_series() + 1).astype(cells.TEXT) + ":1-" + sizes.astype(cells.TEXT)
+        return self.identities.ids
 
     @property
     def choices(self) -> list[str]:
@@ -112,26 +113,30 @@ class Sentences(Units):
         texts = [shorten(" ".join(words[starts[one] : starts[one + 1]]), width) for one in units]
         return pd.DataFrame({"sentence": pd.array(texts, cells.TEXT)})
 
-    def rates_of(self, group: Ints, groups: int) -> rates.Rates:
-        """The model's rates by word, with the intervals of the spot check, if there is one.
+    def find(self, ids: pd.Series) -> Ints:
+        numbers = ids.str.extract(r"^(\d{1,9}):")[0].fillna("0").to_numpy(int)
+        return np.where(numbers <= len(self), numbers - 1, NONE)
 
-        Wrong tags come in runs, so the words count for fewer, by the mean length of those.
-        """
-        results, labels, corpus = self.results, self.results.data.labels, self.results.corpus
-        unchecked = replace(labels, random=np.zeros(len(group), bool))
-        model = rates.error_rates(unchecked, results.detection, results.findings, group, groups)
-        if self.labels.random.sum() < rates.FEWEST_SPOT_CHECKS:
-            return model
-        found = labels.random & labels.overruled
-        runs = np.bincount(corpus.sentence[found]).astype(float)
-        effect = (runs @ runs + 2) / (runs.sum() + 1)  # with an imaginary run of two words
-        tried, wrong = (
-            np.bincount(group, marks, groups) / effect for marks in (labels.random, found)
-        )
-        low, high = rates.wilson(wrong, tried, model.labels / effect)
-        known = np.bincount(group, labels.overruled, groups) / np.maximum(model.labels, 1)
-        low, high = np.minimum(np.maximum(low, known), model.rate), np.maximum(high, model.rate)
-        return replace(model, low=low, high=high, basis="spot check")
+    @cached_property
+    def identities(self) -> Identities:
+        return sentence_identities(self.results.corpus)
+
+    @cached_property
+    def label_text(self) -> pd.Series:
+        results, spans = self.results, pairwise(self.results.corpus.starts.tolist())
+        marked = [results.marked(results.data.labels.given, *span) for span in spans]
+        return pd.Series(marked, dtype=cells.TEXT)
+
+    @cached_property
+    def trusted(self) -> Mask:
+        return np.zeros(len(self), bool)
+
+    @cached_property
+    def corrected(self) -> Mask:
+        return np.zeros(len(self), bool)
+
+    def summed(self, values: Sparse) -> Sparse:
+        return Sparse(one_hot(self.results.corpus.sentence, len(self)).T @ values)
 
     @cached_property
     def repaired(self) -> Mask:
@@ -157,30 +162,17 @@ class Sentences(Units):
         """A table of sentences as it came; of a CoNLL file, a row a word."""
         corpus, tags = self.results.corpus, self._tags(apply_suggestions)
         changed = tags != corpus.tags.to_numpy(object)
-        if isinstance(corpus.source, list):
+        if corpus.table is None:
             frame, column, before = label_column(self.results)
             by_review = self._tags(False) == tags
             why = np.select([~changed, by_review], ["", "reviewed"], "suggested")
             return with_changes(frame, column, before, pd.Series(tags, dtype=cells.TEXT), why)
-        table, column = corpus.source
-        after = table.frame[column].to_numpy(object, copy=True)
-        for row in np.unique(corpus.sentence[changed]):
-            own = tags[corpus.starts[row] : corpus.starts[row + 1]].tolist()
-            after[row] = (
-                cells.as_text(pd.Series([own])).iat[0] if isinstance(after[row], str) else own
-            )
-        return table.frame.reset_index(drop=True).assign(**{column: after})
+        retagged = corpus.retag(tags)
+        assert isinstance(retagged, pd.DataFrame)
+        return retagged
 
     def write_cleaned(self, path: PathLike, apply_suggestions: bool, inputs: list[Path]) -> int:
         """Returns the number of tags changed."""
         corpus, tags = self.results.corpus, self._tags(apply_suggestions)
-        changed = tags != corpus.tags.to_numpy(object)
-        if isinstance(corpus.source, list):
-            new = dict(zip(corpus.line[changed].tolist(), tags[changed], strict=True))
-            with replacing(path, inputs) as draft:
-                draft.write_bytes(conll.retagged(corpus.source, new).encode())
-        else:
-            write_table(
-                self.cleaned(apply_suggestions), path, sources=inputs, original=corpus.source[0]
-            )
-        return int(changed.sum())
+        corpus.write(tags, path, inputs)
+        return int((tags != corpus.tags.to_numpy(object)).sum())

@@ -37,7 +37,9 @@ def with_entity_reviews(given: Ints, tables: list[Table], corpus: Corpus) -> Lab
             aside[here] = verdict.lower() == NO_CLASS_FITS
             if aside[start]:
                 continue
-            tags = [_spelt(tag, types) for tag in as_tags(verdict, words[here]) or [""]]
+            tags = [
+                _spelt(tag, types) for tag in as_tags(verdict, words[here], scheme.types) or [""]
+            ]
             if "" in tags:
                 table.refuse(
                     this,
@@ -96,20 +98,25 @@ def marked(words: Sequence[str], codes: Sequence[int], types: Sequence[str]) -> 
     return " ".join(parts)
 
 
-def as_tags(verdict: str, words: Sequence[str]) -> list[str] | None:
+def as_tags(verdict: str, words: Sequence[str], types: Sequence[str] = ()) -> list[str] | None:
     """From marked words, a tag for each, O for all, or a type for the whole. None if it is none."""
-    if (tags := _from_marks(verdict, words)) is not None:
+    if (tags := _from_marks(verdict, words, types)) is not None:
         return tags
     fields = verdict.split()
     if len(fields) == len(words) and all(re.fullmatch(TAG, field) for field in fields):
         return fields
     if verdict.upper() == "O":
         return ["O"] * len(words)
-    return [f"B-{verdict}", *[f"I-{verdict}"] * (len(words) - 1)] if len(fields) == 1 else None
+    if len(fields) == 1 or verdict.casefold() in map(str.casefold, types):
+        return [f"B-{verdict}", *[f"I-{verdict}"] * (len(words) - 1)]
+    return [verdict] if len(words) == 1 and re.fullmatch(TAG, verdict) else None
 
 
-def _from_marks(text: str, words: Sequence[str]) -> list[str] | None:
+def _from_marks(text: str, words: Sequence[str], types: Sequence[str]) -> list[str] | None:
     tags, opened = ["O"] * len(words), None
+    # A type may hold spaces, so the known ones are tried first, from the longest.
+    known = "".join(f"{re.escape(name)}(?!\\S)|" for name in sorted(types, key=len, reverse=True))
+    closing = re.compile(rf"\]({known}\S+)", re.IGNORECASE)
     for place, word in enumerate(map(str.strip, words)):
         text = text.lstrip()
         if opened is None and text.startswith("[" + word):
@@ -117,7 +124,7 @@ def _from_marks(text: str, words: Sequence[str]) -> list[str] | None:
         if not text.startswith(word):
             return None
         text = text[len(word) :]
-        if opened is not None and (found := re.match(r"\](\S+)", text)):
+        if opened is not None and (found := closing.match(text)):
             tags[opened : place + 1] = [f"B-{found[1]}", *[f"I-{found[1]}"] * (place - opened)]
             text, opened = text[found.end() :], None
     return tags if opened is None and not text.strip() else None

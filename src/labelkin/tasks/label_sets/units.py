@@ -1,20 +1,31 @@
 """Reviews of several labels an item: a verdict gives the whole set."""
 
-from typing import Any, cast
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
+from labelkin.arrays import Sparse
 from labelkin.data.encoded import NONE
 from labelkin.io import cells
 from labelkin.io.lists import JOIN, SEPARATORS, literal
 from labelkin.tasks.units import Units, label_column, with_changes
 
+if TYPE_CHECKING:
+    from labelkin.tasks.label_sets.task import SetResults
+
 
 class SetUnits(Units):
     """A unit is an item, and it is wrong if any class is missing from its set, or extra."""
 
+    results: "SetResults"
     free = True
+
+    @cached_property
+    def members(self) -> tuple[list[str], Sparse]:
+        sets = self.results.edits.data
+        return sets.classes, sets.members[:-1]
 
     def cleaned(self, apply_suggestions: bool) -> pd.DataFrame:
         """Changed cells are written as the others are: as lists, or with the same separator."""

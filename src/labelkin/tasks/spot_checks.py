@@ -1,0 +1,192 @@
+"""From review files to the draws that they record. A draw counts only where it is sound."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from labelkin.arrays import Ints, Mask
+from labelkin.data import keys
+from labelkin.data.classes import Classes
+from labelkin.data.encoded import NONE, Labels
+from labelkin.data.reviews import Reviews
+from labelkin.errors import Notes
+from labelkin.findings.rates import is_evenly_spread
+from labelkin.sampling.draws import LOST, NEVER, Draw, Sample
+from labelkin.wording import count
+
+if TYPE_CHECKING:
+    from labelkin.tasks.units import Units
+
+_STILL = "Its verdicts count, but its spot checks do not"
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    """The rows of one sheet, each with its `unit`, or of one file without keys (`round` 0)."""
+
+    name: str
+    rows: pd.DataFrame
+    round: int
+
+
+def of_labels(labels: Labels) -> Sample:
+    """Take the reviews marked `random` for one even draw from all the labels."""
+    labelled = labels.given != NONE
+    ruled = np.where(labels.reviewed, 1, np.where(labels.unverified | ~labelled, NEVER, 0))
+    sample = Sample(labelled, ruled, labels.overruled)
+    pool = sample.pool(1)
+    draw = Draw.unordered(1, np.flatnonzero(labels.random & pool), int(pool.sum()))
+    return replace(sample, draws=(draw,))
+
+
+def of_files(units: "Units", files: list[Reviews], notes: Notes) -> Sample:
+    """Each sheet, and each file without keys, is one round of reviews.
+
+    Sheets know their order. Other files are taken to be in the order given, unless a sheet cannot
+    be accounted for without one that was given after it.
+    """
+    sheets = list(_sheets(units, files))
+    keyed = iter(sorted((sheet for sheet in sheets if sheet.round), key=lambda one: one.round))
+    as_given = [next(keyed) if sheet.round else sheet for sheet in sheets]
+    sample, faults = _in_order(units, as_given)
+    if faults and 0 < sum(bool(sheet.round) for sheet in sheets) < len(sheets):
+        other = _in_order(units, sorted(sheets, key=lambda one: one.round))
+        sample, faults = min((sample, faults), other, key=lambda pair: len(pair[1]))
+    for fault in faults:
+        notes.add(fault)
+    if skipped := len(sample.passed_over):
+        notes.add(
+            f"{count(skipped, 'spot check')} got no verdict, though later rows did, or had the row "
+            "deleted. They may be right or wrong, which widens every interval. The next sheet asks "
+            "for them again."
+        )
+    return sample
+
+
+def _sheets(units: "Units", files: list[Reviews]) -> Iterator[_Sheet]:
+    """The rows of one sheet may be spread over several files, as when two people shared it."""
+    frames = [file.rows.assign(name=file.name, file=place) for place, file in enumerate(files)]
+    rows = pd.concat(frames, ignore_index=True)
+    rows = rows.assign(unit=units.find(rows["id"]), file=rows["file"].where(rows["round"] == 0, -1))
+    for _, own in rows.groupby(["file", "sheet", "round", "labels"], sort=False):
+        yield _Sheet(own["name"].iloc[0], own, int(own["round"].iloc[0]))
+
+
+def _in_order(units: "Units", sheets: list[_Sheet]) -> tuple[Sample, list[str]]:
+    labels, trusted = units.labels, units.trusted
+    labelled = labels.given != NONE
+    ruled = np.where(labelled & (trusted | ~(labels.unverified | labels.reviewed)), 0, NEVER)
+    for round, sheet in enumerate(sheets, 1):
+        filled = sheet.rows["unit"][sheet.rows["filled"] & (sheet.rows["unit"] != NONE)]
+        np.minimum.at(ruled, filled.to_numpy(), round)
+    # Part of a sentence may have a verdict, and a verdict may change the sentence's neighbour.
+    ruled[labels.unverified] = NEVER
+    ruled[labels.reviewed & (ruled == NEVER)] = len(sheets)
+    sample, draws, faults = Sample(labelled, ruled, labels.overruled), [], []
+    for round, sheet in enumerate(sheets, 1):
+        if sheet.rows["random"].any():
+            read = _recorded if sheet.round else _unrecorded
+            draw = read(units, sheet.rows, round, sample.pool(round))
+            if isinstance(draw, str):
+                faults.append(f"{sheet.name} {draw}")
+            else:
+                draws.append(draw)
+    return replace(sample, draws=tuple(draws)), faults
+
+
+def _recorded(units: "Units", rows: pd.DataFrame, round: int, pool: Mask) -> Draw | str:
+    """The draw that a sheet's keys record, or why it says nothing of today's labels."""
+    rows = rows[rows["random"]]
+    first, place = rows.iloc[0], rows["place"].to_numpy() - 1
+    if first["labels"] != units.fingerprint[: keys.LABEL_DIGITS]:
+        return (
+            f"was drawn from other labels: some have been changed, added or removed since. {_STILL}"
+            ". For them to count, audit the table that the sheet was written for."
+        )
+    if pool.sum() > first["pool"]:
+        return (
+            f"was drawn after reviews that are not given now. {_STILL} until every earlier sheet "
+            "is given too, each with its own --reviewed."
+        )
+    size = int(first["drawn"])
+    if (rows[["drawn", "pool", "all_tenths", "horizon"]].nunique() > 1).any() or not (
+        place.max() < size <= min(first["pool"], len(pool)) and rows["tenths"].min() >= 10
+    ):
+        return f"has keys that were changed. {_STILL}."
+    items, weights = np.full(size, LOST), np.ones(size)
+    items[place], weights[place] = rows["unit"], rows["tenths"] / 10
+    reached = int(place[rows["filled"].to_numpy(bool)].max(initial=-1)) + 1
+    return Draw(round, items, weights, first["all_tenths"] / 10, int(first["horizon"]), reached)
+
+
+def _unrecorded(units: "Units", rows: pd.DataFrame, round: int, pool: Mask) -> Draw | str:
+    """Rows marked `random` in a file without keys, as an even draw, or why they cannot be one.
+
+    Those that an earlier file ruled on are left out: the others are then an even draw from the
+    rest, whether or not the draw avoided the earlier ones. The order is not known, so every row
+    without a verdict was passed over.
+    """
+    rows = rows[rows["unit"] != NONE]
+    drawn: Ints = rows["unit"][rows["random"]].unique()
+    judged = rows[rows["random"] | (rows["id"].array == units.ids.take(rows["unit"]).array)]
+    judged = judged[judged["judged"] != ""]
+    today = units.label_text.take(judged["unit"])
+    names = Classes.named(list(today.unique()))
+    # A row that was checked and then corrected no longer shows how often the labels are wrong.
+    if (names.codes(judged["judged"]) != names.codes(today)).any() or units.corrected[drawn].any():
+        return f"judged other labels than the table has now. {_STILL}."
+    drawn = drawn[pool[drawn]]
+    if not is_evenly_spread(drawn, np.flatnonzero(pool)):
+        return (
+            "has its spot checks bunched in some of the rows, as when items are added after a "
+            f"check. {_STILL}."
+        )
+    return Draw.unordered(round, drawn, int(pool.sum()))
+
+
+def as_keys(draw: Draw, pool: int, positions: Ints) -> pd.DataFrame:
+    """What the keys record of a draw, whose items stand at these `positions` on the sheet."""
+    values = (
+        np.arange(len(draw.items)) + 1,
+        len(draw.items),
+        pool,
+        (10 * draw.weights).round().astype(int),
+        round(10 * draw.total),
+        draw.horizon,
+    )
+    return pd.DataFrame(dict(zip(keys.DRAW, values, strict=True)), positions)
+
+
+def record(units: "Units", sample: Sample) -> pd.DataFrame:
+    """A row for each spot check that counts, in the order drawn, and then for each other review.
+
+    `pool` is the total weight from which a spot check was drawn, and `found` the errors known by
+    then. `wrong` is true too for one that was passed over, which has no verdict.
+    """
+    parts = [
+        {
+            "round": seen.draw.round,
+            "unit": seen.draw.items,
+            "draw": np.arange(len(seen.wrong)) + 1,
+            "wrong": seen.wrong,
+            "weight": seen.draw.weights,
+            "pool": seen.total.round(1),
+            "left": seen.left,
+            "found": seen.found,
+            "horizon": seen.draw.horizon,
+        }
+        for seen in sample.outcomes(skipped=True)
+    ]
+    drawn = np.concatenate([np.zeros(0, int), *(draw.items for draw in sample.made)])
+    others = np.setdiff1d(np.flatnonzero(units.labels.reviewed), drawn)
+    parts.append({"round": sample.ruled[others], "unit": others, "wrong": sample.wrong[others]})
+    columns = ["round", "unit", "draw", "wrong", "weight", "pool", "left", "found", "horizon"]
+    table = pd.concat(map(pd.DataFrame, parts)).reindex(columns=columns).convert_dtypes()
+    table = table.sort_values("round", kind="stable", ignore_index=True)
+    unit = table.pop("unit").to_numpy(int)
+    shown = units.rows(unit)[["id", "label", "verdict"]]
+    shown.loc[unit == LOST] = ""
+    return shown.assign(random=table["draw"].notna()).join(table)

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from reviewing import planner, unreviewed, until_certified
+from scipy.stats import binomtest
+
+
+def test_at_the_edge_with_a_misled_model_at_most_one_certificate_in_twenty_is_false():
+    """The errors are where the model is surest, and the first sheets leave a few too many."""
+    false = 0
+    for seed in range(1000):
+        rng, wrong = np.random.default_rng(seed), np.arange(240) < 61
+        scores = np.where(wrong, 0.02, 0.3) * rng.uniform(0.5, 1, 240)
+        sample, met = until_certified(wrong, scores, 0.15, rng, sheets=4)
+        false += met and (wrong & sample.open).sum() > 36
+    assert false > 0
+    assert binomtest(false, 1000, 0.05, alternative="greater").pvalue > 0.05
+
+
+def test_a_good_set_is_certified_in_two_sheets():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        wrong, scores = rng.random(5000) < 0.005, rng.uniform(0, 0.02, 5000)
+        sample, met = until_certified(wrong, scores, 0.05, rng, sheets=3)
+        assert met
+        assert (~sample.open).sum() < 300
+
+
+def test_good_scores_save_reviews_and_the_forecast_is_about_right():
+    rng = np.random.default_rng(0)
+    scores = rng.beta(0.4, 1.6, 2000)
+    wrong, costs = rng.random(2000) < scores, []
+    for used in (scores, np.full(2000, scores.mean())):
+        samples = [until_certified(wrong, used, 0.08, rng)[0] for _ in range(3)]
+        costs.append(np.mean([(~sample.open).sum() for sample in samples]))
+    assert costs[0] < 0.6 * costs[1]
+    forecast = planner(unreviewed(2000), scores).plan(0.08).reviews_left
+    assert forecast == pytest.approx(costs[0], rel=0.25)
+
+
+@pytest.mark.parametrize(("size", "target"), [(10, 0.05), (12, 0.5), (60, 0), (300, 0.001)])
+@pytest.mark.parametrize("rate", [0, 0.3, 1])
+def test_every_target_is_reached_in_the_end(size, target, rate):
+    wrong, rng = np.arange(size) < rate * size, np.random.default_rng(0)
+    sample, met = until_certified(wrong, np.zeros(size), target, rng, sheets=12)
+    assert met
+    assert (wrong & sample.open).mean() <= target
