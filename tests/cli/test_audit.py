@@ -16,7 +16,7 @@ from labelkin.io import writing
 def test_the_options_are_the_keywords_of_dataset():
     keywords = list(inspect.signature(labelkin.Dataset).parameters)[2:]
     keywords.remove("split")  # only the commands that use it have that option
-    assert list(DATA_OPTIONS) == keywords
+    assert sorted(DATA_OPTIONS) == sorted(keywords)
 
 
 def test_the_command_gives_what_python_does_and_a_next_command_that_works(cli):

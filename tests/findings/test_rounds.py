@@ -55,4 +55,5 @@ def test_the_forecast_holds_and_chosen_reviews_leave_the_rate_alone():
     assert step["expected"] == pytest.approx(ids.isin(data.wrong).sum(), rel=0.15)
     chosen = data.reviews(ids.str[1:].astype(int), random=False)
     after = audit(items, features=data.features, reviewed=[checked, chosen])
-    assert after.error_rate == pytest.approx(0.25, abs=0.04)
+    assert after.error_rate == pytest.approx(before.error_rate, abs=0.03)
+    assert after.cleaned_rate < before.cleaned_rate - 0.05

@@ -39,7 +39,7 @@ def of_labels(labels: Labels) -> Sample:
     sample = Sample(labelled, ruled, labels.overruled)
     pool = sample.pool(1)
     draw = Draw.unordered(1, np.flatnonzero(labels.random & pool), int(pool.sum()))
-    return replace(sample, draws=(draw,))
+    return replace(sample, draws=(draw,)) if len(draw.items) else sample
 
 
 def of_files(units: "Units", files: list[Reviews], notes: Notes) -> Sample:
