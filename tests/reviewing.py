@@ -6,7 +6,7 @@ import numpy as np
 
 from labelkin.sampling.draws import NEVER, Sample, draw
 from labelkin.sampling.means import error_rate
-from labelkin.sampling.planning import Planner
+from labelkin.sampling.planning import Planner, outlook
 
 
 def unreviewed(size):
@@ -25,7 +25,7 @@ def reviewed(sample, wrong, drawn=None, suspects=(), answered=slice(None)):
 def planner(sample, scores):
     order = np.flatnonzero(sample.open)
     order = order[np.argsort(-scores[order], kind="stable")]
-    return Planner(sample, scores, order, error_rate(sample, scores))
+    return Planner(sample, outlook(sample, scores, error_rate(sample, scores)), order)
 
 
 def until_certified(wrong, scores, target, rng, sheets=40):

@@ -93,3 +93,10 @@ def test_a_spot_check_does_not_speak_for_items_added_since():
     assert audit.error_rate == pytest.approx(len(data.wrong) / 1200, abs=0.03)
     assert "added after a check" in " ".join(audit.summary()["notes"])
     assert audit.summary()["next_step"]["action"] == "spot check"
+
+
+def test_a_method_that_has_run_out_of_flags_does_not_stop_while_many_labels_are_wrong():
+    data = world(600, noise=0.4)
+    checked = data.reviews(np.random.default_rng(0).permutation(600)[:100])
+    audit = labelkin.audit(data.dataset(reviewed=checked), method="consensus", top=0)
+    assert audit.summary()["next_step"]["action"] == "review"

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from labelkin.arrays import Ints, Mask
+from labelkin.arrays import Floats, Ints, Mask
 from labelkin.data.encoded import NONE, Labels
 from labelkin.detect.detection import Detection
 from labelkin.findings import rates
@@ -18,7 +18,7 @@ from labelkin.sampling import draws
 from labelkin.sampling.certificate import Certificate, Gate, gate, history
 from labelkin.sampling.draws import LOST, Draw, Sample
 from labelkin.sampling.means import Means, error_rate
-from labelkin.sampling.planning import Plan, Planner
+from labelkin.sampling.planning import Outlook, Plan, Planner, outlook
 from labelkin.wording import count, percent
 
 SPOT_CHECKS = 100  # they give the rate to within 8 points at worst, and 5 at a rate of 10%
@@ -94,9 +94,13 @@ class Progress:
         return error_rate(self.sample, rates.held_out_scores(self.labels, self.detection))
 
     @cached_property
+    def _outlook(self) -> Outlook:
+        return outlook(self.sample, self.findings.score, self._rate)
+
+    @cached_property
     def _planner(self) -> Planner:
         order = self.suspects[self.sample.open[self.suspects]]
-        return Planner(self.cleaned, self.findings.score, order, self._rate)
+        return Planner(self.cleaned, self._outlook, order)
 
     @cached_property
     def _plan(self) -> Plan | None:
@@ -147,10 +151,9 @@ class Progress:
 
     @cached_property
     def worthy(self) -> Mask:
-        """The flagged labels; and once a spot check vouches for the scores, any that may pay."""
-        calibrated = self.detection.chances is not None and rates.is_measured(self.sample)
-        worthy = self.findings.flagged | (calibrated & (self.findings.score >= WORTH_A_REVIEW))
-        return np.asarray(self.labels.unverified & worthy)
+        """The flagged labels; and once spot checks have corrected the scores, any that may pay."""
+        likely = rates.is_measured(self.sample) and self._outlook.chances >= WORTH_A_REVIEW
+        return np.asarray(self.labels.unverified & (self.findings.flagged | likely))
 
     def next_reviews(
         self, suspects: int | None = None, spot_checks: int | None = None, free: Mask | None = None
@@ -201,8 +204,8 @@ class Progress:
     def next_step(self) -> NextStep:
         labels, plan, noun = self.labels, self._sheet(), self.noun
         made = int(labels.reviewed.sum()), int(labels.overruled.sum())
-        ahead = self.findings.score[self.suspects].cumsum()
-        known = self.detection.chances is not None and rates.is_measured(self.sample)
+        known = rates.is_measured(self.sample)
+        ahead = (self._outlook.chances if known else self.findings.score)[self.suspects].cumsum()
         forecast = self._forecast(ahead, plan.suspects) if known and len(ahead) else []
         passed_over = 0 if self._is_met() else int((self.sample.passed_over != LOST).sum())
         suspects = max(plan.suspects, passed_over)
@@ -241,12 +244,11 @@ class Progress:
             why = f"every {noun} has been ruled on"
         else:
             high = self._rate.high[0] - self.sample.found / self.sample.labelled.sum()
-            why = f"no more than about {percent(high)} of the {noun}s are still wrong"
-            if few is not None:
-                why += f", and {count(looked, 'more review')} would find about {few:,} of them"
+            why = f"up to {percent(high)} of the {noun}s may still be wrong, but "
+            why += f"{count(looked, 'more review')} would find about {count(few or 0, 'error')}"
         return NextStep("stop", f"Stop: {why}.", *made, looked, few, forecast)
 
-    def _forecast(self, ahead: np.ndarray, batch: int) -> list[tuple[int, int]]:
+    def _forecast(self, ahead: Floats, batch: int) -> list[tuple[int, int]]:
         reach = min(len(ahead), max(3 * batch, 2 * LOOK_AHEAD))
         points = np.linspace(0, reach, FORECAST_POINTS + 1)[1:].round().clip(1)
         return [(int(point), round(ahead[int(point) - 1])) for point in np.unique(points)]

@@ -47,49 +47,54 @@ class Plan:
     weights: Floats | None = None
 
 
+@dataclass(frozen=True)
+class Outlook:
+    """The best guess at the errors left: each label's chance, their sum, and its variance."""
+
+    chances: Floats
+    errors: float
+    variance: float
+
+
+def outlook(sample: Sample, scores: Floats, rate: Means) -> Outlook:
+    """Shift the odds of the open labels' `scores` until they agree with the spot checks.
+
+    `rate` is what those say of the labels as given. It and the scores' sum each give a guess at the
+    errors left, and the two are weighed by their precision.
+    """
+    own, size = scores[sample.open], sample.labelled.sum()
+    modelled = max(float(own.sum()), 0.1)
+    errors, variance = modelled, (DOUBT * modelled) ** 2
+    if sample.spot_checks:
+        seen = rate.mean[0] * size - sample.found
+        noise = ((rate.high[0] - rate.low[0]) * size / (2 * Z)) ** 2
+        variance = (DOUBT * max(modelled, seen)) ** 2
+        trust = variance / (variance + noise)
+        errors, variance = modelled + trust * (seen - modelled), trust * noise
+    errors = max(min(errors, 0.9 * len(own)), 0.01)
+
+    odds, low, high = logit(own.clip(1e-3, 1 - 1e-3)), -20.0, 20.0
+    for _ in range(18):
+        shift = (low + high) / 2
+        low, high = (shift, high) if expit(odds + shift).sum() < errors else (low, shift)
+    chances = np.zeros(len(scores))
+    chances[sample.open] = expit(odds + shift)
+    return Outlook(chances, float(errors), float(variance))
+
+
 class Planner:
-    """What further reviews should achieve, by the best guess at where the errors are.
+    """What further reviews should achieve.
 
     Args:
         sample: The reviews and the draws so far.
-        scores: The chance that each open label is wrong.
+        outlook: The best guess at where the errors are.
         order: The open labels, in the order in which they would be reviewed as suspects.
-        rate: What the spot checks say of the share of wrong labels, as they were given.
     """
 
-    def __init__(self, sample: Sample, scores: Floats, order: Ints, rate: Means) -> None:
-        self.sample, self.scores, self.order, self.rate = sample, scores, order, rate
-        self.left = len(order)
-        self.wealth = against_more(sample)
+    def __init__(self, sample: Sample, outlook: Outlook, order: Ints) -> None:
+        self.sample, self.outlook, self.order, self.left = sample, outlook, order, len(order)
+        self.chances, self.wealth = outlook.chances[order], against_more(sample)
         self.most_left = most_left(sample, self.wealth.most)
-
-    @cached_property
-    def _errors(self) -> tuple[float, float]:
-        """The errors left, and the variance of that guess.
-
-        The spot checks and the scores' sum each give a guess, and are weighed by their precision.
-        """
-        sample, size = self.sample, self.sample.labelled.sum()
-        modelled = max(float(self.scores[self.order].sum()), 1)
-        errors, variance = modelled, (DOUBT * modelled) ** 2
-        if sample.spot_checks:
-            seen = self.rate.mean[0] * size - sample.found
-            noise = ((self.rate.high[0] - self.rate.low[0]) * size / (2 * Z)) ** 2
-            variance = (DOUBT * max(modelled, seen)) ** 2
-            trust = variance / (variance + noise)
-            errors, variance = modelled + trust * (seen - modelled), trust * noise
-        errors = max(min(errors, 0.9 * self.left, self.wealth.most - sample.found), 0.1)
-        return float(errors), float(variance)
-
-    @cached_property
-    def chances(self) -> Floats:
-        """The chance that each open label is wrong, in order. They add up to the errors left."""
-        odds, low, high = logit(self.scores[self.order].clip(1e-3, 1 - 1e-3)), -16.0, 16.0
-        for _ in range(16):
-            shift = (low + high) / 2
-            too_few = expit(odds + shift).sum() < self._errors[0]
-            low, high = (shift, high) if too_few else (low, shift)
-        return np.asarray(expit(odds + shift), float)
 
     @cached_property
     def _mended(self) -> Floats:
@@ -141,7 +146,9 @@ class Planner:
         minor = max(2 * SMALLEST_SHEET, MINOR * (done + cost))
         longest = max(GROWTH * done, PART * suspects)
         # A suspect too many is wasted, while one too few can be made up for after the spot checks.
-        sure = suspects - 0.5 * self._errors[1] ** 0.5 / self.chances[min(suspects, self.left - 1)]
+        sure = (
+            suspects - 0.5 * self.outlook.variance**0.5 / self.chances[min(suspects, self.left - 1)]
+        )
         if sure > minor:
             return Plan(int(min(sure, longest)), 0, reviews)
         if checks > LONG_RUN and self.sample.spot_checks < PART * checks:
@@ -154,7 +161,7 @@ class Planner:
         """Neyman's allocation: by the root of the chance. It pays only if errors will be seen."""
         if checks * self.chances.mean() <= 5:
             return None
-        roots, weights = np.sqrt(self.chances), np.ones(len(self.scores))
+        roots, weights = np.sqrt(self.chances), np.ones(len(self.outlook.chances))
         weights[self.order] = (roots / roots.mean() / LIGHTEST).clip(1, HEAVIEST).round(1)
         return weights
 
@@ -169,7 +176,7 @@ class Planner:
 
         The cost includes what it takes to finish after each likely outcome of the spot checks.
         """
-        errors, variance = self._errors
+        errors, variance = self.outlook.errors, self.outlook.variance
         deepest = min(np.searchsorted(self._mended, errors - allowed / 2), self.left - allowed)
         counts = np.geomspace(FEWEST_PLANNED, self.left * (0.15 + 40 / (allowed + 1)) + 30, 20)
         grid = np.meshgrid(np.unique(np.linspace(0, deepest, 20).astype(int)), counts.astype(int))

@@ -61,7 +61,7 @@ def of_files(units: "Units", files: list[Reviews], notes: Notes) -> Sample:
         notes.add(
             f"{count(skipped, 'spot check')} got no verdict, though later rows did, or had the row "
             "deleted. They may be right or wrong, which widens every interval. The next sheet asks "
-            "for them again."
+            "again for those that were not deleted."
         )
     return sample
 
