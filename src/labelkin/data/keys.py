@@ -135,13 +135,21 @@ def read(table: Table, ids: pd.Series) -> pd.DataFrame:
         fix = "Put it back as it was, from a copy of the sheet."
         table.check(parts["content"].isna() & (text != ""), column, f"is no key. {fix}")
         table.check(
-            (text != "") & (parts["id"].fillna("") != _id_checks(ids)),
+            of_other_ids(table, ids),
             column,
             "is the key of another id. Were only some of the columns sorted, or did a spreadsheet "
             f"change the ids? {fix}",
         )
     numbers = parts[["round", *DRAW]].fillna("0").astype(np.int64)
     return parts[list(_HEX)].drop(columns="id").fillna("").join(numbers)
+
+
+def of_other_ids(table: Table, ids: pd.Series) -> pd.Series:
+    """Which rows have a key that was written for another id."""
+    if (column := table.find(COLUMN)) is None:
+        return pd.Series(False, ids.index)
+    checks = table.text(column).str.extract(_KEY)["id"]
+    return checks.notna() & (checks.fillna("") != _id_checks(ids))
 
 
 def _id_checks(ids: pd.Series) -> pd.Series:

@@ -18,7 +18,7 @@ from labelkin.data.sources import Sources
 from labelkin.data.verdicts import known_classes
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells
-from labelkin.io.escaping import unescape
+from labelkin.io.escaping import unescape, unescape_formulas
 from labelkin.io.formats.corpus import Corpus
 from labelkin.io.lists import JOIN, entries
 from labelkin.io.reading import TableLike, read_table
@@ -56,7 +56,9 @@ def read_reviews(
     is_sheet, given = table.find("verdict") is not None, table.find("label")
     judged = table.text(given) if is_sheet and given else pd.Series("", ids.index, cells.TEXT)
     if is_sheet and table.separator:
-        ids, labels, judged = unescape(ids), unescape(labels), unescape(judged)
+        ids, labels, judged = map(unescape, (ids, labels, judged))
+    elif keys.of_other_ids(table, ids).any():  # a CSV sheet keeps its apostrophes in a frame
+        ids, labels, judged = (unescape(unescape_formulas(one)) for one in (ids, labels, judged))
     marks, key = table.find("random"), keys.read(table, ids)
     random = table.flags(marks) if marks else np.zeros(len(table), bool)
     if (key["content"] != "").any():  # then only a key can say that a row was drawn
