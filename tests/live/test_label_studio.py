@@ -131,7 +131,7 @@ def test_two_annotators_label_a_hundred_tasks(address, connect, browser, cli):
     assert shown[20:50].all()
     assert shown[75:].all()
     assert late > early
-    careful, careless = (ratings[one.email + ASSISTED]["error_rate"] for one in (good, bad))
+    careful, careless = (ratings[one.email + ASSISTED]["disagreement"] for one in (good, bad))
     assert careful < 0.15 < 0.3 < careless
     assert len(doubted & wrong) > max(len(doubted), len(wrong)) / 2
     logs = "".join(path.read_text() for path in Path().glob("connect-*.log"))

@@ -1,3 +1,0 @@
-from labelkin.findings.issues import MEANINGS, Issue, Issues
-
-__all__ = ["MEANINGS", "Issue", "Issues"]
