@@ -65,7 +65,7 @@ def test_answer_says_what_it_doubts_and_why_and_history_keeps_it():
     export = project.export().set_index("id").loc[doubted["id"]]
     assert list(export["label"]) == list(TRUTH[doubted["id"]])
     assert set(export["status"]) == {"trusted"}
-    records = {row["annotator"]: row["error_rate"] for row in project.status()["annotators"]}
+    records = {row["annotator"]: row["disagreement"] for row in project.status()["annotators"]}
     assert records["vendor"] == pytest.approx(
         receipt.answers["id"].isin(DATA.wrong).mean(), abs=0.05
     )

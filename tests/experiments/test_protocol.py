@@ -9,8 +9,7 @@ from made_up import world
 import labelkin
 from labelkin.experiments import detection
 from labelkin.experiments.learning import Variant, rounds
-from labelkin.experiments.mistakes import Noise
-from labelkin.experiments.protocol import Truth, prepare
+from labelkin.experiments.protocol import Noise, Truth, prepare
 
 NOISE = Noise("ncar", 0.3)
 

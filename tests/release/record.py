@@ -1,36 +1,28 @@
-"""Keep what a release wrote and answered, for every later one to be tested against.
+"""Keep the projects that a release stores, for every later release to be tested against.
 
 With that release and its `embed` extra installed:
 PYTHONPATH=tests python tests/release/record.py VERSION
 """
 
-import json
 import shutil
-import subprocess
 import sys
 import tempfile
-from contextlib import chdir, contextmanager
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from made_up import CLASSES, world
 from PIL import Image
-from release.scenarios import Client, converse, handed_out, sentences, tables
+from release.scenarios import sentences
+from structured_data import joined, stories
 
 import labelkin
+from labelkin.campaign import page_answers
+from labelkin.campaign.page_answers import Change, PageAnswer
+from labelkin.campaign.store import store
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-
-
-@contextmanager
-def served(path):
-    call = [sys.executable, "-u", "-m", "labelkin", "serve", path, "--port", "0"]
-    with subprocess.Popen(call, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield Client(next(line for line in server.stdout if "http://" in line).strip())
-        finally:
-            server.terminate()
 
 
 def campaign(path):
@@ -68,28 +60,48 @@ def campaign(path):
     project.undo()
     verdicts = {"id": ["p8", "p9"], "label": [truth["p8"], "no class fits"]}
     project.answer(pd.DataFrame(verdicts), annotator="di", trusted=True)
-    with served(path) as client:
-        for mode, name in (("review", "p10"), ("label", "p69")):
-            visit = {"tab": "t", "mode": mode, "annotator": "di", "key": name, "random": True}
-            client.send("", "/api/answer", visit | {"id": name, "label": truth[name]})
+    with store.transaction(project.path, write=True) as opened:  # as the pages do
+        for trusted, name in ((True, "p10"), (False, "p69")):
+            page_answers.record(
+                opened, Change(name, "di", trusted, [PageAnswer(name, truth[name])])
+            )
     project.answer(answers(project.ask(5))[:2], annotator="cy")
     return project
 
 
+def reviewed(path):
+    """Spot checks that count."""
+    data = world(120, noise=0.2)
+    project = labelkin.Project.create(path, labelkin.Dataset(data.items, text="text"))
+    sheet = project.ask(60, review=True)
+    verdicts = sheet["id"].map(dict(zip(data.items["id"], data.truth, strict=True)))
+    project.answer(sheet.assign(verdict=verdicts), annotator="di", trusted=True)
+    return project
+
+
+def sets(path):
+    """Several labels an item."""
+    items = joined(stories(40))
+    items.loc[34:, "label"] = ""
+    project = labelkin.Project.create(path, labelkin.Dataset(items, text="text", multi_label=True))
+    answers = pd.DataFrame(
+        {"id": ["s35", "s36", "s0"], "label": ["wheat, grain", "oil", "grain|wheat"]}
+    )
+    project.answer(answers[:2], annotator="cy")
+    project.answer(answers[2:], annotator="di", trusted=True)
+    return project
+
+
 def record(folder):
-    project = campaign("campaign.labelkin")
-    shutil.copy(project.path, folder)
-    for name in ("history", "export", "waiting"):
-        getattr(project, name)().to_csv(folder / f"{name}.csv", index=False)
-    with served("campaign.labelkin") as client:
-        converse(client)
-    (folder / "routes.txt").write_text("".join(f"{fact}\n" for fact in sorted(client.facts)))
-    columns = [
-        f" {json.dumps(f'{name}: {kind}')}: {json.dumps(list(table))}"
-        for name, (items, options) in tables().items()
-        for kind, table in handed_out(name, items, options).items()
-    ]
-    (folder / "columns.json").write_text("{\n" + ",\n".join(columns) + "\n}\n")
+    for make, prefix, tables in (
+        (campaign, "", ["history", "export", "waiting"]),
+        (reviewed, "reviewed-", ["history"]),
+        (sets, "sets-", ["history", "export"]),
+    ):
+        project = make(f"{make.__name__}.labelkin")
+        shutil.copy(project.path, folder)
+        for name in tables:
+            getattr(project, name)().to_csv(folder / f"{prefix}{name}.csv", index=False)
     embedded = labelkin.Dataset(sentences(), text="text", embed=MODEL)
     shutil.copy(labelkin.Project.create("embedded.labelkin", embedded).path, folder)
 

@@ -2,6 +2,8 @@
 
 import io
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from made_up import world
 from PIL import Image
 from release.scenarios import RELEASES
 
-from labelkin import Project
+from labelkin import Dataset, Project
 from labelkin.campaign.store import store
 
 
@@ -72,3 +74,38 @@ def test_it_takes_another_round_and_an_undo(project):
     assert not len(project.waiting())
     assert project.undo() == "7 trusted answers by 'eve'"
     pd.testing.assert_frame_equal(project.history()[: len(before)], before)
+
+
+def test_an_upgraded_project_has_the_tables_of_a_new_one(project):
+    def tables(path):
+        with closing(sqlite3.connect(path)) as file:
+            names = file.execute(
+                "SELECT name, tbl_name FROM sqlite_master WHERE tbl_name != 'holds'"
+            )
+            return {name: file.execute(f"PRAGMA table_info({of})").fetchall() for name, of in names}
+
+    new = Project.create("new.labelkin", Dataset(world(5).items))
+    assert tables(project.path) == tables(new.path)
+
+
+def test_spot_checks_that_later_labels_outgrew_become_plain_reviews(project):
+    assert project.status()["error_interval"] is None
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
+def test_sound_spot_checks_still_count(release):
+    project = Project.open(shutil.copy(release / "reviewed.labelkin", "."))
+    then = as_text(release / "reviewed-history.csv")
+    pd.testing.assert_frame_equal(as_text(project.history())[list(then)], then)
+    low, high = project.status()["error_interval"]
+    assert low <= 0.2 <= high < 0.4
+    assert project.state().sample.spot_checks >= 40
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
+def test_several_labels_an_item_stay_so(release):
+    project = Project.open(shutil.copy(release / "sets.labelkin", "."))
+    then = as_text(release / "sets-history.csv")
+    pd.testing.assert_frame_equal(as_text(project.history())[list(then)], then)
+    assert list(project.export()["label"]) == list(as_text(release / "sets-export.csv")["label"])
+    assert sorted(project.classes) == ["grain", "oil", "ship", "trade", "wheat"]

@@ -1,6 +1,10 @@
 """The real server, in a real browser."""
 
 import io
+import socket
+import socketserver
+import threading
+from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -13,7 +17,7 @@ from labelkin import Dataset
 CLASSES = ("signal", "linalg", "stats")
 DATA = world(90, CLASSES, noise=0.2)
 ITEMS = DATA.items.assign(label=DATA.items["label"].where(DATA.items.index < 70, ""))
-GIVEN, TRUTH = (dict(zip(ITEMS["id"], one, strict=True)) for one in (ITEMS["label"], DATA.truth))
+GIVEN, TEXT = (ITEMS.set_index("id")[column] for column in ("label", "text"))
 UPRIGHT, SIDEWAYS = {"width": 360, "height": 700}, {"width": 740, "height": 340}
 # The server gets every request at once. Its reply can be delayed, held back or lost.
 FAULTY_LINK = """
@@ -34,7 +38,7 @@ class Person:
         self.page, self.notice = page, page.get_by_role("alert")
         self.item, self.box = page.locator("#item"), page.get_by_role("combobox")
         page.add_init_script(FAULTY_LINK)
-        page.goto(server.address)
+        page.goto(server.addresses["reviewer"])
         page.goto(f"http://127.0.0.1:{server.port}/{mode}")
         if name:
             page.get_by_label("Your name").fill(name)
@@ -42,9 +46,7 @@ class Person:
 
     def sees(self):
         """The id of the item on the screen, once there has been time to read it."""
-        self.page.wait_for_function(
-            "() => document.getElementById('work').dataset.ready === 'true'"
-        )
+        self.page.wait_for_function("() => work.dataset.ready === 'true' && !turn.updating")
         return self.item.get_attribute("data-id")
 
     def press(self, key, typed=""):
@@ -105,7 +107,7 @@ def test_a_labelling_round_by_keyboard(serve, enter):
     )
     address = ann.page.get_by_role("link", name="Download").get_attribute("href")
     labels = pd.read_csv(io.BytesIO(serve.request(address)[1])).set_index("id")["label"]
-    assert labels[done[0][0]] == HOSTILE[0]
+    assert labels[done[0][0]] == "'" + HOSTILE[0]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +146,7 @@ def test_an_answer_whose_reply_is_lost_counts_once_and_one_undo_removes_it(serve
     ann.sees()
     ann.link(lost=True)
     first = ann.press("ArrowLeft")
-    expect(ann.notice).to_contain_text("is kept")
+    expect(ann.notice).to_contain_text("is not saved yet")
     for key in ("ArrowRight", "ArrowDown"):
         ann.page.keyboard.press(key)
     ann.link(lost=False)
@@ -160,8 +162,8 @@ def test_a_pending_answer_outlives_a_restart_and_goes_to_no_other_project(server
     ann, project = enter("review"), server.project
     ann.sees()
     server.stop()
-    first = ann.press("ArrowRight")
-    expect(ann.notice).to_contain_text("does not answer")
+    first = ann.press("ArrowLeft")
+    expect(ann.notice).to_contain_text("is not saved yet. The server does not answer")
 
     server.of(ITEMS, "other.labelkin", links=DATA.links)
     other = Person(ann.page.context.new_page(), server, "review")
@@ -173,7 +175,7 @@ def test_a_pending_answer_outlives_a_restart_and_goes_to_no_other_project(server
     other.page.close()
     server.start(project)
     Person(ann.page, server, "review").sees()
-    assert server.said() == [(first, TRUTH[first])]
+    assert server.said() == [(first, GIVEN[first])]
 
 
 def test_a_second_tab_gets_another_item_and_a_late_answer_is_queried(server, enter):
@@ -183,7 +185,7 @@ def test_a_second_tab_gets_another_item_and_a_late_answer_is_queried(server, ent
     second = twin.sees()
     assert second != first
     twin.page.evaluate("() => clearTimeout(polling)")  # as if the answer came between two polls
-    server.post("answer", "bob", "review", id=second, label="stats")
+    server.answer("bob", second, "stats", "review")
     twin.press("Delete")
     expect(twin.notice).to_contain_text("bob has meanwhile answered stats")
     twin.click("Leave theirs")
@@ -191,7 +193,7 @@ def test_a_second_tab_gets_another_item_and_a_late_answer_is_queried(server, ent
     assert server.said() == []
 
     twin.page.close()
-    server.post("answer", "bob", "review", id=first, label="stats")
+    server.answer("bob", first, "stats", "review")
     ann.looks_again()
     expect(ann.notice).to_contain_text("bob has meanwhile answered stats")
 
@@ -201,6 +203,7 @@ def test_undo_is_ones_own_and_any_verdict_can_be_taken_back(server, enter):
     first, second = ann.press("ArrowLeft"), ann.press("ArrowLeft")
     ann.sees()
     ann.page.get_by_text("Your latest verdicts").click()
+    expect(ann.page.locator("#own li").last).to_contain_text(TEXT[first])
     ann.page.locator("#own li").last.get_by_role("button").click()
     assert (ann.sees(), server.said()) == (first, [(second, GIVEN[second])])
 
@@ -211,13 +214,60 @@ def test_undo_is_ones_own_and_any_verdict_can_be_taken_back(server, enter):
     expect(ann.page.locator("#undo")).to_be_disabled()
 
 
-def test_a_new_class_is_added_by_enter_and_a_typo_is_queried(server, enter):
+def test_quick_undos_all_count_even_during_a_slow_save(server, enter):
     ann = enter("label")
-    first, second = ann.press("Enter", "optimize"), ann.press("Enter", "singal")
-    expect(ann.notice).to_contain_text("looks like a slip for 'signal'")
+    first, second = ann.press("Enter", "stats"), ann.press("Enter", "stats")
+    ann.sees()
+    ann.link(delay=200)
+    ann.press("Enter", "stats")
+    for key in ("Escape", "ArrowUp", "ArrowUp"):
+        ann.page.keyboard.press(key)
+    assert (ann.sees(), server.said()) == (second, [(first, "stats")])
+
+
+def test_a_slip_makes_no_class_and_a_new_one_takes_a_click(server, enter):
+    ann = enter("label")
+    first = ann.press("Enter", "wro")
+    expect(ann.notice).to_contain_text("'wro' is not one of the classes")
+    ann.page.wait_for_timeout(550)
+    ann.page.keyboard.press("Enter")
+    assert ann.press("Enter", "optimize") == first
+    ann.click("Add optimize as a new class")
+    second = ann.press("Enter", "singal")
     ann.click("Use signal")
     ann.sees()
     assert server.said() == [(first, "optimize"), (second, "signal")]
+
+
+def test_a_colleague_labels_through_a_forwarded_port(server, page):
+    """As `ssh -L` does, the relay passes bytes on unchanged, from a port with another number."""
+
+    def pass_on(source, target):
+        with suppress(OSError):
+            while part := source.recv(65536):
+                target.sendall(part)
+            target.shutdown(socket.SHUT_WR)
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", server.port)) as far:
+                threading.Thread(target=pass_on, args=[self.request, far], daemon=True).start()
+                pass_on(far, self.request)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as tunnel:
+        tunnel.daemon_threads = True
+        threading.Thread(target=tunnel.serve_forever, daemon=True).start()
+        near = f"localhost:{tunnel.server_address[1]}"
+        page.goto(server.addresses["annotator"].replace(f"127.0.0.1:{server.port}", near))
+        expect(page.get_by_role("navigation")).to_have_text("Label")
+        page.get_by_label("Your name").fill("ann")
+        page.keyboard.press("Enter")
+        page.wait_for_selector("#work[data-ready=true]")
+        item = page.get_attribute("#item", "data-id")
+        page.get_by_role("option", name="stats").click()
+        expect(page.locator("#tally")).to_contain_text("1 saved")
+        tunnel.shutdown()
+    assert server.said() == [(item, "stats")]
 
 
 def test_an_empty_page_says_what_is_left_and_follows_the_command_line(serve, enter):
@@ -288,26 +338,49 @@ def test_every_page_fits_a_phone_either_way_up(server, enter):
             assert item["x"] + item["width"] <= controls["x"]
 
 
-def test_a_family_is_settled_as_one_change_that_one_undo_takes_back(serve, enter):
+def test_long_class_names_break_between_their_words_on_a_phone(serve, enter):
+    names = ("card_payment_wrong_exchange_rate", "balanceNotUpdatedAfterChequeOrCashDeposit")
+    serve.of(world(30, names).items, text="text")
+    ann = enter("review", viewport=UPRIGHT)
+    ann.sees()
+    lines_by_word = ann.page.locator("#keep bdi, #classes bdi, #item h1 bdi").evaluate_all(
+        """(names) => names.flatMap((name) => [...name.childNodes].filter((part) => part.data))
+        .map((word) => {
+          const whole = new Range();
+          whole.selectNode(word);
+          return whole.getClientRects().length;
+        })"""
+    )
+    assert set(lines_by_word) == {1}
+    assert len(lines_by_word) > 13
+
+
+def test_a_pattern_is_settled_as_one_change_that_one_undo_takes_back(serve, enter):
+    Image.new("RGB", (8, 8)).save("photo.png")
     data = world(300, CLASSES, noise=0)
-    family = (data.truth == "stats") & (data.items.index % 5 == 0)
-    data.items.loc[family, "label"] = "signal"
-    data.items["who"] = (data.items.index % 5).astype(str)
-    server = serve.of(data.items, text="text", links=data.links, annotator="who")
+    data.items.loc[(data.truth == "stats") & (data.items.index % 3 == 0), "label"] = "signal"
+    items = data.items.assign(who=(data.items.index % 3).astype(str), file="photo.png")
+    server = serve.of(items, text="text", links=data.links, annotator="who", image="file")
     person = enter("review")
     page = person.page
     person.sees()
     page.get_by_text("Patterns: settle many at once").click()
     page.locator(".pattern summary").first.click()
-    members = page.locator(".pattern").first.locator("label")
-    _, *settled = members.all_inner_texts()
-    assert len(settled) >= 3
-    members.first.click()
+    expect(page.locator(".pattern img").first).to_have_js_property("naturalWidth", 8)
+    expect(page.locator("#controls")).to_be_hidden()
+    page.wait_for_timeout(550)
+    for key in ("ArrowLeft", "Delete"):  # these would rule on the item that is out of sight
+        page.keyboard.press(key)
+
+    boxes = page.locator(".pattern").first.get_by_role("checkbox").all()
+    _, elsewhere, *settled = (box.get_attribute("value") for box in boxes)
+    boxes[0].click()
+    server.answer("bob", elsewhere, "signal", "review")
+    expect(boxes[1]).to_be_disabled()
     person.click(f"Change {len(settled)} to stats")
     expect(page.locator("#tally")).to_contain_text(f"{len(settled)} saved")
-    verdicts = server.project.history().query("trusted")
-    assert (sorted(verdicts["id"]), set(verdicts["label"])) == (sorted(settled), {"stats"})
-    assert verdicts["bulk"].all()
+    assert sorted(server.said()) == [(name, "stats") for name in sorted(settled)]
+    assert server.project.history().query("annotator == 'ann'")["bulk"].all()
     person.press("ArrowUp")
     expect(page.locator("#tally")).to_contain_text("0 saved")
-    assert server.project.history().query("trusted")["undone"].all()
+    assert server.said() == []

@@ -1,13 +1,12 @@
 """The real server, without a browser."""
 
-import time
-
 import pytest
 from made_up import HOSTILE, world
 from PIL import Image
 
-from labelkin.campaign.store import holds
-from labelkin.web import follower
+from labelkin import InputError
+from labelkin.campaign import page_answers
+from labelkin.web import snapshot
 
 DATA = world(240, HOSTILE, noise=0.2)
 TRUTH = dict(zip(DATA.items["id"], DATA.truth, strict=True))
@@ -19,21 +18,69 @@ def server(serve):
     return serve.of(ITEMS, links=DATA.links)
 
 
-def test_spot_checks_make_the_error_rate_trustworthy(server):
-    item = server.post("next", "ann", "review")["item"]
-    for _ in range(90):
-        echo = {name: item[name] for name in ("id", "random", "drawn") if name in item}
-        item = server.post("answer", "ann", "review", label=TRUTH[item["id"]], **echo)["item"]
-    status, wrong = server.project.status(), (DATA.items["label"] != DATA.truth)[:200].mean()
-    assert len(dict(server.said())) == 90
-    assert status["error_basis"] == "spot check"
-    assert status["error_interval"][0] <= wrong <= status["error_interval"][1]
+def test_the_review_page_deals_blind_rounds_until_the_target_is_met(serve):
+    server, keys = serve.of(DATA.items, target=0.1, links=DATA.links), set()
+    while item := server.item("ann", "review"):
+        keys.add((item["blind"], frozenset(item)))
+        server.answer("ann", item["id"], TRUTH[item["id"]], "review")
+    (blind,) = (names for is_blind, names in keys if is_blind)
+    assert not blind & {"suggested", "score", "reason", "kind", "evidence", "random", "hidden"}
+    assert server.project.status()["certificate"]["met"]
+    assert (server.project.export()["label"] != DATA.truth).mean() <= 0.1
+    assert len(server.said()) < 160
+    assert b"with 95% confidence" in server.request("/overview")[1]
+
+
+def test_an_annotators_address_gives_no_trusted_answer_and_takes_none_back(server):
+    event = server.answer("di", "p1", HOSTILE[0], "review")["event"]
+    for page in ("/review", "/overview", "/labels.csv"):
+        assert server.request(page, role="annotator")[0] == 403
+    server.answer("di", "p2", HOSTILE[0], "review", role="annotator", status=403)
+    server.post("patterns", "di", role="annotator", seen=0, status=403)
+    server.post("undo", "di", role="annotator", event=event, status=400)
+    server.answer("di", "p3", HOSTILE[0], role="annotator")
+    history = server.project.history().query("annotator == 'di' and not undone")
+    assert dict(zip(history["id"], history["trusted"], strict=True)) == {"p1": True, "p3": False}
+    assert b"/review" not in server.request("/label", role="annotator")[1]
+
+
+def test_the_command_line_takes_back_a_browsers_answer_only_by_name(server):
+    server.answer("Dee", "p220", HOSTILE[0])
+    server.answer("dee", "p221", HOSTILE[0])
+    with pytest.raises(InputError, match="'p221' by 'Dee', given in the browser.*--annotator Dee"):
+        server.project.undo()
+    assert len(server.said("Dee")) == 2
+    assert "'p221' by 'Dee'" in server.project.undo("dee")
+    assert server.said("Dee") == [("p220", HOSTILE[0])]
+
+
+def test_only_a_known_or_a_deliberately_new_class_is_stored(server):
+    for typed in ("wro", "2", "spsp"):
+        assert server.answer("ann", "p220", typed, status=409)["typed"] == typed
+    assert "Robots" in server.answer("ann", "p220", "new: Robots")["classes"]
+    server.answer("bob", "p221", "robots")
+    assert server.said() + server.said("bob") == [("p220", "Robots"), ("p221", "Robots")]
+
+
+def test_nobody_signs_in_under_a_models_name(serve):
+    project = serve.of(ITEMS[:5]).project
+    project.answer(ITEMS[["id", "label"]][:2], annotator="llm", model=True)
+    assert "name of a model" in serve.start(project).post("next", "LLM", status=409)["message"]
+
+
+def test_a_member_that_was_answered_elsewhere_is_left_out_of_a_verdict_on_many(server):
+    seen = server.post("next", "ann")["item"]["seen"]
+    server.answer("bob", "p2", HOSTILE[1], "review")
+    verdicts = [{"id": name, "label": HOSTILE[0]} for name in ("p1", "p2", "p3")]
+    turn = server.post("answers", "ann", "review", answers=verdicts, seen=seen)
+    assert turn["left_out"] == [{"id": "p2", "annotator": "bob", "label": HOSTILE[1]}]
+    assert list(dict(server.said())) == ["p1", "p3"]
 
 
 def test_pages_and_the_command_line_never_get_the_same_item(server):
     before = set(server.project.ask(30)["id"])
     held = [server.post("next", who)["item"]["id"] for who in "abca"]
-    held.append(server.post("next", "d", "review")["item"]["id"])
+    held.append(server.item("d", "review")["id"])
     after = set(server.project.ask(240)["id"])
     assert held[0] == held[3]
     assert len(set(held) - before - after) == 4
@@ -43,10 +90,10 @@ def test_an_expired_hold_passes_on_and_the_later_answer_is_queried(server, monke
     item = server.post("next", "ann")["item"]
     known = {"id": item["id"], "seen": item["seen"]}
     with monkeypatch.context() as later:
-        later.setattr(holds, "HOLD_SECONDS", 0)
+        later.setattr(page_answers, "HOLD_SECONDS", 0)
         assert server.post("next", "bob")["item"]["id"] == item["id"]
     assert server.post("watch", "ann", **known)["lost"] == {}
-    server.post("answer", "bob", id=item["id"], label=HOSTILE[0])
+    server.answer("bob", item["id"], HOSTILE[0])
     late = {"answers": [{"id": item["id"], "label": HOSTILE[1]}], "seen": item["seen"]}
     assert server.post("answers", "ann", status=409, **late)["meanwhile"]["annotator"] == "bob"
     assert server.said("ann") == []
@@ -72,60 +119,45 @@ def test_a_change_with_one_faulty_answer_stores_none(server):
 
 def test_an_undone_item_comes_next_even_after_a_second_opinion(server):
     name = server.post("next", "ann")["item"]["id"]
-    event = server.post("answer", "ann", id=name, label=HOSTILE[0])["event"]
-    server.post("answer", "bob", id=name, label=HOSTILE[1])
+    event = server.answer("ann", name, HOSTILE[0])["event"]
+    server.answer("bob", name, HOSTILE[1])
     assert server.post("undo", "ann", event=event)["item"]["id"] == name
 
 
 def test_no_class_fits_as_a_second_opinion_leaves_the_first_label(server):
-    server.post("answer", "ann", id="p220", label=HOSTILE[0])
+    server.answer("ann", "p220", HOSTILE[0])
     for name in ("p220", "p221"):
-        server.post("answer", "bob", id=name, label="")
+        server.answer("bob", name, "")
     export = server.project.export().set_index("id")
     assert (export["label"]["p220"], export["status"]["p221"]) == (HOSTILE[0], "set aside")
 
 
 def test_skipping_goes_on_past_the_items_that_were_ranked_ahead(serve, monkeypatch):
-    monkeypatch.setattr(follower, "AHEAD", 3)
+    monkeypatch.setattr(snapshot, "AHEAD", 3)
     server, skipped = serve.of(ITEMS[:8].assign(label="")), set()
-    turn = server.post("next", "ann")
-    while turn["item"] or turn["updating"]:
-        name = turn["item"]["id"] if turn["item"] else time.sleep(0.05)
-        skipped.add(name)
-        turn = server.post("next", "ann", skip=name)
-    assert len(skipped - {None}) == turn["skipped"] == 8
-
-
-def test_the_requests_of_the_first_release_get_the_replies_that_they_did(server):
-    turn = server.post("next", "ann", "review")
-    item = turn["item"]
-    assert {"item", "classes", "pictures", "updating", "fault"} <= set(turn)
-    assert (item["kind"], item["content"][0][0]) == ("wrong", "text")
-    assert set(item["kin"]["links"][0]) == {"id", "label", "via"}
-    assert server.post("next", "ann", "review", skip=item["id"])["item"]["id"] != item["id"]
-    assert server.post("undo", "ann", "review", event=None, item=item)["item"]["id"] == item["id"]
-    turn = server.post("answer", "ann", "review", id=item["id"], label="=1+2", new=True)
-    assert "=1+2" in turn["classes"]
-    turn = server.post("undo", "ann", "review", event=turn["event"], item=item)
-    assert (turn["item"]["id"], server.said()) == (item["id"], [])
+    item = server.item("ann")
+    while item:
+        skipped.add(item["id"])
+        item = server.item("ann", skip=item["id"])
+    assert len(skipped) == server.post("next", "ann")["skipped"] == 8
 
 
 def test_the_guards(serve):
     Image.new("RGB", (8, 8)).save("photo.png")
     server = serve.of(ITEMS[:20].assign(file="photo.png"), image="file")
-    answer = {"tab": "t", "mode": "label", "key": "k", "id": "p2", "label": HOSTILE[0]}
+    answer = {"tab": "t", "mode": "label", "annotator": "ann", "project": server.identity}
+    answer |= {"key": "k", "answers": [{"id": "p2", "label": HOSTILE[0]}]}
     refused = [
         server.request("/overview", Cookie=""),
         server.request("/?token=wrong", Cookie=f"labelkin-{server.port}=wrong"),
         server.request("/overview", Host=f"example.org:{server.port}"),
-        server.request("/api/answer", answer, Origin="http://127.0.0.1:1"),
-        server.request("/api/answer", answer, **{"Content-Length": "9999999"}),
-        server.request("/api/answer", answer | {"id": "ghost"}),
-        server.request("/api/answer", answer | {"label": "unheard of"}),
-        server.request("/api/undo", answer | {"event": 1, "item": {"id": "p1"}}),
+        server.request("/api/answers", answer, Origin="http://127.0.0.1:1"),
+        server.request("/api/answers", answer, **{"Content-Length": "9999999"}),
+        server.request("/api/answers", answer | {"annotator": " "}),
+        server.request("/api/undo", answer | {"event": 1}),
         server.request("/picture?id=photo.png"),
         server.request("/assets/frame.html"),
     ]
-    assert [status for status, _ in refused] == [403, 403, 403, 403, 413, 400, 400, 400, 404, 422]
+    assert [status for status, _ in refused] == [403, 403, 403, 403, 413, 422, 400, 404, 422]
     assert len(server.project.history()) == 20
-    assert server.request("/api/answer", answer)[0] == server.request("/picture?id=p1")[0] == 200
+    assert server.request("/api/answers", answer)[0] == server.request("/picture?id=p1")[0] == 200

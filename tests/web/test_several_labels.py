@@ -23,34 +23,42 @@ def test_a_campaign(cli):
     assert receipt["label"].to_dict() == {"s180": "grain|wheat", "s181": "oil|trade"}
     assert receipt.loc["s181", "reason"].startswith("trade is extra")
     assert project.answer(answers).repeated == 2
-    with pytest.raises(InputError, match="'whaet'.*slip for 'wheat'"):
+    with pytest.raises(InputError, match="'whaet'.*Did you mean 'wheat'"):
         project.answer(pd.DataFrame({"id": ["s185"], "label": ["grain|whaet"]}))
     exported = project.export().set_index("id")
     assert exported.loc["s3", ["status", "predicted"]].tolist() == ["doubted", "trade"]
     assert exported.loc["s183", ["status", "predicted"]].tolist() == ["unlabelled", "trade"]
-    assert "Missing and extra" in cli("status p.labelkin").out
+    project.answer(pd.DataFrame({"id": ["s3"], "label": ["oil|ship|wheat"]}), trusted=True)
+    assert project.export()["predicted"][3] == "oil|ship|wheat"
+    assert list(project.predict(Dataset(ITEMS[["text"]][8:10]))["predicted"]) == ["trade", "grain"]
+    assert project.status()["mistakes"]["title"] in cli("status p.labelkin").out
     assert "value or random" in cli("ask p.labelkin --strategy margin", code=2).err
     with pytest.raises(InputError, match="CNLD"):
         Project.create("q.labelkin", Dataset(ITEMS, multi_label=True), policy="cnld")
 
 
-def test_the_route_for_one_answer_takes_a_set_of_known_classes(serve):
+def test_a_page_takes_a_set_of_known_classes(serve):
     server = serve.of(ITEMS, multi_label=True, text="text")
-    assert "'rice'" in server.post("answer", "ann", status=400, id="s180", label="grain|rice")
-    server.post("answer", "ann", id="s180", label="wheat|grain")
+    assert server.answer("ann", "s180", "grain|rice", status=409)["typed"] == "rice"
+    server.answer("ann", "s180", "Wheat, grain")
     assert server.said() == [("s180", "grain|wheat")]
 
 
 def test_classes_are_ticked_and_saved_together(serve, page):
     server = serve.of(ITEMS, multi_label=True, text="text")
-    assert b"Missing and extra" in server.request("/overview")[1]
-    page.goto(server.address)
+    assert b'id="mistakes"' in server.request("/overview")[1]
+    page.goto(server.addresses["reviewer"])
     page.goto(f"http://127.0.0.1:{server.port}/label")
     page.get_by_label("Your name").fill("ann")
     page.keyboard.press("Enter")
     page.wait_for_selector("#work[data-ready=true]")
     item = page.get_attribute("#item", "data-id")
-    for typed in ("wh", "oi", "gr", "oi"):
+    rows = page.get_by_role("option").all()
+    before = [row.bounding_box() for row in rows]
+    for row in [*rows, *rows]:
+        row.click()
+        assert [row.bounding_box() for row in rows] == before
+    for typed in ("oi", "Wheat, grain", "oi"):
         page.keyboard.type(typed)
         page.keyboard.press("Enter")
     page.keyboard.press("Enter")
@@ -58,6 +66,6 @@ def test_classes_are_ticked_and_saved_together(serve, page):
     assert server.said() == [(item, "grain|wheat")]
 
     page.goto(f"http://127.0.0.1:{server.port}/review")
-    page.wait_for_selector("#work[data-ready=true]")
+    page.wait_for_selector("#work[data-ready=true] #item:not([data-id=''])")
     label = ITEMS.set_index("id")["label"][page.get_attribute("#item", "data-id")]
     assert page.locator("[aria-checked=true]").all_inner_texts() == label.split("|")

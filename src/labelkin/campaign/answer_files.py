@@ -7,20 +7,18 @@ import pandas as pd
 
 from labelkin.arrays import Mask
 from labelkin.campaign.state import OCCASION, State
-from labelkin.data.classes import RARE_SPELLING, find_classes, label_text
+from labelkin.data.classes import RARE_SPELLING, find_classes
 from labelkin.data.encoded import NONE
 from labelkin.data.reviews import answer_column, sets_aside
-from labelkin.data.structured.lists import entries, join
 from labelkin.data.verdicts import known_classes
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells
 from labelkin.io.escaping import unescape
-from labelkin.io.formats import labelstudio
 from labelkin.io.reading import TableLike, read_table
 from labelkin.io.table import Table
 from labelkin.wording import near_spelling, quote
 
-COLUMNS = ["id", "label", "annotator", "round", "trusted", "random", "model"]
+COLUMNS = ["id", "label", "annotator", "round", "trusted", "model"]
 
 
 def read_answers(
@@ -28,25 +26,27 @@ def read_answers(
 ) -> tuple[Table, int]:
     """The rows that hold an answer, and how many were blank. An unknown round is NONE."""
     table = read_table(source, "answers", ["verdict", "label"], notes)
-    table = labelstudio.annotations(table) or table
     fix = "Answers have the columns id,label[,round][,annotator]."
     ids = table.text(table.require("id", fix))
-    read = Table.text if state.setup.multi_label else label_text
-    labels = read(table, answer_column(table, fix))
+    labels = state.task.text(table, answer_column(table, fix))
     if table.separator and (table.find("round") or table.find("verdict")):  # a sheet of ours
         ids, labels = unescape(ids), unescape(labels)
     rounds = np.full(len(table), float(NONE))
     if column := table.find("round"):
         rounds = np.nan_to_num(table.numbers(column), nan=NONE)
         table.check((rounds < NONE) | (rounds > 1e9) | (rounds % 1 != 0), column, "is not a round.")
-    who, marks = table.find("annotator"), table.find("random")
+    if np.isin(rounds, state.on_sheets["round"].unique()).any():
+        if not table.find("annotation_id"):  # Label Studio's export has the verdict as its label
+            table.require("verdict", "A review sheet needs that column, under that name.")
+        if not trusted:
+            raise InputError(f"{table.name} is a review sheet. Give its verdicts with --trusted.")
+    who = table.find("annotator")
     answers = table.holding(
         id=ids,
         label=labels,
         annotator=annotator.strip() if annotator else table.text(who) if who else "",
         round=rounds.astype(int),
         trusted=trusted,
-        random=trusted and marks is not None and table.flags(marks),
     )
     filled = (~labels.isin(["", "[]"])).to_numpy(bool)
     return answers.only(filled), int((~filled).sum())
@@ -80,7 +80,7 @@ def not_yet_held(
 
     known = np.where(unnumbered, last_said(["id", "annotator", "trusted"]), last_said(OCCASION))
     held, anyone = state.counted, ["id", "round", "trusted", "label"]
-    known |= among(held[held["annotator"] == ""], anyone)
+    known |= among(held[held["annotator"] == ""], anyone) & ~rows["model"].to_numpy()
     known |= among(held, anyone) & (rows["annotator"] == "").to_numpy(bool)
     unasked = unnumbered & (rows["round"] == 0).to_numpy() & ~among(state.answers, OCCASION)
     rows = rows.assign(round=rows["round"].mask(unasked, state.last_round + 1))
@@ -124,20 +124,15 @@ def in_known_classes(state: State, table: Table, declared: list[str], notes: Not
     for each label of an answer.
     """
     known = [*state.choices, *declared]
-    if not state.setup.multi_label:
-        return _checked(table, known, notes)
-    listed = entries(table, "label", known)
-    each = pd.DataFrame({"label": listed.array}, table.frame.index[listed.index])
-    spelt = _checked(Table(table.name, each), known, notes)
-    sets = spelt.set_axis(listed.index).groupby(level=0).agg(lambda own: join(set(own) - {""}))
-    rows = sets.reindex(range(len(table)), fill_value="").astype(cells.TEXT)
-    return rows.set_axis(table.frame.index)
-
-
-def _checked(table: Table, known: list[str], notes: Notes) -> pd.Series:
-    classes = known or _first_classes(table.text("label"), notes)
-    spelt = known_classes(table, "label", classes, notes, ", or give --class NAME")
-    return spelt.mask(sets_aside(spelt), "")
+    named = state.task.split(table, "label", known)
+    each = Table(table.name, named.set_axis(table.frame.index[named.index]).to_frame("label"))
+    classes = known or _first_classes(named, notes)
+    spelt = known_classes(each, "label", classes, notes, ", or give --class NAME")
+    labels = spelt.mask(sets_aside(spelt), "").set_axis(named.index)
+    if not labels.index.is_unique:
+        labels = labels.groupby(level=0).agg(lambda own: state.task.joined(set(own) - {""}))
+    labels = labels.reindex(range(len(table)), fill_value="")
+    return labels.astype(cells.TEXT).set_axis(table.frame.index)
 
 
 def _first_classes(labels: pd.Series, notes: Notes) -> list[str]:

@@ -48,7 +48,7 @@ class Answers:
         """Give `data` the labels and votes that these answers make.
 
         Untrusted answers are votes. An item's label is its commonest vote, and of tied ones the
-        earliest, unless `fixed` has a class for it. Its last trusted answer acts as a review.
+        earliest, unless `fixed` names another vote. Its last trusted answer acts as a review.
         """
         cast = np.flatnonzero(self._votes(len(data)))
         cast = cast[np.argsort(self.item[cast], kind="stable")]
@@ -59,7 +59,8 @@ class Answers:
 
         voted = _commonest(votes, len(data))
         if fixed is not None:
-            voted = np.where((fixed != NONE) & (voted != NONE), fixed, voted)
+            upheld = votes.item[votes.label == fixed[votes.item]]
+            voted[upheld] = fixed[upheld]
         ruling = self.latest(self.trusted, len(data))
         ruled, verified = ruling != NONE, np.append(self.label, NONE)[ruling]
         answered = np.bincount(self.item, minlength=len(data)) > 0

@@ -9,11 +9,8 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, Mask, Matrix, shares
 from labelkin.campaign.answers import Answers, best_supported, disputed, rescored
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.data.structured.label_sets import LabelSets
-from labelkin.detect import jury
 from labelkin.detect.detection import Detection, Settings
-from labelkin.tasks.label_sets import edits
-from labelkin.tasks.label_sets.edits import Edits
+from labelkin.tasks.projects import Judgement, ProjectTask
 from labelkin.witnesses.content.classifier import Fitted, inputs
 
 
@@ -45,10 +42,13 @@ class Policy:
     Attributes:
         screen: Weighs the labels of the given items, which have just been answered.
         training_set: Says what the classifier learns from all the answers so far.
+        distils: Whether the classifier that the campaign ends with also learns the jury's classes
+            for the unanswered items. The jury sees context, so it knows more than the answers.
     """
 
     screen: Callable[["Campaign", Ints], Screening]
     training_set: Callable[["Campaign"], TrainingSet]
+    distils: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Campaign:
         evidence: The items' content and context, and the classes. Its labels are ignored.
         answers: Where all the labels come from.
         annotators: The names of the annotators, by their codes in `answers`.
-        label_sets: With several labels an item, what the classes of `evidence` are sets of.
+        task: What kind of label an answer is.
         fixed: For each item, a label that the jury must not exchange for another answer, or NONE.
         cached_fit: Gives the jury's fit if it was made earlier on the very same answers.
     """
@@ -69,9 +69,9 @@ class Campaign:
     policy: Policy
     settings: Settings = field(default_factory=Settings)
     annotators: list[str] = field(default_factory=lambda: [""])
-    label_sets: LabelSets | None = None
+    task: ProjectTask = field(default_factory=ProjectTask)
     fixed: Ints | None = None
-    cached_fit: Callable[["Campaign"], Detection | None] = lambda _: None
+    cached_fit: Callable[["Campaign"], Judgement | None] = lambda _: None
 
     @cached_property
     def by_majority(self) -> Encoded:
@@ -83,45 +83,36 @@ class Campaign:
         """The items, each labelled by the answer that the jury finds best supported."""
         data = self.by_majority
         open_ = disputed(data) & (True if self.fixed is None else self.fixed == NONE)
-        if not open_.any() or self.label_sets is not None or self._fit is None:
+        if not open_.any() or self._fit is None:
             return data
-        given = best_supported(data, self._fit, open_)
+        given = best_supported(data, self._fit.detection, open_)
         return replace(data, labels=replace(data.labels, given=given))
 
     @cached_property
-    def detection(self) -> Detection | None:
+    def judgement(self) -> Judgement | None:
         """The jury's view of every item of `data`; None while it has too little to go on."""
-        if self._fit is None:
+        if (fit := self._fit) is None:
             return None
-        return rescored(self._fit, self.by_majority.labels.given, self.data.labels.given)
+        before, after = self.by_majority.labels.given, self.data.labels.given
+        return replace(fit, detection=rescored(fit.detection, before, after))
 
     @property
-    def verdict(self) -> Detection | None:
-        return self.detection
+    def detection(self) -> Detection | None:
+        return self.judgement and self.judgement.detection
 
     @cached_property
-    def _fit(self) -> Detection | None:
-        if self.label_sets is not None:
-            return None if self.edits is None else self.edits.detection
-        if not jury.can_judge(self.by_majority):
-            return None
-        return self.cached_fit(self) or jury.detect(self.by_majority, self.settings)
+    def _fit(self) -> Judgement | None:
+        return self.cached_fit(self) or self.task.judge(self.by_majority, self.settings)
 
     @property
-    def fit_so_far(self) -> Detection | None:
+    def fit_so_far(self) -> Judgement | None:
         """The jury's fit, if something has already called for it."""
         return vars(self).get("_fit")
-
-    @cached_property
-    def edits(self) -> Edits | None:
-        if self.label_sets is None or not jury.has_labels(self.by_majority):
-            return None
-        return edits.detect(replace(self.label_sets, sets=self.by_majority), self.settings)
 
     @property
     def names(self) -> list[str]:
         """The names of the labels by their codes, with any that only the jury suggests."""
-        return (self.edits.data.sets if self.edits else self.evidence).classes
+        return self.evidence.classes if self.judgement is None else self.judgement.names
 
     @cached_property
     def answered(self) -> Mask:
@@ -140,9 +131,22 @@ class Campaign:
         """The classifier's probabilities, items by classes."""
         return self.predict(self.training_set)
 
+    def final_training_set(self, eligible: Mask | bool = True) -> TrainingSet:
+        """What the classifier for new items learns, of the answered and the `eligible` items.
+
+        The strategies use `training_set` instead: a classifier that had learnt the unanswered
+        items could not tell which of them it is unsure of.
+        """
+        examples, detection = self.training_set, self.policy.distils and self.detection
+        if not detection or detection.chances is None or detection.weak:
+            return examples
+        rest = eligible & ~self.answered
+        labels = np.where(rest, detection.candidates[:, 0], examples.labels)
+        return TrainingSet(labels, np.where(rest, detection.chances[:, 0], examples.weights))
+
     def train(self, examples: TrainingSet) -> Fitted | None:
-        """Fit the classifier. None if there is no content, or nothing to learn."""
-        if self.features is None or (examples.labels == NONE).all():
+        """Fit the classifier. None if the task has none, or there is no content or example."""
+        if not self.task.has_classifier or self.features is None or (examples.labels == NONE).all():
             return None
         own, seed, classes = self.settings.classifier, self.settings.seed, self.evidence.classes
         return Fitted(own, self.features, examples.labels, len(classes), seed, examples.weights)

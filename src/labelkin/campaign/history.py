@@ -74,17 +74,17 @@ def _described(opened: Store, event: int, kind: str, detail: dict[str, int]) -> 
     return f"{what} {who}" + ", given in the browser" * (kind == "keystroke")
 
 
-def take_back(opened: Store, event: int, annotator: str) -> list[str]:
+def take_back(opened: Store, event: int, annotator: str, trusted: bool) -> list[str]:
     """Undo one of this person's changes in a browser, if that is not done yet, and give its ids."""
     rows = opened.rows(
-        "SELECT id, annotator FROM answers JOIN events USING (event)"
+        "SELECT id, annotator, trusted FROM answers JOIN events USING (event)"
         " WHERE event = ? AND kind = 'keystroke' ORDER BY answer",
         event,
     )
     if not rows:
         raise InputError("There is no such answer to take back.")
-    if annotator != rows[0][1]:
+    if (annotator, trusted) != rows[0][1:]:
         raise InputError("That answer is someone else's, and only they can take it back.")
     if opened.rows("SELECT 1 FROM live WHERE event = ?", event):
         opened.add_event("undo", {}, undoes=event)
-    return [name for name, _ in rows]
+    return [name for name, *_ in rows]

@@ -14,20 +14,16 @@ from labelkin.campaign.state import Items, State
 from labelkin.campaign.store.batches import Batch
 from labelkin.campaign.store.store import Store
 from labelkin.data.attributes import read_attributes
-from labelkin.data.classes import Classes
-from labelkin.data.encode import encode_evidence, encode_labels
+from labelkin.data.encode import encode_evidence
 from labelkin.data.encoded import NONE, Labels, Votes
-from labelkin.data.features import check_classes
 from labelkin.data.ids import item_ids, locate, positions
 from labelkin.data.links import read_links
 from labelkin.data.roles import Roles
 from labelkin.data.sources import Sources
-from labelkin.data.structured.label_sets import encode_sets
-from labelkin.data.structured.lists import members
 from labelkin.errors import InputError, Notes, log
 from labelkin.io import cells
 from labelkin.io.table import Table
-from labelkin.views.content import picture
+from labelkin.tasks.content import picture
 from labelkin.wording import count, quote
 
 PICTURE_PIXELS = 512
@@ -55,14 +51,8 @@ def receive(
     state: State, sources: Sources, folder: Path, declared: list[str], notes: Notes
 ) -> CheckedBatch:
     """Check and screen a batch. Anything wrong with it comes to light before a row is written."""
-    several = state.setup.multi_label
-    sources = sources if several else sources.in_codes_if(state.classes)
-    classes, labels, votes = read_labels(sources, several, notes)
-    if sources.probs is not None and several:
-        named = Classes.named(members(classes.names))
-        check_classes(sources.probs, named, np.arange(len(named.names)))
-    elif sources.probs is not None:
-        check_classes(sources.probs, classes, labels.given)
+    sources = state.task.spelt_like(sources, state.classes)
+    classes, labels, votes = state.task.read_labels(sources, notes)
     rows = _as_answers(sources.ids, classes.names, labels, votes)
     if state.classes:
         places = sources.ids.index[pd.Index(sources.ids).get_indexer(pd.Index(rows["id"]))]
@@ -112,8 +102,6 @@ def under_project_roles(sources: Sources, state: State) -> Sources:
         if (column := getattr(fixed, name)) and getattr(own, name) in (None, table.find(name))
     }
     roles: Roles = replace(own, **{name: column for name, column in inherited.items() if column})  # type: ignore[arg-type]
-    if fixed.id and not roles.id:
-        table.require(fixed.id, "Name the column of ids with --id.")
     widths = [None if one.features is None else one.features.shape[1] for one in (known, sources)]
     if widths[0] != widths[1]:
         had, has = (width or "no" for width in widths)
@@ -125,8 +113,10 @@ def under_project_roles(sources: Sources, state: State) -> Sources:
 
 
 def check_new(sources: Sources, state: State, notes: Notes) -> None:
-    """Refuse items that the project already has, and say so if they lack its label column."""
+    """Refuse items without ids of their own, and say so if they lack the label column."""
     table, ids, label = sources.items, sources.ids, state.setup.roles.label
+    if state.setup.roles.id and not sources.roles.id:
+        table.require(state.setup.roles.id, "Name the column of ids with --id.")
     if (taken := state.places(ids) != NONE).any():
         raise InputError(
             f"{table.name}, row {ids.index[taken][0]}: the project already has an item "
@@ -186,13 +176,6 @@ def with_context(
     return replace(new, links=new.links + more_links, attributes=new.attributes + more_attributes)
 
 
-def read_labels(
-    sources: Sources, several: bool, notes: Notes
-) -> tuple[Classes, Labels, Votes | None]:
-    """With `several` labels an item, the classes are their sets."""
-    return encode_sets(sources, notes)[1:] if several else encode_labels(sources, notes)
-
-
 def _as_answers(
     ids: pd.Series, names: list[str], labels: Labels, votes: Votes | None
 ) -> pd.DataFrame:
@@ -219,7 +202,6 @@ def _as_answers(
         "annotator": people[np.pad(who[kept], (len(bare), len(ruled)), constant_values=NONE)],
         "round": 0,
         "trusted": trusted,
-        "random": trusted & labels.random[rows],
     }
     return pd.DataFrame(columns)
 

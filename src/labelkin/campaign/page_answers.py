@@ -6,18 +6,16 @@ format: their table is made when a page needs it, and dropped when a server star
 """
 
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from labelkin.campaign.answer_files import COLUMNS
-from labelkin.campaign.screening import RESULTS, screen_stored
+from labelkin.campaign.screening import RESULTS
 from labelkin.campaign.store.store import Store
 
 ROUND_SIZE = 100  # answers from pages are grouped into rounds as large as a usual batch
 HOLD_SECONDS = 15 * 60  # from when a page was last heard of
 RENEW_SECONDS = 60  # so that an open page writes once a minute, and not at every poll
-
-screen_waiting = screen_stored
 
 
 @dataclass(frozen=True)
@@ -26,8 +24,6 @@ class PageAnswer:
 
     id: str
     label: str
-    random: bool = False
-    drawn: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -58,8 +54,7 @@ def stored_as(opened: Store, change: Change) -> int | None:
 def record(opened: Store, change: Change, source: dict[str, Any] | None = None) -> int:
     """Store a change, and give its event. `source` says where it came from, if not from a page."""
     number, trusted = _round(opened), change.trusted
-    drawn = [name for answer in change.answers for name in answer.drawn]
-    detail = {"answers": len(change.answers), "key": change.key, "drawn": drawn}
+    detail = {"answers": len(change.answers), "key": change.key}
     event = opened.add_event("keystroke", detail | (source or {}))
     shared = {"event": event, "round": number, "annotator": change.annotator, "trusted": trusted}
     columns = ["event", *COLUMNS, *RESULTS]
@@ -112,14 +107,14 @@ def touched_since(opened: Store, event: int) -> dict[str, int]:
     return dict(opened.rows(f"SELECT id, max(event) FROM ({both}) GROUP BY id", event, event))
 
 
-def answered_since(opened: Store, event: int) -> dict[str, tuple[str, str]]:
-    """The ids that have been answered after `event`, each with its last annotator and label."""
+def answered_since(opened: Store, event: int) -> dict[str, dict[str, str]]:
+    """By id, the last answer after `event` to each item: its `id`, `annotator` and `label`."""
     rows = opened.rows(
         "SELECT id, annotator || CASE WHEN model THEN ' (model-labelled)' ELSE '' END, label"
         " FROM answers JOIN live USING (event) WHERE event > ? ORDER BY event",
         event,
     )
-    return {name: (annotator, label) for name, annotator, label in rows}
+    return {row[0]: dict(zip(("id", "annotator", "label"), row, strict=True)) for row in rows}
 
 
 def held(opened: Store, except_by: str | None = None) -> set[str]:

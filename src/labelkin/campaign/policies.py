@@ -108,7 +108,7 @@ def _out_of_fold(campaign: Campaign) -> Floats:
 
 
 POLICIES = {
-    "repair": Policy(_by_jury, _repaired),
+    "repair": Policy(_by_jury, _repaired, distils=True),
     "keep": Policy(_keep_all, Campaign.as_screened),
     "probabilistic": Policy(_by_probability, Campaign.as_screened),
     "iwmlr": Policy(_by_importance, _reweighted),

@@ -15,14 +15,15 @@ from labelkin.data.encoded import NONE
 from labelkin.data.features import read_features
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells
-from labelkin.io.reading import TableLike, is_path, read_table
+from labelkin.io.decoding import is_path
+from labelkin.io.reading import TableLike, read_table
 from labelkin.io.table import Table
 from labelkin.witnesses.content.classifier import Fitted
 
 
 def export(state: State) -> pd.DataFrame:
     """A row per item, as `Project.export` describes it."""
-    campaign, names = state.campaign, pd.array([*state.campaign.names, ""], cells.TEXT)
+    campaign, names = state.campaign, pd.array([*state.classes, ""], cells.TEXT)
     labels, detection = campaign.data.labels, campaign.detection
     trusted = labels.verified != NONE
     score = np.where(labels.unverified, np.nan if detection is None else detection.score, np.nan)

@@ -1,14 +1,23 @@
 """The public labelling campaign."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from labelkin.campaign import history, ingest, predictions, questions, screening, status, strategies
+from labelkin.arrays import Mask
+from labelkin.campaign import (
+    history,
+    ingest,
+    predictions,
+    questions,
+    reviews,
+    screening,
+    status,
+    strategies,
+)
 from labelkin.campaign.answer_files import known_name, not_yet_held, read_answers
 from labelkin.campaign.predictions import Classifier
 from labelkin.campaign.screening import Receipt
@@ -22,8 +31,10 @@ from labelkin.data.roles import names
 from labelkin.data.sources import Sources
 from labelkin.detect.detection import BETA
 from labelkin.errors import InputError, Notes, log
+from labelkin.io.decoding import is_path
 from labelkin.io.outputs import PathLike, creating, restrict
-from labelkin.io.reading import TableLike, is_path
+from labelkin.io.reading import TableLike
+from labelkin.tasks.projects import PROJECT_TASKS
 from labelkin.wording import check_choice
 
 _Result = TypeVar("_Result")
@@ -72,6 +83,7 @@ class Project:
         path: PathLike,
         data: Dataset,
         *,
+        target: float | None = None,
         strategy: str = "value",
         policy: str = "repair",
         pseudo: str | None = None,
@@ -85,6 +97,7 @@ class Project:
         Args:
             path: The file to make. It must not exist, and is no more readable than `data`'s files.
             data: The first items. Their labels, votes and reviews become the answers of round 0.
+            target: The share of wrong labels that reviews should show not to be exceeded.
             strategy: What to ask: "value", "teach", "random", "entropy", "margin", "batch-rank"
                 or "caal".
             policy: What to learn from: "repair", "keep", "probabilistic", "iwmlr" or "cnld".
@@ -94,14 +107,18 @@ class Project:
             classifier: Any scikit-learn classifier. It is not stored: pass it to `open` again.
             seed: The same answers and seed give the same questions.
         """
-        if not (several := data.task == "label sets"):
-            data._refuse_structure("A project")
+        if data.task not in PROJECT_TASKS:
+            raise InputError(
+                f"A project cannot hold {data.task}. Use labelkin audit, and review with --sheet "
+                "and --reviewed."
+            )
+        _check_target(target)
         project, sources, declared = cls(path, classifier), data.sources, _declared(classes)
         if project.path.exists():
             raise InputError(f"{path} already exists. Choose another name, or use: labelkin add")
         with creating(project.path, data.paths) as draft:
             store.create(draft)
-            labels = ingest.read_labels(sources, several, data.notes)[:2]
+            labels = PROJECT_TASKS[data.task].read_labels(sources, data.notes)[:2]
             setup = Setup(
                 sources.roles,
                 content_columns(sources, *labels, data.notes),
@@ -112,13 +129,13 @@ class Project:
                 seed,
                 None if classifier is None else type(classifier).__name__,
                 sources.revision,
-                several,
+                data.task,
             )
             with store.transaction(draft, write=True) as opened:
                 empty = State.load(opened, classifier, items=Items(setup, [], []))
                 checked = ingest.receive(empty, sources, data.folder, declared, data.notes)
                 detail = {"setup": setup.as_json(), "classes": declared, "items": len(data)}
-                checked.save(opened, opened.add_event("init", detail))
+                checked.save(opened, opened.add_event("init", detail | {"target": target}))
         return project
 
     @classmethod
@@ -191,7 +208,7 @@ class Project:
         review: bool = False,
         annotator: str | None = None,
     ) -> pd.DataFrame:
-        """Choose up to `n` items to label or re-check, as a new round.
+        """Choose up to `n` items to label or to review, as a new round.
 
         An item is not chosen while its answer is awaited, or while it is on someone's screen.
 
@@ -200,10 +217,12 @@ class Project:
             strategy: The strategy for this round, in place of the project's.
             out: Also write the batch here, as `.csv`, `.xlsx`, or `.json` for Label Studio.
             review: Give a review sheet for an expert, whose verdicts go to `answer` as `trusted`.
+                It is shorter than `n` where the next reviews depend on these verdicts.
             annotator: Whom the batch is for. It leaves out the items that they have answered.
 
         Returns:
-            The columns `id`, `round`, an empty `label`, and the items' content.
+            The columns `id`, `round`, an empty `label`, and the items' content. In a review sheet,
+            `label` is the one to judge, and the empty column is `verdict`.
         """
         if review and strategy:
             raise InputError("Give only one of --review and --strategy.")
@@ -213,51 +232,77 @@ class Project:
 
         def plan(state: State) -> Callable[[store.Store], pd.DataFrame]:
             state.setup.check_strategy(strategy)
-            questions.check_target(out, self.path, state)
+            questions.check_output(out, self.path, state)
             log.info("Choosing")
             name = annotator and known_name(annotator.strip(), state.annotators)
-            theirs = state.answers["id"][state.answers["annotator"].isin([name])]
-            new_to_them = ~state.ids.isin(theirs).to_numpy(bool)
             with store.transaction(self.path) as opened:
-                free = questions.free(opened, state) & new_to_them
-            choose = partial(questions.choose, state, strategy, number=n)
+                free = questions.not_taken(opened, state)
             if review:
-                choose = partial(questions.choose_reviews, state, number=n)
-            planned = choose(free)
+                return self._plan_review(state, free & ~state.under_review, n, name, out)
+            theirs = state.answers["id"][state.answers["annotator"].isin([name])]
+            free &= state.free & ~state.ids.isin(theirs).to_numpy(bool)
+            planned = questions.choose(state, strategy, free, n)
 
             def write(opened: store.Store) -> pd.DataFrame:
-                chosen = planned
-                if not (still_free := questions.free(opened, state))[chosen].all():
-                    chosen = choose(still_free & new_to_them)
+                chosen, not_taken = planned, questions.not_taken(opened, state)
+                if not not_taken[chosen].all():
+                    chosen = questions.choose(state, strategy, free & not_taken, n)
                 if len(chosen) < n:
-                    questions.say_few_are_left(state, len(chosen), still_free)
-                number = opened.last_round() + 1
-                asks = pd.DataFrame({"id": state.ids.array[chosen], "round": number})
-                if len(asks):
-                    detail = {"items": len(asks), "round": number, "annotator": name}
-                    event = opened.add_event("ask", detail)
-                    opened.insert_frame("asks", asks.assign(event=event))
-                    state.cache_fit(opened, event)
-                return (questions.send_reviews if review else questions.send)(
-                    state, asks, out, self.path
-                )
+                    questions.say_few_are_left(state, len(chosen), not_taken)
+                asks = questions.record(opened, state, chosen, annotator=name)
+                return questions.send(questions.as_batch(state, asks), out, self.path)
 
             return write
 
         return self._change(plan)
 
-    def waiting(self, *, out: PathLike | None = None, annotator: str | None = None) -> pd.DataFrame:
+    def _plan_review(
+        self, state: State, free: Mask, n: int, annotator: str | None, out: PathLike | None
+    ) -> Callable[[store.Store], pd.DataFrame]:
+        if state.audit is None:
+            raise InputError(status.why_unjudged(state))
+        due, new = reviews.due(state), None
+        if not free[due.items].any():
+            new = reviews.NewRound.plan(state, at_least=n)
+            due = new.due
+
+        def write(opened: store.Store) -> pd.DataFrame:
+            if new is not None:
+                new.save(opened, state)
+            available = questions.not_taken(opened, state) & ~state.under_review
+            items = due.items[available[due.items]][:n]
+            asks = questions.record(opened, state, items, annotator=annotator, review=True)
+            return questions.send(questions.as_review_sheet(state, asks, due.blind), out, self.path)
+
+        return write
+
+    def waiting(
+        self, *, out: PathLike | None = None, annotator: str | None = None, review: bool = False
+    ) -> pd.DataFrame:
         """The items that were asked and have no answer yet, as a batch like those of `ask`.
 
-        With `annotator`, it holds only those that were asked of them by name.
+        With `annotator`, it holds only those that were asked of them by name. With `review`, it
+        holds the rows of review sheets instead, as a review sheet.
         """
         state = self.state()
-        questions.check_target(out, self.path, state)
-        asks = state.waiting
+        questions.check_output(out, self.path, state)
+        asks = state.on_sheets if review else state.waiting
         if annotator is not None:
             asked = {event: one.get("annotator") or "" for event, one in state.details.items()}
             asks = asks[asks["event"].map(asked) == known_name(annotator.strip(), asked.values())]
-        return questions.send(state, asks, out, self.path)
+        if review and state.audit is not None:
+            asks = asks[state.under_review[state.places(asks["id"])]]
+            made = questions.as_review_sheet(state, asks.drop_duplicates("id", keep="last"), True)
+        else:
+            made = questions.as_batch(state, asks[~asks["event"].isin(state.on_sheets["event"])])
+        return questions.send(made, out, self.path)
+
+    def set_target(self, rate: float) -> None:
+        """From now on, deal reviews so as to show that at most this share of labels is wrong."""
+        _check_target(rate)
+        with store.transaction(self.path, write=True) as opened:
+            if self.state(opened).target != rate:
+                opened.add_event("target", {"target": rate})
 
     def answer(
         self,
@@ -287,6 +332,7 @@ class Project:
             rows = not_yet_held(table, state, declared, model, notes)
             after = state.with_answers(rows, declared)
             screened = screening.screen(after)
+            _ = after.campaign.judgement  # fit now, so that the fit is cached for the next command
             unasked = (screened["answer"] == 0) & (screened["round"] > state.last_round)
 
             def write(opened: store.Store) -> Receipt:
@@ -314,7 +360,7 @@ class Project:
             return history.undo_last(opened, annotator)
 
     def status(self) -> dict[str, Any]:
-        """Progress by round, error rates, annotators, and what to do next."""
+        """Progress by round, error rates, the `certificate`, annotators, and the `next_step`."""
         return status.status(self.state())
 
     def export(self) -> pd.DataFrame:
@@ -360,11 +406,9 @@ class Project:
     def classifier(self) -> Classifier:
         """The classifier trained under the project's policy. It uses content alone."""
         state = self.state()
-        if state.setup.multi_label:
-            raise InputError(
-                "A project with several labels an item has no classifier. Use predict."
-            )
-        model = state.campaign.train(state.campaign.training_set)
+        if not state.task.has_classifier:
+            raise InputError(f"A project with {state.task.title} has no classifier. Use predict.")
+        model = state.campaign.train(state.campaign.final_training_set())
         if model is None or not state.campaign.data.content:
             raise InputError("A classifier needs items with content, and some labels.")
         return Classifier(state, model)
@@ -379,8 +423,6 @@ class Project:
                 return self.state(opened)
         self._last = State.load(opened, self._classifier, self._last)
         return self._last
-
-    _state = state
 
     def _change(self, plan: _Plan[_Result]) -> _Result:
         """Plan a change without the lock, so that others can go on, and then write it.
@@ -399,11 +441,15 @@ class Project:
 
 
 def _new_items(data: Dataset, state: State) -> Sources:
-    if data.task != "label sets":
-        data._refuse_structure("A project")
-    elif not state.setup.multi_label:
-        raise InputError("The project has one label an item. Leave out --multi-label.")
+    """A batch of single labels fits any project, since a single label is also a set of one."""
+    if data.task not in (state.setup.task, "single label"):
+        raise InputError(f"The project has {state.task.title}, and these items have {data.task}.")
     return ingest.under_project_roles(data.sources, state)
+
+
+def _check_target(rate: float | None) -> None:
+    if rate is not None and not 0 <= rate < 1:
+        raise InputError(f"--target is a share from 0 to below 1, such as 0.05, not {rate:g}.")
 
 
 def _declared(classes: Iterable[str] | None) -> list[str]:

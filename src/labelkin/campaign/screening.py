@@ -46,10 +46,10 @@ def screen(state: State) -> pd.DataFrame:
     trusted, aside = rows["trusted"].to_numpy(), (rows["label"] == "").to_numpy(bool)
     if (~trusted & ~aside).any():
         _, screening = state.campaign.screened()
-        labels, names = state.campaign.data.labels, np.array([*state.campaign.names, ""], object)
         weight = screening.weights[item]
         if (detection := screening.detection) is not None:
             results = state.results(detection)
+            labels, names = results.data.labels, np.array([*results.data.classes, ""], object)
             findings, said = results.findings, rows["label"].to_numpy(object)
             is_label = said == names[labels.given[item]]
             differs = said != names[findings.suggested[item]]

@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Ints, Mask
+from labelkin.campaign import spot_checks
 from labelkin.campaign.answers import Answers
 from labelkin.campaign.campaign import Campaign
 from labelkin.campaign.store import cache
 from labelkin.campaign.store.batches import Batch, join
+from labelkin.campaign.store.rounds import Round, Series
 from labelkin.campaign.store.setup import Setup
 from labelkin.campaign.store.store import DamagedError, Store
 from labelkin.data.classes import Classes
@@ -22,22 +23,20 @@ from labelkin.data.encoded import NONE, UNNAMED, Encoded
 from labelkin.data.features import encode_probs
 from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
-from labelkin.data.structured.label_sets import LabelSets
-from labelkin.data.structured.lists import members
 from labelkin.data.votes import encode_opinions
 from labelkin.detect.detection import Detection
 from labelkin.errors import Notes
-from labelkin.findings.ranking import conclude
 from labelkin.io import cells
-from labelkin.views.results import Results
-from labelkin.views.structured.label_sets import SetResults
+from labelkin.sampling.draws import Sample
+from labelkin.tasks.projects import PROJECT_TASKS, Judgement, ProjectTask
+from labelkin.tasks.results import Results
 
 # Of the answers that agree in these columns only the last counts: it corrects the others.
 OCCASION = ["id", "annotator", "round", "trusted"]
 _TYPES: dict[str, Any] = (
     dict.fromkeys(["id", "label", "annotator", "fate"], cells.TEXT)
     | dict.fromkeys(["answer", "event", "round"], int)
-    | dict.fromkeys(["trusted", "random", "model"], bool)
+    | dict.fromkeys(["trusted", "model"], bool)
     | dict.fromkeys(["score", "weight"], float)
 )
 
@@ -91,6 +90,8 @@ class State:
         asks: The same for the items that were asked.
         details: The details of the events in force, by event, except for answers in a browser.
         declared: Classes that were named ahead of any answer.
+        rounds: The rounds of reviews, by event.
+        series: What the latest spot checks were drawn from.
         classifier: The user's own classifier, if any.
         cached: The jury's last fit, as `store/cache.py` keeps it.
     """
@@ -102,7 +103,8 @@ class State:
     asks: pd.DataFrame
     details: dict[int, dict[str, Any]]
     declared: list[str]
-    drawn: list[str]
+    rounds: dict[int, Round]
+    series: Series | None
     classifier: Any
     cached: dict[str, bytes]
 
@@ -116,7 +118,9 @@ class State:
     ) -> "State":
         """Read a project. Writers wait meanwhile, so only what is new since `earlier` is read."""
         live = [event for (event,) in store.rows("SELECT event FROM live")]
-        details = store.details("init", "add", "ask", "answer")
+        details = store.details("init", "add", "target", "ask", "answer")
+        with store.decoding("reviews"):
+            rounds = {event: Round(**one) for event, one in store.details("draw").items()}
 
         def rows(table: str, known: pd.DataFrame | None) -> pd.DataFrame:
             since = 0 if earlier is None else earlier.event + 1
@@ -137,9 +141,10 @@ class State:
             rows("asks", earlier.asks if earlier else None),
             details,
             [name for detail in details.values() for name in detail.get("classes", [])],
-            [n for one in store.details("keystroke").values() for n in one.get("drawn", [])],
+            rounds,
+            Series.load(store, earlier.series if earlier else None),
             classifier,
-            earlier.cached if earlier else cache.read(store),
+            cache.read(store, earlier.cached if earlier else {}),
         )
         if earlier is None and items is None:
             named = pd.concat([state.answers["id"], state.asks["id"]])
@@ -163,6 +168,16 @@ class State:
         return self.items.setup
 
     @property
+    def target(self) -> float | None:
+        """The largest share of wrong labels that the project may end with, if one was set."""
+        targets = [one["target"] for one in self.details.values() if one.get("target") is not None]
+        return float(targets[-1]) if targets else None
+
+    @property
+    def task(self) -> ProjectTask:
+        return PROJECT_TASKS[self.setup.task]
+
+    @property
     def ids(self) -> pd.Series:
         return self.items.sources.ids
 
@@ -177,8 +192,8 @@ class State:
 
     @cached_property
     def choices(self) -> list[str]:
-        """What a person picks from: the classes or, where those are sets, their members."""
-        return members(self.classes) if self.setup.multi_label else self.classes
+        """The classes from which a person makes a label."""
+        return self.task.choices(self.classes)
 
     @cached_property
     def annotators(self) -> dict[str, bool]:
@@ -231,13 +246,14 @@ class State:
     def campaign(self) -> Campaign:
         """The same state as arrays."""
         rows, sources, classes = self.counted, self.items.sources, Classes.named(self.classes)
+        drawn = [id for one in self.rounds.values() for id in one.spot_checks]
         who, people = pd.factorize(shown_names(rows), sort=True)
         answers = Answers(
             self.places(rows["id"]),
             classes.codes(rows["label"]),
             who,
             rows["trusted"].to_numpy(),
-            (rows["random"] | (rows["trusted"] & rows["id"].isin(self.drawn))).to_numpy(),
+            (rows["trusted"] & rows["id"].isin(drawn)).to_numpy(),
             rows["weight"].to_numpy(),
         )
         probs = (
@@ -251,28 +267,64 @@ class State:
         evidence = replace(
             self.items.encoded[0], classes=self.classes, probs=probs, opinions=opinions
         )
-        settings = self.setup.settings(self.classifier)
-        sets = None
-        if self.setup.multi_label:
-            evidence = replace(evidence, probs=None)
-            sets = LabelSets(evidence, self.choices, probs)
-        cached_fit = partial(cache.look_up, self.cached, self.items.events)
-        policy = self.setup.full_policy()
-        return Campaign(evidence, answers, policy, settings, list(people), sets, None, cached_fit)
+        policy, settings = self.setup.full_policy(), self.setup.settings(self.classifier)
+        cached = partial(cache.look_up, self.cached, self.items.events)
+        fixed = self._fixed_labels(classes)
+        return Campaign(evidence, answers, policy, settings, list(people), self.task, fixed, cached)
+
+    def _fixed_labels(self, classes: Classes) -> Ints | None:
+        """The labels that spot checks were drawn from, where no later answer has reopened them.
+
+        A refit must not exchange these for other answers, or the draws would speak for labels that
+        the project no longer has. A reviewed item keeps the label that its verdict judged.
+        """
+        if self.series is None:
+            return None
+        answers, labels = self.answers, self.series.labels
+        later = answers["event"] > self.rounds[self.series.event].after
+        reopened = answers["id"][(later | (answers["event"] == 0)) & ~answers["trusted"]]
+        reopened = reopened[~reopened.isin(answers["id"][answers["trusted"]])]
+        labels = labels[~labels["id"].isin(reopened)]
+        fixed = np.full(len(self.ids) + 1, NONE)  # items that are gone land in the spare place
+        fixed[self.places(labels["id"])] = classes.codes(labels["label"])
+        return fixed[:-1]
 
     @property
     def encoding(self) -> Encoding:
         return Encoding(self.campaign.data, Classes.named(self.classes), self.items.encoded[1])
 
     def results(self, detection: Detection) -> Results:
-        """The project as an audit, so that the same views serve both."""
-        seed = self.setup.seed
-        if (edits := self.campaign.edits) is not None:
-            return SetResults.of(edits, self.items.sources, self.encoding, Path(), seed, [])
-        findings = conclude(self.campaign.data, detection, seed)
-        return Results(
-            self.items.sources, self.encoding, Path(), "jury", seed, detection, findings, []
-        )
+        """A policy's or the jury's `detection` as an audit's results, for the same views."""
+        found = self.campaign.fit_so_far or Judgement(detection, self.classes)
+        found = replace(found, detection=detection)
+        results = self.task.results(found, self.items.sources, self.encoding, self.setup.seed)
+        return replace(results, sample=self.sample, target=self.target)
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The labels, the verdicts on them, and the spot checks that still speak for them."""
+        data, found = self.campaign.data, None
+        if self.series is not None:
+            rounds = [one for event, one in self.rounds.items() if event >= self.series.event]
+            verdicts = self.answers[self.answers["trusted"]]
+            from_file = verdicts["event"].isin([0, *self.details])
+            dealt = verdicts["id"][~from_file | verdicts["id"].isin(self.on_sheets["id"])]
+            drawing = [one for one in rounds if one.spot_checks]
+            mask = self.ids.isin(dealt).to_numpy(bool)
+            found = spot_checks.with_draws(data, self.ids, self.series, drawing, mask)
+        return found or spot_checks.without_draws(data.labels)
+
+    @cached_property
+    def on_sheets(self) -> pd.DataFrame:
+        """The `asks` that went out on review sheets."""
+        sheets = [event for event, detail in self.details.items() if detail.get("review")]
+        return self.asks[self.asks["event"].isin(sheets)]
+
+    @cached_property
+    def under_review(self) -> Mask:
+        """The items that are out on a review sheet, and have no verdict yet."""
+        sent = self.ids.isin(self.on_sheets["id"]).to_numpy(bool)
+        return np.asarray(sent & self.campaign.data.labels.unverified)
 
     @cached_property
     def audit(self) -> Results | None:

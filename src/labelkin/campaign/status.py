@@ -1,83 +1,141 @@
-"""How a campaign stands."""
+"""How a campaign stands, and what to do next."""
 
+import itertools
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from labelkin.campaign import questions, reviews
 from labelkin.campaign.campaign import Campaign
 from labelkin.campaign.state import State, shown_names
 from labelkin.data.encoded import NONE, Labels
 from labelkin.detect import jury
 from labelkin.detect.detection import FEWEST_LABELS
+from labelkin.errors import InputError
+from labelkin.findings.progress import NextStep
+from labelkin.io.outputs import check_outputs
 from labelkin.views.summary import records, summarise
-from labelkin.wording import percent
+from labelkin.wording import count, percent
 
+BATCH = 100  # the items that the next command asks for
 WORTHWHILE = 0.01  # the least gain in accuracy that is worth doubling the labels for
-FROM_AUDIT = [
-    "flagged",
-    "overruled",
-    "error_rate",
-    "error_interval",
-    "error_basis",
-    "weak_evidence",
-    "headline",
-    "confusions",
-    "inseparable",
-    "classes",
-    "annotators",
-    "patterns",
-    "next_step",
-]
+ROUND_TARGETS = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
+# The parts of an audit's summary that a project shows too, each as it is before the jury can judge.
+FROM_AUDIT: dict[str, Any] = {
+    **dict.fromkeys(["flagged", "spot_checks"], 0),
+    **dict.fromkeys(["wrong", "error_rate", "error_interval", "error_basis", "weak_evidence"]),
+    **dict.fromkeys(["cleaned_rate", "cleaned_interval", "certificate", "mistakes"]),
+    **dict.fromkeys(["confusions", "inseparable", "classes", "shares"], ()),
+    **dict.fromkeys(["annotators", "patterns", "headline"], ()),
+}
 
 
 def status(state: State) -> dict[str, Any]:
+    """`progress`, and whether more labels help, which takes a second fit."""
     helps, outlook = _outlook(state)
     return progress(state) | {"more_labels_help": helps, "outlook": outlook}
 
 
 def progress(state: State) -> dict[str, Any]:
-    labels, setup = state.campaign.data.labels, state.setup
-    found: dict[str, Any] = dict.fromkeys(FROM_AUDIT) | {
-        "flagged": 0,
-        "overruled": int(labels.overruled.sum()),
-        "headline": [why_unjudged(state)],
+    """The project's counts and the audit's summary, as plain values."""
+    labels, audit = state.campaign.data.labels, state.audit
+    summary = {"headline": [why_unjudged(state)]} if audit is None else summarise(audit)
+    found = {
+        name: summary.get(name, [] if usual == () else usual) for name, usual in FROM_AUDIT.items()
     }
-    found |= {
-        name: [] for name in ("confusions", "inseparable", "classes", "annotators", "patterns")
-    }
-    if state.audit is not None:
-        summary = summarise(state.audit)
-        found = {name: summary[name] for name in [*FROM_AUDIT, "mistakes"] if name in summary}
+    overruled = int(labels.overruled.sum())
     return {
         "items": len(state.ids),
         "labelled": int((labels.standing != NONE).sum()),
         "trusted": int((labels.verified != NONE).sum()),
-        "set_aside": int(labels.set_aside.sum()),
-        "doubted": int(state.doubted.sum()),
         "model_labelled": int(state.model_labelled.sum()),
+        "doubted": int(state.doubted.sum()),
+        "overruled": overruled,
+        "set_aside": int(labels.set_aside.sum()),
         "waiting": len(state.waiting),
         "answers": len(state.answers),
-        "strategy": setup.strategy,
-        "policy": setup.policy,
+        "strategy": state.setup.strategy,
+        "policy": state.setup.policy,
+        "target": state.target,
         "rounds": records(rounds(state)),
         "answers_by_annotator": records(answers_by_annotator(state)),
         **found,
-        "errors_left": None if state.audit is None else state.audit.wrong - found["overruled"],
+        "errors_left": None if audit is None else max(audit.wrong - overruled, 0),
+        "next_step": next_step(state),
     }
 
 
-def next_command(project: Path, step: dict[str, Any]) -> list[str]:
-    """The command line that takes the next `step`."""
-    if step["action"] == "stop":
-        return ["labelkin", "export", str(project), "--out", "labels.csv"]
-    batch = ["-n", str(step["batch"]), "--out", "review.xlsx"]
-    return ["labelkin", "ask", str(project), "--review", *batch]
+def next_step(state: State) -> dict[str, Any] | None:
+    """The one thing to do next, or None if the labels cannot be judged and all are given.
+
+    It has the keys of an audit's next step, and the `options` of the `ask` that takes it. Labelling
+    comes before reviewing, because spot checks say nothing of labels that come after them.
+    """
+    labels, audit = state.campaign.data.labels, state.audit
+    made = int(labels.reviewed.sum()), int(labels.overruled.sum())
+
+    def instead(action: Any, text: str, batch: int, *options: object) -> dict[str, Any]:
+        step = NextStep(action, text, *made, batch, None, [])
+        return asdict(step) | {"options": list(map(str, options))}
+
+    unlabelled = ~state.campaign.answered
+    if (free := int((unlabelled & state.free).sum())) > 0:
+        text = f"Label more items: {unlabelled.sum():,} of {len(unlabelled):,} have no label."
+        # The last few are asked by themselves, or re-checks could keep taking their places.
+        last = ["--strategy", "random"] * (free <= BATCH)
+        return instead("label", text, min(free, BATCH), "-n", min(free, BATCH), *last)
+    if unlabelled.any():
+        text = f"Get answers to the {count(int(unlabelled.sum()), 'awaited item')} without a label."
+        return instead("label", text, int(unlabelled.sum()), "--waiting")
+    if audit is None:
+        return None
+
+    due = reviews.due(state).items
+    if left := int((~state.under_review[due]).sum()):
+        text = f"Review the {count(left, 'label')} left in this round."
+        return instead("review", text, left, "--review", "-n", left)
+    if len(due):
+        text = f"Get verdicts on the {count(len(due), 'row')} that review sheets still lack."
+        return instead("review", text, len(due), "--review", "--waiting")
+    step = asdict(audit.next_step) | {"forecast": list(map(list, audit.next_step.forecast))}
+    if step["action"] != "stop":
+        return step | {"options": ["--review", "-n", str(step["batch"])]}
+    if state.target is not None:
+        return step | {"options": []}
+    high = audit.cleaned_rate.high[0]
+    target = next((one for one in ROUND_TARGETS if one >= high), ROUND_TARGETS[-1])
+    text = f"{step['text']} For a certificate, set a target."
+    return step | {"text": text, "options": ["--review", "--target", str(target)]}
+
+
+def next_command(project: Path, step: dict[str, Any], state: State) -> list[str]:
+    """The command line that takes this step. Its output replaces nobody's file."""
+    words, name = ["export", str(project)], "labels.csv"
+    if step["options"]:
+        words = ["ask", str(project), *step["options"]]
+        name = "review.xlsx" if "--review" in words else "batch.csv"
+
+    def is_free(path: Path) -> bool:
+        with suppress(InputError):
+            if not (step["options"] and questions.is_all_stored(path, state)):
+                check_outputs([(path, [path.suffix])], [project])
+            return True
+        return not path.exists()
+
+    out = Path(name)
+    for number in itertools.count(2):
+        if is_free(out):
+            break
+        out = out.with_stem(f"{Path(name).stem}-{number}")
+    return ["labelkin", *words, "--out", str(out)]
 
 
 def why_unjudged(state: State) -> str:
-    """What the jury lacks, when it cannot sit."""
+    """What the jury lacks, when it cannot judge the labels."""
     data = state.campaign.data
     if jury.has_evidence(data):
         return f"The labels cannot be judged yet: that takes {FEWEST_LABELS} in two classes."
@@ -115,8 +173,8 @@ def rounds(state: State) -> pd.DataFrame:
 
 def _outlook(state: State) -> tuple[bool | None, str]:
     """Whether more labels help, or None if that is not known, and a sentence that says so."""
-    if state.setup.multi_label:
-        return None, "Whether more labels help is not estimated for several labels an item."
+    if not state.task.has_classifier:
+        return None, f"Whether more labels help is not estimated for {state.task.title}."
     if (found := gain_from_doubling(state.campaign)) is None:
         return None, "It is too early to tell whether more labels help."
     gain, error = found

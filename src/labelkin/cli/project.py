@@ -27,6 +27,10 @@ DOUBTS_SHOWN = 10
 STRATEGIES = "value, teach, random, entropy, margin, batch-rank or caal."
 
 ProjectPath = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's file.")]
+Target = Annotated[
+    float | None,
+    typer.Option(metavar="RATE", help="Review until at most this share of the labels is wrong."),
+]
 Classes = Annotated[
     list[str] | None,
     typer.Option("--class", metavar="NAME", help="Declare a class. Repeatable."),
@@ -37,6 +41,7 @@ Classes = Annotated[
 def init(
     project: ProjectPath,
     data: DataOptions,
+    target: Target = None,
     strategy: Annotated[str, typer.Option(metavar="NAME", help=STRATEGIES)] = "value",
     policy: Annotated[
         str, typer.Option(metavar="NAME", help="repair, keep, probabilistic, iwmlr or cnld.")
@@ -60,6 +65,7 @@ def init(
     made = Project.create(
         project,
         dataset,
+        target=target,
         strategy=strategy,
         policy=policy,
         pseudo=pseudo,
@@ -77,10 +83,7 @@ def init(
         "bold",
     )
     show_table("Used", ((role, "; ".join(parts)) for role, parts in used.items()))
-    show_commands(
-        "Next, choose what to label:",
-        ["labelkin", "ask", project, "-n", 100, "--out", "batch.xlsx"],
-    )
+    _show_next(project, made)
 
 
 @takes_more_data
@@ -105,6 +108,7 @@ def add(
         say(f"Added {count(items, 'item') if items else 'the context'}.", "bold")
         if len(receipt.answers):
             _show_receipt(receipt)
+        _show_next(project, opened)
 
 
 def ask(
@@ -117,17 +121,20 @@ def ask(
         str | None, typer.Option(metavar="NAME", help=f"For this round: {STRATEGIES}")
     ] = None,
     review: Annotated[
-        bool, typer.Option("--review", help="For an expert: spot checks, then suspects.")
+        bool, typer.Option("--review", help="For an expert: suspects and spot checks.")
     ] = False,
     waiting: Annotated[
         bool, typer.Option("--waiting", help="Write again what awaits an answer.")
     ] = False,
+    target: Target = None,
     as_json: AsJson = False,
 ) -> None:
     """Choose what to label or re-check, and write it as a batch."""
     opened = _open(project)
+    if target is not None:
+        opened.set_target(target)
     batch = (
-        opened.waiting(out=out)
+        opened.waiting(out=out, review=review)
         if waiting
         else opened.ask(number, strategy=strategy, out=out, review=review)
     )
@@ -136,9 +143,9 @@ def ask(
         rounds = sorted(set(batch["round"].tolist()))
         show_json({"items": len(batch), "rechecks": rechecks, "rounds": rounds})
         return
-    again = f"; {rechecks:,} to re-check" if rechecks else ""
+    again = f"; {rechecks:,} to re-check" if rechecks and not review else ""
     say(f"Wrote {count(len(batch), 'item')} to {out}{again}.", "bold")
-    trusted, column = (["--trusted"], "verdict") if review and not waiting else ([], "label")
+    trusted, column = (["--trusted"], "verdict") if review else ([], "label")
     if len(batch) and out.suffix.lower() == ".json":
         show_commands(
             f"Next, import it into Label Studio with {out.with_suffix('.xml')} as the labelling "
@@ -150,6 +157,8 @@ def ask(
             f"Next, fill in its {column} column, and run:",
             ["labelkin", "answer", project, out, *trusted],
         )
+    else:
+        _show_next(project, opened)
 
 
 def answer(
@@ -168,18 +177,21 @@ def answer(
     as_json: AsJson = False,
 ) -> None:
     """Record answers, and screen them against their context."""
-    receipt = _open(project).answer(
+    opened = _open(project)
+    receipt = opened.answer(
         answers, annotator=annotator, trusted=trusted, model=model, classes=classes
     )
     if as_json:
         show_json(_summary(receipt))
     else:
         _show_receipt(receipt)
+        _show_next(project, opened)
 
 
 def status(project: ProjectPath, as_json: AsJson = False) -> None:
-    """Show progress, error rates, annotators, and whether more labels still help."""
-    found = _open(project).status()
+    """Show progress, error rates, annotators, the way to the target, and what to do next."""
+    opened = _open(project)
+    found = opened.status()
     if as_json:
         show_json(found)
         return
@@ -205,12 +217,9 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
         ["annotator", "answers", "trusted", "no class fits"],
     )
     show_confusions(found)
-    show_annotators("Annotators, the least reliable first", found["annotators"])
+    show_annotators("Annotators", found["annotators"])
     show_patterns(found)
-    if (step := found["next_step"]) is not None:
-        from labelkin.campaign.status import next_command
-
-        show_next_step(step, next_command(project, step))
+    _show_next(project, opened)
 
 
 def undo(
@@ -275,11 +284,28 @@ def _open(path: Path) -> "Project":
     return Project.open(path)
 
 
+def _show_next(path: Path, project: "Project") -> None:
+    """Say how near the target is, if there is one, and give the next command."""
+    from labelkin.campaign.status import next_command, next_step, why_unjudged
+    from labelkin.views.certificate import certificate
+
+    state = project.state()
+    step = next_step(state)
+    if step is None:
+        say(why_unjudged(state))
+        return
+    reviewing = step["action"] != "label" or state.rounds
+    if reviewing and state.audit and (found := certificate(state.audit)):
+        say()
+        say(found["text"], "bold" if found["met"] else "")
+    show_next_step(step, next_command(path, step, state))
+
+
 def _read_for(project: "Project", data: DataOptions) -> "Dataset":
     """Read new items in the way that the project's first ones were read."""
-    setup = project.state().setup
-    usual = {"multi_label": setup.multi_label}
-    return replace(data, given=usual | data.given).read(usual_id=setup.roles.id)
+    state = project.state()
+    usual = {"multi_label": state.task.several, "embed": False}  # the project embeds them itself
+    return replace(data, given=usual | data.given).read(usual_id=state.setup.roles.id)
 
 
 def _tally(fates: dict[Any, int], noun: str) -> str:

@@ -44,8 +44,7 @@ def _command(name: str) -> Callable[..., None]:
         as_json: AsJson = False,
     ) -> None:
         from labelkin.experiments import paper
-        from labelkin.experiments.mistakes import Noise
-        from labelkin.experiments.protocol import prepare
+        from labelkin.experiments.protocol import Noise, prepare
         from labelkin.io.outputs import prepare_folder
         from labelkin.views.summary import records
 
@@ -56,8 +55,10 @@ def _command(name: str) -> Callable[..., None]:
         dataset = data.read()
         noises = [Noise.parse(text, dataset.encoding.classes) for text in noise or []]
         prepared = prepare(dataset, split, runs, batches, seed)
-        prepare_folder(out, [f"{name}.csv"], data.paths())
-        outcome = getattr(paper, name)(paper.Bench(*prepared, noises, share, out))
+        prepare_folder(out, paper.OUTPUTS[name], data.paths())
+        outcome = getattr(paper, name)(
+            paper.Experiment(*prepared, noises, share, out, data.paths())
+        )
         tables = {
             title: table.rename(columns=str).reset_index()
             for title, table in outcome.tables.items()
@@ -68,7 +69,7 @@ def _command(name: str) -> Callable[..., None]:
                 | {"conclusion": outcome.conclusion}
             )
             return
-        say(f"Wrote {', '.join(sorted(str(path) for path in out.glob(f'{name}*')))}.")
+        say(f"Wrote {', '.join(str(out / file) for file in paper.OUTPUTS[name])}.")
         for title, table in tables.items():
             rows = (map(_cell, row) for row in table.itertuples(index=False))
             show_table(

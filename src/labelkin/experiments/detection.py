@@ -10,8 +10,7 @@ from labelkin.data.encoded import NONE, Labels
 from labelkin.detect import DETECTORS
 from labelkin.detect.detection import Settings
 from labelkin.detect.paper.pool import Pool
-from labelkin.experiments.mistakes import Noise
-from labelkin.experiments.protocol import Run, Truth, in_parallel
+from labelkin.experiments.protocol import Noise, Run, Truth, in_parallel
 
 REFERENCE = "1 - p(label)"
 

@@ -1,6 +1,5 @@
 """Figures of means over runs, with the spread between runs."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -8,13 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from labelkin.io.outputs import replacing
-
 COLOURS = ["#7f7f7f", "#e69f00", "#56b4e9", "#cc79a7", "#0072b2", "#009e73", "#d55e00"]
 MARKERS = "osD^vPX"
 
 
-def curves(frame: pd.DataFrame, line: str, title: str, path: Path) -> None:
+def curves(frame: pd.DataFrame, line: str, title: str) -> Figure:
     """Accuracy by round: a panel for each strategy, and in it a curve for each value of `line`."""
     figure, panels = _layout(frame["strategy"].nunique(), title)
     names = list(frame[line].unique())
@@ -26,10 +23,10 @@ def curves(frame: pd.DataFrame, line: str, title: str, path: Path) -> None:
             band = mean - spread, mean + spread
             axes.fill_between(mean.index, *band, color=colour, alpha=0.08, linewidth=0)
         axes.set(xlabel="round", title=f"{strategy} sampling")
-    _finish(figure, panels, "accuracy", path)
+    return _finished(figure, panels, "accuracy")
 
 
-def bars(frame: pd.DataFrame, x: str, y: str, bar: str, title: str, path: Path) -> None:
+def bars(frame: pd.DataFrame, x: str, y: str, bar: str, title: str) -> Figure:
     """A group for each value of `x`, and in it a bar for each value of `bar`."""
     figure, (axes,) = _layout(1, title, width=max(7.0, 1.7 * frame[x].nunique()))
     groups, names = list(frame[x].unique()), list(frame[bar].unique())
@@ -44,7 +41,7 @@ def bars(frame: pd.DataFrame, x: str, y: str, bar: str, title: str, path: Path) 
         axes.bar(spots, found["mean"], 0.8 / len(names), yerr=spread, label=name, **style)
     axes.set_xticks(range(len(groups)), groups)
     axes.set_xlabel(x)
-    _finish(figure, [axes], y, path)
+    return _finished(figure, [axes], y)
 
 
 def _layout(panels: int, title: str, width: float = 0) -> tuple[Figure, list[Axes]]:
@@ -53,7 +50,7 @@ def _layout(panels: int, title: str, width: float = 0) -> tuple[Figure, list[Axe
     return figure, list(figure.subplots(1, panels, sharey=True, squeeze=False)[0])
 
 
-def _finish(figure: Figure, panels: list[Axes], y: str, path: Path) -> None:
+def _finished(figure: Figure, panels: list[Axes], y: str) -> Figure:
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", alpha=0.3)
@@ -62,5 +59,4 @@ def _finish(figure: Figure, panels: list[Axes], y: str, path: Path) -> None:
     panels[0].set_ylabel(y)
     handles, names = panels[0].get_legend_handles_labels()
     figure.legend(handles, names, loc="outside lower center", ncols=len(names), frameon=False)
-    with replacing(path) as draft:
-        figure.savefig(draft, bbox_inches="tight")  # a legend may be wider than the panels
+    return figure

@@ -14,8 +14,7 @@ from labelkin.campaign.campaign import Campaign, Policy, Screening
 from labelkin.campaign.policies import FILTERS, POLICIES, judge_by_context, with_pseudo_labels
 from labelkin.campaign.strategies.value import MOST_ANSWERS
 from labelkin.detect.detection import BETA, Settings
-from labelkin.experiments.mistakes import Noise
-from labelkin.experiments.protocol import Run, Truth, in_parallel
+from labelkin.experiments.protocol import Noise, Run, Truth, in_parallel
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,12 @@ class Variant:
 
 def compare(runs: list[Run], truth: Truth, variants: list[Variant], share: float) -> pd.DataFrame:
     """A row per variant, run and round. In each round, `share` of a batch's size is asked."""
-    return in_parallel(play, [(run, truth, variant, share) for run in runs for variant in variants])
+    return in_parallel(
+        simulate, [(run, truth, variant, share) for run in runs for variant in variants]
+    )
 
 
-def play(run: Run, truth: Truth, variant: Variant, share: float) -> list[dict[str, Any]]:
+def simulate(run: Run, truth: Truth, variant: Variant, share: float) -> list[dict[str, Any]]:
     return [
         _scored(run, truth, variant, number, campaign)
         for number, campaign in enumerate(rounds(run, truth, variant, share))
@@ -58,9 +59,10 @@ def rounds(run: Run, truth: Truth, variant: Variant, share: float) -> Iterator[C
         asked = strategies.choose(campaign, variant.strategy, free, round(share * len(batch)), rng)
         attempts = np.bincount(campaign.answers.item, minlength=len(free))[asked]
         if variant.pseudo:
-            arrived = np.isin(np.arange(len(free)), np.concatenate(run.batches[: number + 1]))
             keep = FILTERS[variant.pseudo]
-            campaign = replace(campaign, policy=with_pseudo_labels(policy, keep, arrived))
+            campaign = replace(
+                campaign, policy=with_pseudo_labels(policy, keep, run.arrived(number))
+            )
         campaign, _ = campaign.with_answers(Answers.of(asked, said[attempts, asked])).screened()
         yield campaign
 
@@ -68,8 +70,9 @@ def rounds(run: Run, truth: Truth, variant: Variant, share: float) -> Iterator[C
 def _scored(
     run: Run, truth: Truth, variant: Variant, number: int, campaign: Campaign
 ) -> dict[str, Any]:
-    """`with_context` is the accuracy of what `export` would predict, where the jury sat anyway."""
-    accuracy, balanced = truth.accuracy(run.test, campaign.chances[run.test].argmax(axis=1))
+    """A row of results. `with_context` is the jury's accuracy, under the policy that fits it."""
+    chances = campaign.predict(campaign.final_training_set(run.arrived(number)))
+    accuracy, balanced = truth.accuracy(run.test, chances[run.test].argmax(axis=1))
     detection = campaign.detection if variant.policy == "repair" else None
     predicted = None if detection is None else detection.candidates[run.test, 0]
     return {
@@ -90,7 +93,11 @@ def _scored(
 
 
 def _knowing(truth: Truth, exact: bool) -> Policy:
-    """The paper's CL drops as many labels as CNLD would, wrong ones first. `exact` drops those."""
+    """A policy that knows the truth.
+
+    The paper's CL drops as many labels as CNLD would, wrong ones first. With `exact`, it drops the
+    wrong labels and no others.
+    """
 
     def screen(campaign: Campaign, fresh: Ints) -> Screening:
         wrong = truth.wrong(fresh, campaign.data.labels.given[fresh])

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from labelkin.errors import InputError
 from labelkin.experiments import detection, figures, learning
 from labelkin.experiments.learning import Variant
-from labelkin.experiments.mistakes import Noise
-from labelkin.experiments.protocol import Run, Truth
+from labelkin.experiments.protocol import Noise, Run, Truth
+from labelkin.io.outputs import replacing
 from labelkin.io.writing import write_table
 
 RATES = (0.1, 0.2, 0.3, 0.4, 0.5)
@@ -31,26 +32,45 @@ PSEUDO = {
     "cnld": "manual + pseudo + CNLD",
     "jury": "manual + pseudo + jury",
 }
+# The files that each experiment writes.
+OUTPUTS = {
+    "detect": ["detect.csv", "detect.png"],
+    "loop": ["loop.csv", "loop-policies.png", "loop-strategies.png"],
+    "pseudo": ["pseudo.csv", "pseudo.png"],
+    "beta": ["beta.csv", "beta.png"],
+}
 ACCURACIES = ["accuracy", "balanced_accuracy"]
 MEANS = "Test accuracy, as a mean over the rounds"
 
 
 @dataclass(frozen=True)
-class Bench:
-    """What every experiment is given. Without `noises`, each uses the paper's."""
+class Experiment:
+    """What every experiment is given. Without `noises`, each uses the paper's.
+
+    `share` is the part of each batch that is asked. The results go into `folder`, and are no more
+    readable than the `sources`.
+    """
 
     runs: list[Run]
     truth: Truth
     noises: list[Noise]
     share: float
     folder: Path
+    sources: list[Path]
 
     def one_noise(self) -> Noise | None:
         if len(self.noises) > 1:
             raise InputError("This experiment takes one --noise.")
         return next(iter(self.noises), None)
 
-    def play(self, variants: Iterable[Variant]) -> pd.DataFrame:
+    def write(self, rows: pd.DataFrame, name: str) -> None:
+        write_table(rows, self.folder / name, sources=self.sources)
+
+    def save(self, figure: Figure, name: str) -> None:
+        with replacing(self.folder / name, self.sources) as draft:
+            figure.savefig(draft, bbox_inches="tight")  # a legend may be wider than the panels
+
+    def simulate(self, variants: Iterable[Variant]) -> pd.DataFrame:
         return learning.compare(self.runs, self.truth, list(variants), self.share)
 
 
@@ -62,14 +82,14 @@ class Outcome:
     conclusion: str
 
 
-def detect(bench: Bench) -> Outcome:
+def detect(given: Experiment) -> Outcome:
     """Tables I and II."""
-    noises = bench.noises or [*(Noise("ncar", rate) for rate in RATES), Noise("nar")]
-    rows = detection.compare(bench.runs, bench.truth, noises)
-    write_table(rows, bench.folder / "detect.csv")
+    noises = given.noises or [*(Noise("ncar", rate) for rate in RATES), Noise("nar")]
+    rows = detection.compare(given.runs, given.truth, noises)
+    given.write(rows, "detect.csv")
     rows = rows.assign(noise=_noise_names(rows), NEP=rows["nep"])
     title = "Removed labels that were wrong"
-    figures.bars(rows, "noise", "NEP", "method", title, bench.folder / "detect.png")
+    given.save(figures.bars(rows, "noise", "NEP", "method", title), "detect.png")
     means = rows.groupby("method")["nep"].mean().sort_values(ascending=False)
     plain = means[["majority", "consensus", "probabilistic", detection.REFERENCE]]
     return Outcome(
@@ -80,21 +100,21 @@ def detect(bench: Bench) -> Outcome:
     )
 
 
-def loop(bench: Bench) -> Outcome:
+def loop(given: Experiment) -> Outcome:
     """Figures 3 and 4."""
-    noise = bench.one_noise() or Noise("ncar", 0.4)
+    noise = given.one_noise() or Noise("ncar", 0.4)
     pairs = [("entropy", policy) for policy in POLICIES]
     pairs += [(name, policy) for name in STRATEGIES for policy in ("keep", "cnld")]
     pairs += [("value", "repair"), ("teach", "repair")]
-    rows = bench.play(Variant(*pair, noise) for pair in dict.fromkeys(pairs))
-    write_table(rows, bench.folder / "loop.csv")
+    rows = given.simulate(Variant(*pair, noise) for pair in dict.fromkeys(pairs))
+    given.write(rows, "loop.csv")
 
     rows = rows.assign(policy=rows["policy"].map(POLICIES))
     by_policy = rows.query("strategy == 'entropy'")
     by_strategy = rows.query("policy in ['SN', 'CNLD']")
-    figures.curves(by_policy, "policy", "Update policies", bench.folder / "loop-policies.png")
+    given.save(figures.curves(by_policy, "policy", "Update policies"), "loop-policies.png")
     title = "Query strategies, with and without screening"
-    figures.curves(by_strategy, "policy", title, bench.folder / "loop-strategies.png")
+    given.save(figures.curves(by_strategy, "policy", title), "loop-strategies.png")
 
     means = _means(rows, ["strategy", "policy"], [*ACCURACIES, "with_context"])
     accuracy = {policy: means["accuracy"]["entropy", policy] for policy in POLICIES.values()}
@@ -107,12 +127,12 @@ def loop(bench: Bench) -> Outcome:
     )
 
 
-def pseudo(bench: Bench) -> Outcome:
+def pseudo(given: Experiment) -> Outcome:
     """Figure 5. The annotator is right unless a noise is given."""
-    rows = bench.play(Variant(noise=bench.one_noise(), pseudo=name) for name in PSEUDO)
-    write_table(rows, bench.folder / "pseudo.csv")
+    rows = given.simulate(Variant(noise=given.one_noise(), pseudo=name) for name in PSEUDO)
+    given.write(rows, "pseudo.csv")
     rows = rows.assign(labels=rows["pseudo"].map(PSEUDO))
-    figures.curves(rows, "labels", "Pseudo-labelling", bench.folder / "pseudo.png")
+    given.save(figures.curves(rows, "labels", "Pseudo-labelling"), "pseudo.png")
     means = _means(rows, ["labels"], ACCURACIES)
     manual, *others = means["accuracy"]
     all_, by_cnld, by_jury = (_points(other - manual) for other in others)
@@ -123,22 +143,22 @@ def pseudo(bench: Bench) -> Outcome:
     )
 
 
-def beta(bench: Bench) -> Outcome:
+def beta(given: Experiment) -> Outcome:
     """Table III."""
-    noises = bench.noises or [Noise("ncar", rate) for rate in RATES]
+    noises = given.noises or [Noise("ncar", rate) for rate in RATES]
     screened = [Variant(policy="cnld", noise=one, beta=value) for one in noises for value in BETAS]
-    rows = bench.play([*(Variant(noise=one) for one in noises), *screened])
+    rows = given.simulate([*(Variant(noise=one) for one in noises), *screened])
     rows, keys = rows.query("round > 0").assign(noise=_noise_names), ["noise", "run", "round"]
     kept = rows.query("policy == 'keep'").set_index(keys)["accuracy"].rename("sn_accuracy")
     rows = rows.query("policy == 'cnld'")[["noise", "beta", "run", "round", "accuracy"]]
     rows = rows.join(kept, on=keys)
     rows = rows.assign(gain=rows["accuracy"] - rows["sn_accuracy"])
-    write_table(rows, bench.folder / "beta.csv")
+    given.write(rows, "beta.csv")
 
     by_run = rows.groupby(["noise", "beta", "run"], sort=False)["gain"].mean().reset_index()
     named = by_run.assign(beta="beta " + by_run["beta"].astype(str))
     title = "Accuracy that CNLD gains over keeping all"
-    figures.bars(named, "noise", "gain", "beta", title, bench.folder / "beta.png")
+    given.save(figures.bars(named, "noise", "gain", "beta", title), "beta.png")
     table = by_run.pivot_table("gain", "noise", "beta", sort=False)
     means = by_run.groupby("beta")["gain"].mean()
     return Outcome(

@@ -6,7 +6,8 @@ which has none, and what the simulated annotator answers.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,11 @@ import scipy.sparse as sp
 
 from labelkin import noise
 from labelkin.arrays import Ints, Mask, Matrix
+from labelkin.data.classes import Classes
 from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE, Encoded, Labels
-from labelkin.errors import InputError, log, quietly
-from labelkin.experiments.mistakes import Noise
+from labelkin.errors import InputError, Notes, log, quietly
+from labelkin.io.reading import read_table
 from labelkin.witnesses.content.classifier import inputs
 from labelkin.wording import quote
 
@@ -25,13 +27,55 @@ FOLDS = 10
 
 
 @dataclass(frozen=True)
+class Noise:
+    """How the simulated annotator errs.
+
+    The kinds "ncar" and "pair" have a `rate`. The kind "matrix" has a `matrix` of true classes by
+    given labels, both as codes.
+    """
+
+    kind: Literal["ncar", "pair", "nar", "matrix"]
+    rate: float = np.nan
+    matrix: pd.DataFrame | None = None
+
+    @classmethod
+    def parse(cls, text: str, classes: Classes) -> "Noise":
+        """Read `ncar:0.4`, `pair:0.3`, `nar`, or the path of a table of true classes by labels."""
+        kind, _, rate = text.partition(":")
+        if text == "nar":
+            return cls("nar")
+        if kind in ("ncar", "pair") and rate.replace(".", "", 1).isdecimal() and float(rate) <= 1:
+            return cls("ncar" if kind == "ncar" else "pair", float(rate))
+        if not Path(text).is_file():
+            raise InputError(f"--noise takes ncar:0.4, pair:0.3, nar or a file, not {quote(text)}.")
+        return cls("matrix", matrix=_read_matrix(text, classes))
+
+
+def _read_matrix(path: str, classes: Classes) -> pd.DataFrame:
+    table = read_table(path, "noise", classes.names, Notes())
+    true, *given = table.columns
+    axes = classes.codes(table.text(true)), classes.codes(pd.Series(given, dtype=str))
+    if any(sorted(axis) != list(range(len(classes.names))) for axis in axes):
+        raise InputError(f"{path} needs a row and a column for each class, under its name.")
+    matrix = pd.DataFrame(np.column_stack([table.numbers(column) for column in given]), *axes)
+    names = dict(enumerate(classes.names))
+    noise.from_matrix(
+        [], matrix.rename(index=names, columns=names)
+    )  # refuses a bad row, by its name
+    return matrix
+
+
+@dataclass(frozen=True)
 class Truth:
-    """The true labels, behind the three doors that need them."""
+    """The true labels. They are used only to answer as an annotator, and to score the results."""
 
     _labels: Ints
 
     def answers(self, run: "Run", items: Ints, how: Noise | None, attempt: int = 0) -> Ints:
-        """What the annotator says of `items`. Each attempt errs afresh, alike for every method."""
+        """What the annotator says of `items`.
+
+        Each `attempt` at the same items makes its own mistakes, the same ones for every method.
+        """
         true, classes = self._labels[items], np.arange(len(run.evidence.classes))
         if how is None:
             return true
@@ -49,11 +93,12 @@ class Truth:
         return np.asarray(self._labels[items] != labels)
 
     def accuracy(self, items: Ints, predicted: Ints) -> tuple[float, float]:
-        """Plain, and balanced over the classes."""
+        """The plain accuracy, and the mean of the classes' accuracies."""
         right = pd.Series(~self.wrong(items, predicted))
         return float(right.mean()), float(right.groupby(self._labels[items]).mean().mean())
 
     def _confusable(self, run: "Run") -> pd.DataFrame:
+        """The paper's NAR matrix: classes are confused as far as their clusters overlap."""
         features = inputs(run.evidence) if run.features is None else run.features
         if features is None:
             raise InputError("NAR noise comes from clusters of the content, and there is none.")
@@ -79,6 +124,10 @@ class Run:
     @property
     def training(self) -> Ints:
         return np.sort(np.concatenate(self.batches))
+
+    def arrived(self, round: int) -> Mask:
+        """The training items that have arrived by this round."""
+        return np.isin(np.arange(len(self.evidence)), np.concatenate(self.batches[: round + 1]))
 
 
 def prepare(
@@ -116,9 +165,10 @@ def prepare(
 
 
 def _as_given(features: Matrix | None, evidence: Encoded) -> Matrix | None:
-    """The paper's k-means runs on the feature vectors themselves (sections IV-B and IV-D).
+    """The user's features, if they are the only content and have no gaps; else None.
 
-    Beside other content, or with gaps, they have no distances until they are encoded.
+    The paper's k-means runs on such vectors as they are (sections IV-B and IV-D). Any other
+    content has no distances until it is encoded.
     """
     if features is None or len(evidence.content) > 1:
         return None
@@ -127,7 +177,7 @@ def _as_given(features: Matrix | None, evidence: Encoded) -> Matrix | None:
 
 
 def _deal(items: Ints, unit: Ints, parts: int, rng: np.random.Generator) -> list[Ints]:
-    """Random parts with equally many units, each unit kept whole."""
+    """Split `items` at random into parts, keeping together those with the same `unit`."""
     units, place = np.unique(unit[items], return_inverse=True)
     if len(units) < parts:
         raise InputError(

@@ -1,5 +1,7 @@
-"""What to show next, worked out in advance so that no answer waits for a model."""
+"""What the pages show, worked out in the background so that no answer waits for a model."""
 
+import hashlib
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -7,29 +9,24 @@ from typing import Any, Literal
 import numpy as np
 
 from labelkin.arrays import Ints
-from labelkin.campaign import questions
+from labelkin.campaign import questions, reviews, screening
+from labelkin.campaign.project import Project
 from labelkin.campaign.state import State
 from labelkin.campaign.status import progress, why_unjudged
+from labelkin.campaign.store import store
 from labelkin.data.encoded import NONE
-from labelkin.data.structured.lists import JOIN
-from labelkin.findings import selection
-from labelkin.views.cases import cases
-from labelkin.views.content import whole_items
-from labelkin.views.kin import Kin
+from labelkin.tasks.content import whole_items
 from labelkin.views.pages import confusions
 from labelkin.views.summary import patterns
+from labelkin.wording import count
 
 Mode = Literal["review", "label"]
-Entry = dict[str, Any]  # an item as a page shows it; `seen` is the last event that it knows of
-MEMBERS_SHOWN = 50
-# The routes have their own words for the kinds of finding.
-_KINDS = {
-    "overruled": "overruled",
-    "likely wrong": "wrong",
-    "hard to label": "hard",
-    "worth a look": "maybe",
-    "": "fine",
-}
+# An item as a page shows it. `seen` is the last event that was known when the entry was made, and
+# `hidden` holds what the page is told only after the verdict.
+Entry = dict[str, Any]
+
+AHEAD = 150  # items a list: enough for a team to work through while a large project refits
+MEMBERS_SHOWN = 50  # of a pattern: about as many as a person reads before one verdict
 
 
 @dataclass(frozen=True)
@@ -38,95 +35,157 @@ class Snapshot:
 
     state: State
     ahead: int
-    classes: list[str]
-    to_label: list[Entry]
-    suspects: list[Entry]
-    spot_checks: list[Entry]
-    overview: dict[str, Any]
+    due: reviews.Due
 
     @classmethod
-    def of(cls, state: State, ahead: int) -> "Snapshot":
-        suspects, spot_checks = [], []
-        overview: dict[str, Any] = {"status": progress(state), "confused": None}
-        if (audit := state.audit) is not None:
-            kin, judged = Kin(audit), (audit.data.labels, audit.detection, audit.findings)
-            number = min(selection.number_worth_reviewing(*judged), ahead)
-            suspects = _to_review(state, kin, selection.suspects(*judged)[:number])
-            spot_checks = _spot_checks(state, kin, ahead)
-            overview["confused"] = confusions(audit)
-        to_label = _to_label(state, questions.choose(state, None, state.free, ahead))
-        classes = sorted(state.choices, key=str.casefold)
-        return cls(state, ahead, classes, to_label, suspects, spot_checks, overview)
+    def of(cls, state: State, ahead: int, due: reviews.Due | None = None) -> "Snapshot":
+        """`due` is that of a round of reviews that was drawn after `state` was read."""
+        snapshot = cls(state, ahead, due or reviews.due(state))
+        _ = snapshot.to_label, snapshot.to_review, snapshot.overview  # now, and not in a request
+        return snapshot
 
     @cached_property
-    def rate_is_known(self) -> bool:
-        return not selection.spot_checks_due(self.state.campaign.data.labels)
+    def to_label(self) -> list[Entry]:
+        return self._to_label(questions.choose(self.state, None, self.state.free, self.ahead))
 
-    def named_in(self, label: str) -> list[str]:
-        """The one class of an answer or, with several labels an item, each of its classes."""
-        return label.split(JOIN) if self.state.setup.multi_label else [label]
+    @cached_property
+    def to_review(self) -> list[Entry]:
+        items = self.due.items[~self.state.under_review[self.due.items]]
+        return self._to_review(items[: self.ahead])
 
+    @cached_property
+    def overview(self) -> dict[str, Any]:
+        audit = self.state.audit
+        return {"status": progress(self.state), "confused": audit and confusions(audit)}
+
+    @property
+    def goal(self) -> str:
+        """How far the reviews have come, for the top of the review page."""
+        if (certificate := self.overview["status"]["certificate"]) is None or certificate["met"]:
+            return ""
+        left, target = count(certificate["reviews_left"], "more review"), certificate["target"]
+        return f"About {left} should show that at most {100 * target:g}% of the labels are wrong."
+
+    @cached_property
     def patterns(self) -> list[Entry]:
-        """The families of suspects, each with as many members as a person will read."""
-        state, audit = self.state, self.state.audit
-        if audit is None:
+        """The patterns, less any members that a blind round has yet to deal."""
+        if (audit := self.state.audit) is None:
             return []
         found = []
         for pattern, described in zip(audit.patterns, patterns(audit), strict=True):
-            items = pattern.members[:MEMBERS_SHOWN]
-            shown = whole_items(audit.sources, state.setup.columns, items, audit.telling_columns)
-            members = [
-                {"id": name} | one for name, one in zip(state.ids.take(items), shown, strict=True)
-            ]
-            found.append(described | {"members": members, "seen": state.event})
+            items = pattern.members[~(np.isin(pattern.members, self.due.items) & self.due.blind)]
+            if len(items):
+                found.append(described | {"members": self._contents(items[:MEMBERS_SHOWN])})
         return found
 
-    def is_cut_short(self, mode: Mode) -> bool:
-        lists = [self.to_label] if mode == "label" else [self.suspects, self.spot_checks]
-        return self.ahead in map(len, lists)
+    def why_none(self, mode: Mode) -> dict[str, str] | None:
+        """What a review page without an item says, and the page that it leads on to."""
+        if mode == "label" or len(self.due.items):
+            return None
+        if self.state.audit is None:
+            title, text = "No label can be reviewed yet.", why_unjudged(self.state)
+            return {"title": title, "text": text, "page": "label", "link": "Label some items"}
+        if reviews.may_draw(self.state):
+            return None
+        status = self.overview["status"]
+        text = (status["certificate"] or status["next_step"])["text"]
+        title = "Nothing more to review."
+        return {"title": title, "text": text, "page": "overview", "link": "See the overview"}
 
-    def obstacle(self, mode: Mode) -> str:
-        """Why this page can have no items at all; blank if it can."""
-        return why_unjudged(self.state) if mode == "review" and self.state.audit is None else ""
-
-    def entries(self, mode: Mode, names: list[str]) -> list[Entry]:
-        """Of any items, whether or not they are in a list."""
-        state = self.state
-        items = state.items.index.get_indexer(names)  # type: ignore[arg-type]
-        items = items[items != NONE]
+    def entries(self, mode: Mode, ids: list[str]) -> list[Entry]:
+        """Entries for any items, whether or not they are in a list."""
+        items = self._places(ids)
         if mode == "label":
-            return _to_label(state, items)
-        if (audit := state.audit) is None:
+            return self._to_label(items)
+        return self._to_review(items[self.state.campaign.data.labels.unverified[items]])
+
+    def contents(self, ids: list[str]) -> dict[str, Entry]:
+        return {entry["id"]: entry for entry in self._contents(self._places(ids))}
+
+    def _places(self, ids: list[str]) -> Ints:
+        items = self.state.items.index.get_indexer(ids)  # type: ignore[arg-type]
+        return np.asarray(items[items != NONE])
+
+    def _contents(self, items: Ints) -> list[Entry]:
+        state = self.state
+        first = [] if state.audit is None else state.audit.telling_columns
+        shown = whole_items(state.items.sources, state.setup.columns, items, first)
+        ids = state.ids.take(items)
+        return [{"id": id, "seen": state.event} | one for id, one in zip(ids, shown, strict=True)]
+
+    def _to_label(self, items: Ints) -> list[Entry]:
+        state, detection = self.state, self.state.campaign.detection
+        answers = state.answers[state.answers["id"].isin(state.ids.take(items))]
+        said = answers.groupby("id")["annotator"].agg(list).to_dict()
+        codes = np.full(len(items), NONE) if detection is None else detection.candidates[items, 0]
+        guesses = np.array([*state.campaign.names, ""], object)[codes]
+        return [
+            entry | {"guess": guess, "answered_by": said.get(entry["id"], [])}
+            for entry, guess in zip(self._contents(items), guesses, strict=True)
+        ]
+
+    def _to_review(self, items: Ints) -> list[Entry]:
+        if (audit := self.state.audit) is None:
             return []
-        return _to_review(state, Kin(audit), items[audit.data.labels.unverified[items]])
+        by_model = self.state.model_labelled[items].tolist()
+        entries = [
+            case | {"seen": self.state.event, "blind": self.due.blind, "model_labelled": own}
+            for case, own in zip(audit.cases.of(items), by_model, strict=True)
+        ]
+        if not self.due.blind:
+            return entries
+        shown = "id", "label", "content", "folded", "seen", "blind", "model_labelled"
+        return [
+            {key: entry[key] for key in shown}
+            | {"hidden": {key: entry[key] for key in ("suggested", "reason")}}
+            for entry in entries
+        ]
 
 
-def _to_review(state: State, kin: Kin, items: Ints) -> list[Entry]:
-    return [
-        case | {"seen": state.event, "finding": case["kind"], "kind": _KINDS[case["kind"]]}
-        for case in cases(kin.results, kin, items)
-    ]
+class Follower:
+    """Keeps a `snapshot` up to date with every change, from a page or from the command line.
 
+    Attributes:
+        identity: Tells this project from any other that is later served at the same address.
+        fault: Why the last refit failed; blank if it did not.
+    """
 
-def _spot_checks(state: State, kin: Kin, ahead: int) -> list[Entry]:
-    """Each comes with the items drawn just before it that need no second ruling."""
-    audit = kin.results
-    drawn = selection.spot_check_order(audit.data.labels, audit.seed)
-    places = np.flatnonzero(audit.data.labels.unverified[drawn])[:ahead]
-    entries = _to_review(state, kin, drawn[places])
-    for entry, first, place in zip(entries, [0, *places + 1], places, strict=False):
-        entry |= {"random": True, "drawn": audit.ids.take(drawn[first:place]).tolist()}
-    return entries
+    def __init__(self, project: Project) -> None:
+        self.project, self.fault = project, ""
+        self.snapshot = Snapshot.of(project.state(), AHEAD)
+        with store.transaction(project.path) as opened:
+            start = opened.rows("SELECT time, detail FROM events WHERE kind = 'init'")
+        self.identity = hashlib.sha256(ascii((project.path.resolve(), start)).encode()).hexdigest()
+        self._ahead, self._round_wanted, self._lock = AHEAD, False, threading.Lock()
 
+    def is_behind(self, last_event: int | None = None) -> bool:
+        if last_event is None:
+            with store.transaction(self.project.path) as opened:
+                last_event = opened.last_event()
+        current = (last_event, self._ahead) == (self.snapshot.state.event, self.snapshot.ahead)
+        return self._round_wanted or not current
 
-def _to_label(state: State, items: Ints) -> list[Entry]:
-    ids, answers, verdict = state.ids.take(items), state.answers, state.campaign.detection
-    first = [] if state.audit is None else state.audit.telling_columns
-    contents = whole_items(state.items.sources, state.setup.columns, items, first)
-    said = answers[answers["id"].isin(ids)].groupby("id")["annotator"].agg(list).to_dict()
-    codes = np.full(len(items), NONE) if verdict is None else verdict.candidates[items, 0]
-    guesses = np.array([*state.campaign.names, ""], object)[codes]
-    return [
-        {"id": name, "guess": guess, "answered_by": said.get(name, []), "seen": state.event} | shown
-        for name, shown, guess in zip(ids, contents, guesses, strict=True)
-    ]
+    def ask_for_more(self, mode: Mode) -> None:
+        """A page has run out of items: lengthen its list, or have a new round of reviews drawn."""
+        snapshot = self.snapshot
+        if len(snapshot.to_label if mode == "label" else snapshot.to_review) == self._ahead:
+            self._ahead *= 2
+        elif mode == "review":
+            self._round_wanted = reviews.may_draw(snapshot.state)
+
+    def caught_up(self) -> Snapshot:
+        """The snapshot, after a refit if one is due."""
+        with self._lock:
+            if self.is_behind():
+                state, due = self.project.state(), None
+                screening.screen_stored(self.project.path, state)
+                if self._round_wanted and reviews.may_draw(state):
+                    new = reviews.NewRound.plan(state)
+                    with store.transaction(self.project.path, write=True) as opened:
+                        due = new.due if new.save(opened, state) else None
+                self.snapshot = Snapshot.of(state, self._ahead, due)
+                self._round_wanted = False
+            return self.snapshot
+
+    def report(self, fault: str) -> None:
+        self.fault = fault

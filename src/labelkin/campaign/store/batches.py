@@ -67,11 +67,7 @@ class Batch:
             frames |= {f"{kind}-{place:04}": table.frame for place, table in enumerate(tables)}
         for name, frame in frames.items():
             if frame is not None:
-                buffer = io.BytesIO()
-                parquet.write_table(
-                    pa.table({column: pa.array(frame[column]) for column in frame}), buffer
-                )
-                yield f"{name}.parquet", buffer.getbuffer()
+                yield f"{name}.parquet", as_parquet(frame)
         for name, matrix in (("features", self.features), ("embeddings", self.embeddings)):
             if matrix is not None:
                 buffer, sparse = io.BytesIO(), sp.issparse(matrix)
@@ -80,14 +76,9 @@ class Batch:
 
     @classmethod
     def from_files(cls, files: dict[str, bytes]) -> "Batch":
-        def frame(name: str) -> pd.DataFrame:
-            types = {pa.string(): cells.TEXT, pa.large_string(): cells.TEXT}
-            stored = parquet.ParquetFile(pa.BufferReader(files[name])).read()
-            return pd.DataFrame(stored.to_pandas(types_mapper=types.get))
-
         def tables(kind: str) -> list[Table]:
             return [
-                Table(f"The project's {kind}", frame(name))
+                Table(f"The project's {kind}", from_parquet(files[name]))
                 for name in files
                 if name.startswith(kind)
             ]
@@ -97,16 +88,28 @@ class Batch:
                 return sp.csr_array(sp.load_npz(io.BytesIO(files[f"{name}.npz"])))
             return np.load(io.BytesIO(files[f"{name}.npy"])) if f"{name}.npy" in files else None
 
-        ids = frame("ids.parquet")["id"]
+        ids = from_parquet(files["ids.parquet"])["id"]
         return cls(
             ids,
-            frame("items.parquet").reindex(ids.index),
+            from_parquet(files["items.parquet"]).reindex(ids.index),
             matrix("features"),
-            frame("probs.parquet") if "probs.parquet" in files else None,
+            from_parquet(files["probs.parquet"]) if "probs.parquet" in files else None,
             tables("links"),
             tables("attributes"),
             matrix("embeddings"),
         )
+
+
+def as_parquet(frame: pd.DataFrame) -> memoryview:
+    buffer = io.BytesIO()
+    parquet.write_table(pa.table({column: pa.array(frame[column]) for column in frame}), buffer)
+    return buffer.getbuffer()
+
+
+def from_parquet(content: bytes) -> pd.DataFrame:
+    types = {pa.string(): cells.TEXT, pa.large_string(): cells.TEXT}
+    stored = parquet.ParquetFile(pa.BufferReader(content)).read()
+    return pd.DataFrame(stored.to_pandas(types_mapper=types.get))
 
 
 def _plain(table: Table, column: str, numeric: bool) -> pd.Series:

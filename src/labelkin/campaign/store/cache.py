@@ -17,38 +17,49 @@ import labelkin
 from labelkin.campaign.campaign import Campaign
 from labelkin.campaign.store.store import DamagedError, Store
 from labelkin.detect.detection import Detection, Support, Usefulness
+from labelkin.tasks.projects import Judgement
 from labelkin.witnesses.witness import Source
 
 _PATTERN = "fit-*.npz"
 
 
-def read(store: Store) -> dict[str, bytes]:
-    """The cached fit by its name, or nothing. A damaged one is simply made again."""
-    for (event,) in store.rows("SELECT DISTINCT event FROM files WHERE name GLOB ?", _PATTERN):
+def read(store: Store, known: dict[str, bytes]) -> dict[str, bytes]:
+    """The cached fit by its name, or nothing. A damaged one is simply made again.
+
+    If it is the one that is already `known`, it is not read a second time.
+    """
+    for event, name in store.rows("SELECT event, name FROM files WHERE name GLOB ?", _PATTERN):
+        if name in known:
+            return known
         with suppress(DamagedError):
             return store.files(event, _PATTERN)
     return {}
 
 
 def write(store: Store, event: int, item_events: list[int], campaign: Campaign) -> None:
-    """Replace the cached fit with the campaign's, if it has made one."""
+    """Replace the cached fit with the campaign's, if it has made one that is all arrays."""
     name, fit = _name(item_events, campaign), campaign.fit_so_far
-    if name and fit and not store.rows("SELECT 1 FROM files WHERE name = ?", name):
+    if (
+        name
+        and fit
+        and fit.details is None
+        and not store.rows("SELECT 1 FROM files WHERE name = ?", name)
+    ):
         store.rows("DELETE FROM files WHERE name GLOB ?", _PATTERN)
-        store.put_file(event, name, _packed(fit))
+        store.put_file(event, name, _packed(fit.detection))
 
 
 def look_up(
     cached: dict[str, bytes], item_events: list[int], campaign: Campaign
-) -> Detection | None:
+) -> Judgement | None:
     """The cached fit, if it was made for exactly these items and answers."""
     name = _name(item_events, campaign) if cached else ""
-    return _unpacked(cached[name]) if name in cached else None
+    return Judgement(_unpacked(cached[name]), campaign.evidence.classes) if name in cached else None
 
 
 def _name(item_events: list[int], campaign: Campaign) -> str:
-    """Blank for a fit that cannot be cached: with a user's classifier, or of sets of labels."""
-    if campaign.settings.classifier is not None or campaign.label_sets is not None:
+    """Blank with a user's classifier, which may be another one next time."""
+    if campaign.settings.classifier is not None:
         return ""
     answers, layout = campaign.answers, [field.name for field in fields(Detection)]
     about = labelkin.__version__, layout, item_events, len(campaign.evidence)

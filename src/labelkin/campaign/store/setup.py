@@ -11,6 +11,7 @@ from labelkin.data.columns import ContentColumns
 from labelkin.data.roles import Roles
 from labelkin.detect.detection import Settings
 from labelkin.errors import InputError
+from labelkin.tasks.projects import PROJECT_TASKS
 from labelkin.wording import check_choice, quote
 
 _Part = TypeVar("_Part")
@@ -36,23 +37,30 @@ class Setup:
     seed: int
     classifier: str | None
     revision: str | None = None
-    multi_label: bool = False
+    task: str = "single label"
+
+    @property
+    def multi_label(self) -> bool:
+        return PROJECT_TASKS[self.task].several
 
     def __post_init__(self) -> None:
+        check_choice("task", self.task, PROJECT_TASKS)
         check_choice("strategy", self.strategy, STRATEGIES)
         check_choice("policy", self.policy, POLICIES)
         check_choice("pseudo-label filter", self.pseudo or "all", FILTERS)
         self.settings(None)
         self.check_strategy(self.strategy)
-        if self.multi_label and (self.policy not in ("repair", "keep") or self.pseudo):
+        task = PROJECT_TASKS[self.task]
+        if not task.has_classifier and (self.policy not in ("repair", "keep") or self.pseudo):
             raise InputError(
-                "Several labels an item take --policy repair or keep, and no --pseudo: CNLD and "
-                "the others need one label an item."
+                f"With {task.title}, use --policy repair or keep, and no --pseudo. CNLD and the "
+                "others need one label an item."
             )
 
     def check_strategy(self, strategy: str | None) -> None:
-        if self.multi_label and strategy not in (None, "value", "random"):
-            raise InputError("Several labels an item take --strategy value or random.")
+        task = PROJECT_TASKS[self.task]
+        if not task.has_classifier and strategy not in (None, "value", "random"):
+            raise InputError(f"With {task.title}, use --strategy value or random.")
 
     def settings(self, classifier: Any) -> Settings:
         return Settings(classifier, self.seed, self.beta)

@@ -31,7 +31,9 @@ _SCHEMA = f"""
 PRAGMA application_id = {APPLICATION};
 CREATE TABLE events (
     event INTEGER PRIMARY KEY,
-    kind TEXT NOT NULL,  -- init, add, ask, answer, keystroke (one change in a browser) or undo
+    -- init, add, target, ask, answer or undo; and in a browser, keystroke for one change of
+    -- answers and draw for a new round of reviews
+    kind TEXT NOT NULL,
     time TEXT NOT NULL,
     detail TEXT NOT NULL,  -- JSON
     undoes INTEGER UNIQUE REFERENCES events
@@ -66,11 +68,10 @@ CREATE TABLE answers (
     annotator TEXT NOT NULL,
     round INTEGER NOT NULL,
     trusted INTEGER NOT NULL,
-    random INTEGER NOT NULL,
     score REAL,
     weight REAL,
     fate TEXT,  -- trusted, accepted, doubted or set aside; NULL until screened
-    model INTEGER NOT NULL DEFAULT 0  -- whether the annotator is a model
+    model INTEGER NOT NULL  -- whether the annotator is a model
 );
 CREATE INDEX answers_by_event ON answers (event);
 CREATE INDEX asks_by_event ON asks (event);

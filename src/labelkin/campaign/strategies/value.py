@@ -74,7 +74,7 @@ def _classified(campaign: Campaign, detection: Detection, pool: Ints) -> Floats:
     assert detection.chances is not None
     chances, new = detection.chances[pool], np.flatnonzero(~campaign.answered[pool])
     early = campaign.answered.sum() <= MOST_EXAMPLES
-    if campaign.label_sets is not None or campaign.features is None or not (early and len(new)):
+    if campaign.features is None or not (early and len(new)):
         return chances
     with threadpool_limits(1):  # on a fit this small, more threads only wait for each other
         model = campaign.train(campaign.training_set)

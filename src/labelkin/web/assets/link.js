@@ -13,7 +13,7 @@ function post(route, fields, options = {}) {
   return fetch(`/api/${route}`, { method: "POST", headers: { "Content-Type": "application/json" }, body, ...options });
 }
 
-// Gives the reply, or a refusal that would only be given again. Throws what may pass.
+// Gives the reply, or a refusal if the same request can never succeed. Throws if it is worth trying again.
 async function attempt(route, fields) {
   let response, text;
   try {
@@ -25,7 +25,6 @@ async function attempt(route, fields) {
   if (response.ok) return JSON.parse(text);
   if (response.status === 409) return { refusal: JSON.parse(text) };
   if (response.status === 413 || response.status === 422) return { refusal: { message: text } };
-  if (response.status === 403) throw new Error("The server was restarted. Open the new address that it printed, here or in another tab.");
   throw new Error(text);
 }
 
@@ -52,4 +51,5 @@ async function deliver(change, onTrouble) {
 }
 
 const forget = (change) => localStorage.removeItem(PENDING + change.key);
-const pendingChanges = () => Object.keys(localStorage).filter((key) => key.startsWith(PENDING)).map((key) => JSON.parse(localStorage.getItem(key)));
+const pendingChanges = () => Object.keys(localStorage).filter((key) => key.startsWith(PENDING)).map((key) => JSON.parse(localStorage.getItem(key)))
+  .filter((change) => change.mode === "label" || document.body.dataset.role === "reviewer");

@@ -6,26 +6,29 @@
 // gap of a double click, and less than it takes to read an item.
 const SETTLE_MS = 500;
 const POLL_MS = 2000;
+const NOUN = mode === "review" ? "verdict" : "answer";
 const $ = (id) => document.getElementById(id);
-const picker = classPicker($("find"), $("classes"), (label, byPointer) => {
-  if (item && (!byPointer || began >= listMoved + SETTLE_MS) && mayAct()) (turn.multi_label && label ? toggle : answer)(label);
+const pictureAddress = (id) => `/picture?id=${encodeURIComponent(id)}`;
+const picker = classPicker($("find"), $("classes"), (names, byPointer) => {
+  if (!item || (byPointer && began < listMoved + SETTLE_MS) || !mayAct()) return;
+  if (!turn.several || !names[0]) return answer(names[0]);
+  const untick = names.length === 1 && picker.ticked.includes(names[0]);
+  tick(untick ? picker.ticked.filter((name) => name !== names[0]) : [...picker.ticked, ...names]);
+  if (!byPointer) picker.clear(); // under a pointer, the list stays as it is
 });
 
 function tick(names) {
   picker.tick(names);
   $("save").disabled = !names.length;
-  $("save").querySelector("bdi").replaceWith(breakable(picker.ticked.join("|")));
-}
-
-function toggle(label) {
-  picker.clear();
-  tick(picker.ticked.includes(label) ? picker.ticked.filter((name) => name !== label) : [...picker.ticked, label]);
+  $("save").querySelector("bdi").textContent = picker.ticked.join(", ");
 }
 
 let turn = null, item = null;
 let busy = true; // waiting for the server, or for a reply to a question
+let waiting = true; // the same, but not while only a picture or a notice is awaited
 let requests = 0; // so that the reply to a poll is dropped if another request has followed it
 let shownAt = 0, listMoved = 0, began = 0, settling;
+let undosDue = 0; // pressed while the page was waiting for the server
 let editing = false; // once the box has been used for an item, Backspace only ever deletes letters
 
 function mayAct() {
@@ -55,10 +58,11 @@ function notify(message, choices = {}) {
 }
 
 const said = ({ id, label, size = 1 }) => [bdi(id), ": ", bdi(label || NO_CLASS), size > 1 && ` and ${number(size - 1)} more`];
-const theirs = ({ annotator: name, label }) => [bdi(name || "Someone"), " has meanwhile answered ", el("b", {}, bdi(label || NO_CLASS))];
+const theirs = ({ id, annotator: name, label }) => [bdi(name || "Someone"), " has meanwhile answered ", el("b", {}, bdi(label || NO_CLASS)), " for ", bdi(id), "."];
 
 function begin(word) {
   requests += 1;
+  waiting = true;
   setBusy(true);
   notify();
   $("progress").textContent = word;
@@ -67,75 +71,103 @@ function begin(word) {
 async function request(route, fields = {}) {
   begin("Loading…");
   const reply = await insist(route, fields, (trouble) => notify(trouble, { Retry: retryNow }));
-  if (reply.refusal) notify(reply.refusal.message, { OK: () => request("next") });
-  else show(reply);
+  if (!reply.refusal) return show(reply);
+  undosDue = 0;
+  notify(reply.refusal.message, reply.refusal.rename ? { "Give another name": signIn } : { OK: () => request("next") });
 }
 
 // Ends when the change is stored or given up. Gives the server's reply, if it is stored.
 async function save(change) {
   begin("Saving…");
+  $("undo").disabled = false;
   const [first] = change.answers, what = () => said({ ...first, size: change.answers.length });
   const reply = await deliver(change, (trouble) =>
-    notify([trouble, " Your answer (", what(), ") is kept, and is sent until the server confirms it."], { Retry: retryNow }));
+    notify([el("b", {}, "Your ", NOUN, " (", what(), ") is not saved yet. "), trouble, " This browser keeps it, and sends it again until it is saved."], { Retry: retryNow }));
   if (!reply.refusal) return reply;
   const { message, meant, typed, meanwhile } = reply.refusal;
   $("progress").textContent = "Not saved.";
+  const respelt = (name) => {
+    const swap = (label) => (turn?.several ? label.split("|") : [label]).map((part) => (part === typed ? name : part)).join("|");
+    return { answers: change.answers.map((one) => ({ ...one, label: swap(one.label) })) };
+  };
   const amendment = await new Promise((decide) => {
-    if (meant) {
+    if (typed) {
+      // The first button gets the focus, so that Enter never adds a class.
       notify(sentence(message), {
-        [`Use ${meant}`]: () => decide({ answers: change.answers.map((one) => (one.label === first.label ? { ...one, label: one.label.replace(typed, () => meant) } : one)) }),
-        [`Add ${typed}`]: () => decide({ confirmed: true }),
+        ...(meant && { [`Use ${meant}`]: () => decide(respelt(meant)) }),
         Cancel: () => decide(null),
+        [`Add ${typed} as a new class`]: () => decide(respelt(`new: ${typed}`)),
       });
     } else if (meanwhile) {
-      notify([theirs(meanwhile), ". Your answer (", what(), ") is not saved yet."], { "Leave theirs": () => decide(null), "Save mine too": () => decide({ seen: null }) });
-    } else notify(["Your answer (", what(), ") cannot be saved. ", sentence(message)], { OK: () => decide(null) });
+      notify([theirs(meanwhile), ` Your ${NOUN} is not saved yet.`], { "Leave theirs": () => decide(null), "Save mine too": () => decide({ seen: null }) });
+    } else notify([`Your ${NOUN} (`, what(), ") cannot be saved. ", sentence(message)], { OK: () => decide(null) });
     $("notice").querySelector("button").focus();
   });
+  undosDue = 0;
   if (amendment) return save({ ...change, ...amendment });
   forget(change);
 }
 
 async function answer(label) {
-  const { id, random, drawn, seen } = item;
+  const { id, seen } = item;
   picker.clear(); // now, and not with the reply, so that letters typed meanwhile are kept
-  const reply = await save({ key: crypto.randomUUID(), mode, annotator, seen, answers: [{ id, label, random, drawn }] });
+  const reply = await save({ key: crypto.randomUUID(), mode, annotator, seen, answers: [{ id, label }] });
   if (reply) show(reply); else request("next");
 }
 
-const undo = ({ event, id }) => request("undo", { event, item: { id } });
+// An undo needs no reading time, and one that is pressed during a wait follows as soon as that ends.
+function undo() {
+  if (waiting) undosDue += 1;
+  else if (turn.undo) request("undo", { event: turn.undo.event, id: turn.undo.id });
+}
+
 const actions = {
   save: () => answer(picker.ticked.join("|")),
   keep: () => answer(item.label),
   accept: () => answer(item.suggested),
   aside: () => answer(""),
   skip: () => { picker.clear(); request("next", { skip: item.id }); },
-  undo: () => undo(turn.undo),
   unskip: () => request("next", { unskip: true }),
 };
 
 function show(reply) {
   ({ item } = reply);
-  notify();
+  waiting = false;
+  notify(reply.left_out?.length > 0 && ["Saved, except where someone else came first. ", reply.left_out.map((one) => [theirs(one), " "])]);
   $("work").hidden = false;
-  $("save").hidden = !reply.multi_label;
+  $("save").hidden = !reply.several;
   $("progress").textContent = "";
-  $("item").replaceChildren(...(item ? itemView({ ...item, image: reply.pictures && `/picture?id=${encodeURIComponent(item.id)}` }) : emptyView(reply)));
+  $("item").replaceChildren(...(item ? itemView({ ...item, image: reply.pictures && pictureAddress(item.id) }) : emptyView(reply)));
   $("item").dataset.id = item?.id ?? "";
   for (const id of ["keep", "accept", "find", "aside", "skip", "hint"]) if ($(id)) $(id).disabled = !item;
   if (mode === "review") {
-    const differs = item && item.suggested !== item.label;
-    $("keep").querySelector("bdi").replaceWith(breakable(item?.label ?? "", "given"));
-    $("accept").querySelector("bdi").replaceWith(breakable(differs ? item.suggested : "", "suggested"));
+    const differs = item?.suggested && item.suggested !== item.label;
+    $("keep").querySelector("bdi").replaceWith(wrappable(item?.label ?? "", "given"));
+    $("accept").querySelector("bdi").replaceWith(wrappable(differs ? item.suggested : "", "suggested"));
     $("accept").disabled = !differs;
+    $("accept").hidden = Boolean(item?.blind);
+    $("work").dataset.blind = Boolean(item?.blind);
+    showHindsight(reply);
   }
-  if (reply.multi_label) tick(item?.label?.split("|") ?? []);
   surround(reply);
+  if (reply.several) tick(item?.label?.split("|") ?? []);
   editing = $("find").value !== "";
   // Space must scroll, and not press a button again. On a phone this also puts the keyboard away.
   if (!editing) $("item").focus({ preventScroll: true });
   scrollTo(0, 0);
+  if (undosDue && turn.undo) {
+    undosDue -= 1;
+    return undo();
+  }
+  undosDue = 0;
   readyOnceSeen();
+}
+
+// Once a verdict is saved, the reviewer may see the suggestion that was kept from them, if it differs.
+function showHindsight({ hindsight, undo: last }) {
+  const differs = hindsight?.reason && hindsight.suggested !== last?.label;
+  $("hindsight").hidden = !differs;
+  if (differs) $("hindsight").replaceChildren("For the last item, you said ", bdi(last.label || NO_CLASS), " and the evidence suggests ", bdi(hindsight.suggested, "suggested"), ": ", ...sentence(hindsight.reason), ".");
 }
 
 // An item has not been seen until its picture has come, or has failed to.
@@ -152,49 +184,55 @@ async function readyOnceSeen() {
 
 // All but the item itself.
 function surround(reply) {
-  const changed = JSON.stringify(reply.own) !== JSON.stringify(turn?.own);
+  const before = turn;
   turn = reply;
-  if (picker.offer(turn.classes)) listMoved = performance.now();
+  if (picker.offer(turn.classes, turn.several)) listMoved = performance.now();
   if (turn.fault) notify(`Answers are saved, but the queue is not being updated: ${turn.fault}`);
+  $("who").textContent = turn.annotator;
+  $("goal").textContent = turn.goal;
   $("undo").disabled = !turn.undo;
   $("unskip").hidden = !turn.skipped;
   $("unskip").textContent = `Go back to ${number(turn.skipped)} skipped`;
+  $("own").hidden = !turn.saved;
   const last = turn.undo && [" Last: ", turn.undo.event ? said(turn.undo) : [bdi(turn.undo.id), " skipped"]];
-  $("tally").replaceChildren(el("span", {}, `${number(turn.own.answers)} saved.`, last));
-  if (!changed) return;
-  $("own").hidden = !turn.own.answers;
-  $("own").querySelector("ol").replaceChildren(...turn.own.latest.map((one) => {
-    const button = el("button", {}, "Take back");
-    button.addEventListener("click", () => mayAct() && undo(one));
-    return el("li", {}, el("span", {}, said(one)), button);
-  }));
+  $("tally").replaceChildren(el("span", {}, `${number(turn.saved)} saved.`, last));
+  if (turn.saved !== before?.saved || turn.annotator !== before?.annotator) loadLatest();
+  if (turn.version !== before?.version) loadPatterns();
 }
 
 function itemView(shown) {
+  const content = el("div", { class: "case plain" }, el("div", {}, contentView(shown) ?? el("p", { class: "soft" }, "This item has no content to show. Look it up by its id.")));
   if (mode === "label") {
     const second = shown.answered_by.length > 0 && el("span", { class: "tag note" }, "second opinion");
     return [
       el("div", { class: "about" }, el("h1", {}, $("save").hidden ? "Which class?" : "Which classes?"), bdi(shown.id, "soft"), second),
       el("p", { id: "guess", class: "suggested", hidden: "" }, shown.guess ? ["The model guesses ", bdi(shown.guess), "."] : "The model has no guess yet."),
-      el("div", { class: "case" }, el("div", {}, contentView(shown) ?? el("p", { class: "soft" }, "This item has no content to show. Look it up by its id."))),
+      content,
+    ];
+  }
+  const byModel = shown.model_labelled && el("span", { class: "tag" }, "model-labelled");
+  if (shown.blind) {
+    return [
+      el("div", { class: "about" }, bdi(shown.id, "soft"), byModel),
+      el("h1", {}, "Is ", wrappable(shown.label, "given"), " right?"),
+      el("p", { class: "soft small" }, "Some of these items are spot checks, so no suggestion is shown until you have judged."),
+      content,
     ];
   }
   return [
-    el("div", { class: "about" }, bdi(shown.id, "soft"),
-      kindTag(shown.finding, `${shown.finding || "not flagged"} · ${shown.score.toFixed(2)}`),
-      shown.random && el("span", { class: "tag random" }, "random spot check")),
+    el("div", { class: "about" }, bdi(shown.id, "soft"), kindTag(shown.kind, `${shown.kind || "not flagged"} · ${shown.score.toFixed(2)}`), byModel),
     el("h1", {}, change(shown)),
-    el("p", { class: "soft" }, shown.reason ? reasonView(shown) : shown.random && "Drawn at random, so that the error rate can be trusted."),
+    el("p", { class: "soft" }, shown.reason && reasonView(shown)),
     caseView(shown),
   ];
 }
 
-function emptyView({ updating, obstacle, skipped, with_others: held, awaited }) {
+function emptyView({ updating, why_none: why, skipped, with_others: held, awaited }) {
   if (updating) return [el("h1", {}, "Finding the next items…")];
-  if (obstacle) return [el("h1", {}, "No suspects can be found."), el("p", { class: "soft" }, obstacle)];
-  const places = [[skipped, "skipped by you"], [held, "on other people's screens"], [mode === "label" && awaited, "asked in a batch and not yet answered"]];
+  if (why) return [el("h1", {}, why.title), el("p", {}, why.text), el("p", {}, el("a", { class: "button main", href: `/${why.page}` }, why.link))];
+  const places = [[skipped, "skipped by you"], [held, "on other people's screens"], [awaited, mode === "label" ? "asked in a batch and not yet answered" : "out on a review sheet"]];
   const left = places.filter(([size]) => size).map(([size, where]) => `${number(size)} ${where}`);
-  const done = mode === "review" ? "Every label has been ruled on." : "No item needs an answer from you.";
+  const done = mode === "review" ? "No label needs a verdict from you." : "No item needs an answer from you.";
   return [
     el("h1", {}, left.length ? "No other item is free." : `Nothing to ${mode}.`),
     el("p", { class: "soft" }, left.length ? `Still to ${mode}: ${left.join("; ")}.` : done, " This page follows the project, and shows new items as they come."),
@@ -223,7 +261,7 @@ function follow(reply) {
   if (!item) $("item").replaceChildren(...emptyView(reply));
   if (!reply.lost) return;
   setBusy(true);
-  const what = "label" in reply.lost ? [theirs(reply.lost), " for this item."] : "This item has gone to someone else.";
+  const what = "label" in reply.lost ? theirs(reply.lost) : "This item has gone to someone else.";
   notify(what, { "Next item": () => request("next") });
   $("notice").querySelector("button").focus();
 }
@@ -242,6 +280,7 @@ async function start() {
 
 function signIn() {
   setBusy(true);
+  notify();
   requests += 1;
   $("sign").hidden = false;
   $("work").hidden = $("who").hidden = true;
@@ -257,7 +296,7 @@ for (const type of ["pointerdown", "keydown"]) addEventListener(type, (event) =>
 addEventListener("click", (event) => { if (event.isTrusted && event.detail === 0 && began) began = event.timeStamp; }, true);
 
 document.addEventListener("keydown", (event) => {
-  const elsewhere = $("work").hidden || document.querySelector("dialog[open]");
+  const elsewhere = $("work").hidden || patternsAreOpen() || document.querySelector("dialog[open]");
   if (elsewhere || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (event.key === "Escape") {
     picker.clear();
@@ -275,6 +314,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 for (const [name, act] of Object.entries(actions)) $(name)?.addEventListener("click", () => mayAct() && act());
+$("undo").addEventListener("click", undo);
 $("hint")?.addEventListener("click", () => { $("guess").hidden = !$("guess").hidden; });
 $("find").addEventListener("focus", () => { listMoved = performance.now(); });
 for (const type of ["focus", "input"]) $("find").addEventListener(type, () => { editing = true; });
@@ -290,5 +330,7 @@ $("sign").addEventListener("submit", (event) => {
 document.addEventListener("visibilitychange", poll);
 addEventListener("pagehide", leave);
 addEventListener("pageshow", (event) => event.persisted && location.reload());
-if (annotator) start(); else signIn();
-poll();
+addEventListener("DOMContentLoaded", () => {
+  if (annotator) start(); else signIn();
+  poll();
+});
