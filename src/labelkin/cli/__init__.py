@@ -23,6 +23,7 @@ from labelkin.cli import (
     serve,
     simulate,
 )
+from labelkin.cli.options import with_default_model
 from labelkin.cli.terminal import fail, progress
 from labelkin.errors import InputError
 
@@ -73,7 +74,7 @@ def main(arguments: list[str] | None = None) -> None:
     atexit.register(gc.freeze)  # the last collection, over every loaded module, is slow and useless
     try:
         with progress():
-            app(arguments, prog_name="labelkin")
+            app(with_default_model(sys.argv[1:] if arguments is None else arguments), prog_name="labelkin")
     except InputError as error:
         fail(str(error))
         sys.exit(2)

@@ -84,7 +84,7 @@ class ContentEncoder:
             else:
                 self.texts.append(encoder)
                 name = "the text" if len(self.columns.text) == 1 else f"the {column}"
-                blocks.append(Block(name, terms, words=encoder.words, of_text=True))
+                blocks.append(Block(name, terms, words=encoder.words, of_text=True, origins=[column]))
         if self.columns.numbers:
             scaler = Scaler(self._numbers(items, notes))
             self.numbers = scaler if scaler.varies else None
@@ -143,14 +143,15 @@ class ContentEncoder:
             blocks.append(Block(name, scaled, of_text=not self.of_pictures))
         if self.numbers is not None:
             scaled = self.numbers.transform(self._numbers(items, None))
-            blocks.append(Block("the numbers", scaled, tabular=True))
+            blocks.append(Block("the numbers", scaled, tabular=True, origins=self.columns.numbers))
         if self.categories:
             marks = [
                 one_hot(positions(items.text(items.require(column)), values), len(values))
                 for column, values in self.categories.items()
             ]
             joined = side_by_side(marks) / np.float32(len(marks) ** 0.5)
-            blocks.append(Block("the categories", joined, tabular=True))
+            origins = [column for column, values in self.categories.items() for _ in values]
+            blocks.append(Block("the categories", joined, tabular=True, origins=origins))
         if isinstance(self.features, Scaler):
             blocks.append(Block("the features", self.features.transform(np.asarray(features))))
         elif self.features is not None:

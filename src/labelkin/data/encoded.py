@@ -1,6 +1,6 @@
 """The data as arrays. Items are row numbers and classes are codes; NONE marks a missing code."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, TypeVar
@@ -23,6 +23,7 @@ class Block:
     """One piece of content: float32, a row per item, with rows of about unit length.
 
     A `tabular` block encodes `Encoded.columns`. `words` names the first columns of a block of text.
+    `origins` names the user's column behind each column of a tabular block, or behind a whole text.
     """
 
     name: str
@@ -30,6 +31,7 @@ class Block:
     tabular: bool = False
     words: Sequence[str] = ()
     of_text: bool = False
+    origins: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ class Columns:
     @property
     def categorical(self) -> Mask:
         return np.array([bool(levels) for levels in self.levels])
+
+    def only(self, places: Ints) -> "Columns":
+        names, levels = [self.names[at] for at in places], [self.levels[at] for at in places]
+        return Columns(names, self.values[:, places], levels, self.dates)
 
     @cached_property
     def bins(self) -> Ints:
@@ -169,6 +175,16 @@ class Labels:
         wrong: Mask = (self.given != NONE) & self.reviewed & (self.verified != self.given)
         return wrong
 
+    @property
+    def corrections(self) -> Mask:
+        """Reviews that were chosen by their outcome, and so say nothing about the other labels.
+
+        Reviews that were not drawn at random are taken for a list of corrections if none of them
+        confirms a label.
+        """
+        chosen = self.reviewed & ~self.random & (self.given != NONE)
+        return np.asarray(chosen & self.overruled[chosen].all())
+
 
 @dataclass(frozen=True)
 class Slots:
@@ -250,6 +266,25 @@ class Encoded:
             originals=self.originals and self.originals.subset(rows),
             texts=tuple(text.iloc[rows] for text in self.texts),
         )
+
+    def without(self, columns: Collection[str]) -> "Encoded":
+        """The same items, without the content and groups that came from these columns."""
+        if not columns:
+            return self
+        blocks, table = [], self.columns
+        for block in self.content:
+            dropped = np.isin(block.origins, list(columns))
+            if not dropped.any():
+                blocks.append(block)
+            elif not dropped.all():
+                kept = np.flatnonzero(~dropped)
+                origins = [block.origins[at] for at in kept]
+                blocks.append(replace(block, matrix=block.matrix[:, kept], origins=origins))
+        if table is not None:
+            kept = np.flatnonzero(~np.isin(table.names, list(columns)))
+            table = table.only(kept) if len(kept) else None
+        groups = tuple(kind for kind in self.attributes if kind.name not in columns)
+        return replace(self, content=tuple(blocks), columns=table, attributes=groups)
 
     def adjacency(self) -> Sparse:
         """All links as one undirected graph, each pair at its largest weight."""

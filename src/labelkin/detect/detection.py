@@ -84,7 +84,7 @@ class Detection:
         usefulness: How much each kind of evidence helped.
         weak: The evidence says too little about the classes to judge any label.
         held_out: `chances` again, but for a reviewed item as judged without its own verdict.
-        repairable: Labels that may be replaced by their likeliest other class without a review.
+        repair_margin: By how much another class must be likelier than the label to replace it.
         notes: What the user should know about how the method ran.
     """
 
@@ -101,12 +101,16 @@ class Detection:
     usefulness: tuple[Usefulness, ...] = ()
     weak: bool = False
     held_out: Floats | None = None
-    repairable: Mask | None = None
+    repair_margin: Floats | None = None
     notes: tuple[str, ...] = ()
 
     def repaired(self, labels: Labels) -> Ints:
         """The labels after the reviews and the repairs. A flag by itself changes no label."""
-        replaced = self.flagged if self.repairable is None else self.repairable
+        replaced = self.flagged
+        if self.chances is not None:
+            own = (self.chances * (self.candidates == labels.given[:, None])).sum(axis=1)
+            margin = 0 if self.repair_margin is None else self.repair_margin
+            replaced = replaced & (self.chances[:, 0] - own > margin)
         return np.where(replaced & labels.unverified, self.candidates[:, 0], labels.standing)
 
 

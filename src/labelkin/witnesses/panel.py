@@ -27,14 +27,14 @@ from labelkin.witnesses.content.trees import LEAF_ITEMS, MOST_BOOSTED_CLASSES, B
 from labelkin.witnesses.naive_bayes import NaiveBayes
 from labelkin.witnesses.neighbours import Neighbours
 from labelkin.witnesses.structured import slots, words
-from labelkin.witnesses.witness import Holdout, Seat, Source, Targets, Witness
+from labelkin.witnesses.witness import Holdout, NamedWitness, Source, Targets, Witness
 
 WIDTH = 256  # directions kept of wide content
 # The one threshold of size. Above it, kernels and nearest items could afford to compare an item
 # with only a small part of the others, and content averaged over links would treble the memory.
 MOST_COMPARED = 60_000
 
-Call = Callable[[], Seat]
+Call = Callable[[], NamedWitness]
 
 
 def hold_out(data: Encoded, seed: int) -> Holdout:
@@ -50,7 +50,7 @@ def hold_out(data: Encoded, seed: int) -> Holdout:
 
 def assemble(
     data: Encoded, labels: Targets, holdout: Holdout, classifier: Any, nearest: bool = True
-) -> list[Seat]:
+) -> list[NamedWitness]:
     """Every witness that the data supports. `labels` only set penalties and weigh columns."""
     if isinstance(data.structure, Slots):
         # On sets of labels the nearest items cost a third of the time, and found no more errors.
@@ -76,7 +76,7 @@ def table_source(data: Encoded) -> Source:
 def _call(
     name: str, build: Callable[[], Witness], source: Source | None = None, **traits: bool
 ) -> Call:
-    return lambda: Seat(name, build(), source, **traits)
+    return lambda: NamedWitness(name, build(), source, **traits)
 
 
 def _blocks(data: Encoded) -> dict[Source, Matrix]:
@@ -89,7 +89,7 @@ def _blocks(data: Encoded) -> dict[Source, Matrix]:
 def _models(data: Encoded, holdout: Holdout, classifier: Any) -> Iterator[Call]:
     if data.probs is not None:
         given = partial(classifiers.Probabilities, data.probs)
-        yield _call("probs", given, Source("model", "your model"), refits=False, broad=True)
+        yield _call("probs", given, Source("model", "your model"), refits=False, low_variance=True)
     if classifier is not None and classifiers.inputs(data) is not None:
         folds, classes = holdout.folds(classifiers.FOLDS), len(data.classes)
         chances = classifiers.out_of_fold(
@@ -108,7 +108,7 @@ def _models(data: Encoded, holdout: Holdout, classifier: Any) -> Iterator[Call]:
             yield _call("forest", partial(Forest, table, holdout, leaf), source, refits=False)
         if len(data.classes) <= MOST_BOOSTED_CLASSES:
             boosting = partial(Boosting, table, holdout)
-            yield _call("boosting", boosting, source, refits=False, broad=True)
+            yield _call("boosting", boosting, source, refits=False, low_variance=True)
 
 
 def _links(data: Encoded, holdout: Holdout) -> Iterator[Call]:
@@ -141,7 +141,7 @@ def _content(
         yield _call("kernel", partial(kernel_ridge, points, holdout), only)
         if nearest:
             yield _call("nearest", partial(Nearest, near, holdout), only)
-    yield _call("linear", partial(Ridge, content, holdout, labels), only, broad=True)
+    yield _call("linear", partial(Ridge, content, holdout, labels), only, low_variance=True)
     for source, block in blocks.items():
         if only is None:
             yield _call("block", partial(narrow, block), source)
@@ -149,7 +149,7 @@ def _content(
             block = next(one.matrix for one in reversed(data.content) if one.tabular)
         if sp.issparse(block):
             bayes = partial(NaiveBayes, block, holdout)
-            yield _call("naive Bayes", bayes, source, broad=source.kind == "content")
+            yield _call("naive Bayes", bayes, source, low_variance=source.kind == "content")
 
 
 def _hops(
@@ -168,7 +168,7 @@ def _hops(
     points = unit_rows(np.hstack([0.6 * directions(own), directions(one), directions(four)]))
     yield _call("kernel in context", partial(kernel_ridge, points, holdout))
     yield _call("two hops", ridge(unit_rows(two)))
-    yield _call("four hops", ridge(unit_rows(four)), broad=True)
+    yield _call("four hops", ridge(unit_rows(four)), low_variance=True)
 
     sides = [side for relation in data.relations for side in relation.sides()]
     narrow = compress(own, int(np.clip(2 * WIDTH // len(sides), 1, WIDTH // 4)), seed)

@@ -149,21 +149,21 @@ class Witness(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Seat:
+class NamedWitness:
     """A witness on the panel.
 
     Attributes:
         source: None where it reads several kinds of evidence together.
         refits: It learns cheaply enough to do so again for every fold. One that does not is a
             whole classifier, and its forms are those of `classifier_forms`.
-        broad: It is too simple to memorise items, and so to learn a labeller's every habit.
+        low_variance: It is too simple to memorise items, and so to learn a labeller's every habit.
     """
 
     name: str
     witness: Witness
     source: Source | None = None
     refits: bool = True
-    broad: bool = False
+    low_variance: bool = False
 
 
 def forms(lift: Floats, query: Query, targets: Targets) -> list[Floats]:

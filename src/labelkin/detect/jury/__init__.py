@@ -1,8 +1,11 @@
-"""The default detector: one posterior over each item's true class.
+"""The default detector, which gives each item a posterior over its true class in four steps.
 
-`crossfit` hears the witnesses, `stacking` weighs them together with the `noise_model`, and
-`dawid_skene` tells the voters apart. What that likelihood cannot see comes from the prior in
-`instance_noise`, until `opinions` or `reviews` show it.
+1. `crossfit` has the witnesses score every item without seeing its label. Columns that only record
+   how the labels were given are taken away first, by `leakage`.
+2. `averaging` weighs the witnesses into one belief per item. How noisy the labels are is seldom
+   certain, so it averages over the rates and shapes of noise that the labels allow.
+3. `voters` updates the belief by what the label, the annotators and the opinions said.
+4. `reviews` calibrates the result on an expert's verdicts, if there are any.
 """
 
 import numpy as np
@@ -12,12 +15,12 @@ from labelkin.arrays import Floats, Mask, chunks, row_maxima, row_sums, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect import cut
 from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings, pick, shortlist
-from labelkin.detect.jury import crossfit, dawid_skene, instance_noise, sources
-from labelkin.detect.jury.crossfit import Evidence
-from labelkin.detect.jury.fit import Fit, fit_jury
-from labelkin.detect.jury.opinions import with_opinions
-from labelkin.detect.jury.reviews import with_reviews
+from labelkin.detect.jury import averaging, crossfit, leakage, reviews, usefulness, voters
 from labelkin.errors import InputError, log
+from labelkin.witnesses import panel
+
+# With this, evidence that is right about its first guess less than 60% of the time repairs nothing.
+REPAIR_CAUTION = 2.5
 
 
 def detect(data: Encoded, settings: Settings) -> Detection:
@@ -25,12 +28,56 @@ def detect(data: Encoded, settings: Settings) -> Detection:
     if not has_evidence(data):
         raise InputError(
             "There is nothing to check the labels against. Give content (--text, --use, "
-            "--features, --probs) or context (--links, --attributes, --group, --tags, --start)."
+            "--features, --probs, or --embed for pictures) or context (--links, --attributes, "
+            "--group, --tags, --start)."
         )
     with threadpool_limits(1):  # whole witnesses run side by side, which beats threads in BLAS
-        evidence = crossfit.hear(data, settings)
+        holdout = panel.hold_out(data, settings.seed)
+        leaks = leakage.find(data, holdout)
+        data = data.without(leaks.columns)
+        evidence = crossfit.cross_fit(data, holdout, settings.classifier)
         log.info("Weighing the witnesses")
-        return _conclude(data, evidence, fit_jury(data, evidence))
+        return conclude(data, evidence, averaging.fit(evidence), leaks)
+
+
+def conclude(
+    data: Encoded, evidence: crossfit.Evidence, fit: averaging.Fit, leaks: leakage.Leaks
+) -> Detection:
+    """Steps 3 and 4, and the result cut down to each item's few likeliest classes."""
+    labels, candidates = data.labels, evidence.candidates
+    posterior = voters.posterior(data, candidates, fit)
+    posterior = reviews.calibrate(posterior, data, evidence, fit)
+
+    held_out, verified = posterior, labels.verified != NONE
+    if verified.any():
+        verdicts = candidates.classes == labels.verified[:, None]
+        posterior = np.where(verified[:, None], verdicts, held_out)
+    own = candidates.classes == labels.given[:, None]
+    score = _chance_wrong(posterior, own)
+    label_place = np.where(labels.given == NONE, NONE, own.argmax(axis=1))
+    places = shortlist(posterior * np.exp(-candidates.offset), label_place)
+    chances, belief = pick(posterior, places), softmax(fit.log_belief)
+    clarity = row_maxima(posterior if data.has_ballots else belief)[:, 0]
+    # Votes and verdicts can show that a label is wrong even where the witnesses know nothing.
+    weak = fit.weak and not (data.has_ballots or data.opinions)
+
+    log.info("Asking which evidence helped")
+    supports, useful = usefulness.measure(evidence, fit.noise, places)
+    return Detection(
+        score=score,
+        flagged=cut.flags(score, labels.unverified & (not weak)),
+        candidates=candidates.at(places),
+        chances=chances,
+        opinions=supports,
+        belief=pick(belief, places),
+        guess=candidates.best(fit.log_belief),
+        clarity=clarity,
+        usefulness=useful,
+        weak=weak,
+        held_out=pick(held_out, places),
+        repair_margin=np.where(leaks.in_doubt | weak, 1, _repair_margin(data, clarity)),
+        notes=leaks.notes,
+    )
 
 
 def has_evidence(data: Encoded) -> bool:
@@ -48,54 +95,22 @@ def has_labels(data: Encoded) -> bool:
     return bool(len(standing) >= FEWEST_LABELS and standing.min() < standing.max())
 
 
-def _conclude(data: Encoded, evidence: Evidence, fit: Fit) -> Detection:
-    labels, candidates, observed = data.labels, evidence.candidates, evidence.observed
-    own = candidates.classes == labels.given[:, None]
-    posterior = dawid_skene.posterior(observed, fit.log_belief, fit.noise, candidates)
-    least = fit.proven * _chance_wrong(posterior, own)
+def _repair_margin(data: Encoded, clarity: Floats) -> float:
+    """By how much another class must be likelier than a label to replace it without a review.
 
-    broad = instance_noise.broad_belief(evidence, fit)
-    # Several votes an item show such mistakes themselves. And the prior is for classes of which
-    # none is the background, as O is among tags.
-    if not (fit.weak or data.has_ballots or data.structure):
-        posterior = instance_noise.with_instance_noise(
-            posterior, broad, labels.given, evidence, fit
-        )
-    if data.opinions:
-        posterior = with_opinions(posterior, data, evidence)
-    posterior = with_reviews(posterior, data, evidence, fit.log_belief, broad)
-    held_out = posterior.copy()
-    verified = labels.verified != NONE
-    posterior[verified] = candidates.classes[verified] == labels.verified[verified, None]
-
-    score = _chance_wrong(posterior, own)
-    most = np.maximum(score, 1 if fit.weak else _chance_wrong(softmax(broad), own))
-    del broad
-    label_place = np.where(labels.given == NONE, NONE, own.argmax(axis=1))
-    places = shortlist(posterior * np.exp(-candidates.offset), label_place)
-    log.info("Asking which evidence helped")
-    supports, usefulness = sources.consult(evidence, fit.noise, places)
-    belief = softmax(fit.log_belief)
-    return Detection(
-        score=score,
-        flagged=cut.flags(score, labels.unverified & (not fit.weak)),
-        candidates=candidates.at(places),
-        chances=pick(posterior, places),
-        opinions=supports,
-        least=np.minimum(least, score),
-        most=most,
-        belief=pick(belief, places),
-        guess=candidates.best(fit.log_belief),
-        clarity=row_maxima(posterior if data.has_ballots else belief)[:, 0],
-        usefulness=usefulness,
-        weak=fit.weak,
-        held_out=pick(held_out, places),
-        repairable=score > 0.5,
-    )
+    Evidence that leaves most items undecided cannot tell noisy labels from hard items, so the
+    posterior may have taken one for the other. The margin grows with the chance that the evidence
+    leaves to other classes than its first guess, and shrinks with the root of the reviews' number.
+    """
+    undecided = 1 - float(clarity[data.labels.given != NONE].mean())
+    return REPAIR_CAUTION * undecided * (1 - reviews.trust(len(reviews.informative(data.labels)))) ** 0.5
 
 
 def _chance_wrong(posterior: Floats, own: Mask) -> Floats:
-    """As a ratio, which keeps its digits near 0 and near 1; 0 where there is no label."""
+    """The chance of any class but the label, or 0 without one.
+
+    It is computed as a ratio, which keeps its digits both near 0 and near 1.
+    """
     right, wrong = np.empty((2, len(own)))
     for rows in chunks(*own.shape):
         mine = posterior[rows] * own[rows]

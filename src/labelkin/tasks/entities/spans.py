@@ -47,8 +47,6 @@ def detect(data: Encoded, settings: Settings) -> Spans:
 def as_spans(data: Encoded, words: Detection) -> Spans:
     assert isinstance(data.structure, Words)
     assert words.chances is not None
-    assert words.least is not None
-    assert words.most is not None
     given, tags = data.labels.given, words.candidates.astype(np.int32)
     chain = Chain(data.structure.sentence)
     valid = can_follow(np.roll(tags, 1, axis=0)[:, :, None], tags[:, None, :])
@@ -68,13 +66,10 @@ def as_spans(data: Encoded, words: Detection) -> Spans:
         fresh = (np.bincount(region, path != standing) > 0) & (np.bincount(region, taken) == 0)
         instead[fresh[region]] = path[fresh[region]]
         taken |= fresh[region]
-    proven = words.least.sum() / max(words.score.sum(), TINY)
     detection = replace(
         words,
         score=score,
         chances=chances,
-        least=proven * score,
-        most=np.maximum(words.most, score),
     )
     return Spans(detection, instead)
 

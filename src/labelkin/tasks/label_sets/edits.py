@@ -42,8 +42,6 @@ def detect(data: LabelSets, settings: Settings) -> Edits:
     parts = data.as_slots()
     assert isinstance(parts.structure, Slots)
     slots, item, labels = jury.detect(parts, settings), parts.structure.item, data.sets.labels
-    assert slots.least is not None
-    assert slots.most is not None
     assert slots.belief is not None
     odds, labelled = _odds(parts, slots), labels.given != NONE
     total = np.bincount(item, odds.sum(axis=1))
@@ -66,19 +64,17 @@ def detect(data: LabelSets, settings: Settings) -> Edits:
     def between_the_two(values: Floats) -> Floats:
         return shares(values[slot[:, None], places].astype(np.float32) + np.float32(1e-7))
 
-    vouched = np.exp(np.bincount(item, np.log1p(-np.minimum(slots.most, 1 - 1e-6))))
     detection = Detection(
         score=score,
         flagged=cut.flags(score, labels.unverified & (not slots.weak)),
         candidates=np.where(ahead, sets[:, ::-1], sets),
         chances=np.where(ahead, both[:, ::-1], both),
         opinions=tuple(replace(one, values=between_the_two(one.values)) for one in slots.opinions),
-        least=score * slots.least.sum() / max(slots.score.sum(), TINY),
-        most=np.maximum(score, 1 - vouched),
         belief=between_the_two(slots.belief),
         clarity=chance / np.maximum(score, TINY),
         usefulness=slots.usefulness,
         weak=slots.weak,
+        repair_margin=None if slots.repair_margin is None else slots.repair_margin[slot],
     )
     grown = replace(data, sets=replace(data.sets, classes=names))
     return Edits(grown, detection, dropped, added, *_by_class(parts, slots, chances))

@@ -40,9 +40,7 @@ def for_trees(table: Columns, labels: Ints) -> Columns:
     sure = chdtrc(np.maximum(by_chance, 1), statistic) < 0.5 / len(statistic)
     shuffled = np.random.default_rng(0).permutation(len(sure))
     order = shuffled[np.argsort((sure * (by_chance - statistic))[shuffled], kind="stable")]
-    kept = np.sort(order[:TREE_COLUMNS])
-    names, levels = [table.names[at] for at in kept], [table.levels[at] for at in kept]
-    return Columns(names, table.values[:, kept], levels, table.dates)
+    return table.only(np.sort(order[:TREE_COLUMNS]))
 
 
 def most_telling(table: Columns, labels: Ints) -> Ints:

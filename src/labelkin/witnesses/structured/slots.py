@@ -9,7 +9,7 @@ import pandas as pd
 from labelkin.arrays import Floats, Sparse, dense, one_hot, scale_rows
 from labelkin.data.encoded import Slots
 from labelkin.witnesses.naive_bayes import NaiveBayes
-from labelkin.witnesses.witness import Holdout, Query, Scorer, Seat, Source, Targets, Witness
+from labelkin.witnesses.witness import Holdout, Query, Scorer, NamedWitness, Source, Targets, Witness
 
 OTHER_LABELS = Source("attributes", "the other labels")
 
@@ -18,8 +18,8 @@ def seats(
     slots: Slots,
     labels: Targets,
     holdout: Holdout,
-    assemble: Callable[[Targets, Holdout], list[Seat]],
-) -> list[Seat]:
+    assemble: Callable[[Targets, Holdout], list[NamedWitness]],
+) -> list[NamedWitness]:
     """`assemble` gives the usual panel, which hears each item once for all its slots."""
     owners = one_hot(slots.item, len(slots.items)).T.tocsr()
     means, first = scale_rows(owners, 1 / owners.sum(axis=1)), owners.indptr[:-1]
@@ -36,8 +36,8 @@ def seats(
         "the same other labels": one_hot(pd.factorize(prints)[0], len(prints)),
         "as many other labels": one_hot(np.diff(slots.others.indptr), slots.others.shape[1]),
     }
-    panel += [Seat(name, NaiveBayes(held, alone), OTHER_LABELS) for name, held in holdings.items()]
-    return [*panel, Seat("no repeats", Impossible(slots.others), OTHER_LABELS, broad=True)]
+    panel += [NamedWitness(name, NaiveBayes(held, alone), OTHER_LABELS) for name, held in holdings.items()]
+    return [*panel, NamedWitness("no repeats", Impossible(slots.others), OTHER_LABELS, low_variance=True)]
 
 
 class OfItem:

@@ -16,14 +16,14 @@ from labelkin.data.encoded import Words
 from labelkin.witnesses.naive_bayes import NaiveBayes
 from labelkin.witnesses.structured.clues import Clues, pairs
 from labelkin.witnesses.structured.tagger import Tagger
-from labelkin.witnesses.witness import Holdout, Seat, Source
+from labelkin.witnesses.witness import Holdout, NamedWitness, Source
 
 SENTENCE = Source("content", "the word and its sentence")
 DOCUMENT = Source("attributes", "the same word in the document")
 ANYWHERE = Source("attributes", "the same word anywhere")
 
 
-def calls(words: Words, holdout: Holdout) -> list[Callable[[], Seat]]:
+def calls(words: Words, holdout: Holdout) -> list[Callable[[], NamedWitness]]:
     clues, alone = Clues(words), replace(holdout, group=np.arange(len(words.form)))
     folded = clues.folded
     phrases = [pairs(folded, clues.beside(folded, step)) for step in (-1, 1)]
@@ -31,16 +31,16 @@ def calls(words: Words, holdout: Holdout) -> list[Callable[[], Seat]]:
     if words.document.any():
         groups.append((DOCUMENT, [pairs(folded, words.document)]))
 
-    def same(source: Source, keys: list[Ints]) -> Seat:
-        return Seat("same word", NaiveBayes(_marks(keys), alone), source)
+    def same(source: Source, keys: list[Ints]) -> NamedWitness:
+        return NamedWitness("same word", NaiveBayes(_marks(keys), alone), source)
 
-    def tagger(name: str, keys: list[Ints], broad: bool) -> Seat:
-        return Seat(name, Tagger(_marks(keys), holdout), SENTENCE, refits=False, broad=broad)
+    def tagger(name: str, keys: list[Ints], low_variance: bool) -> NamedWitness:
+        return NamedWitness(name, Tagger(_marks(keys), holdout), SENTENCE, refits=False, low_variance=low_variance)
 
     around = clues.context()
     return [
-        lambda: tagger("tagger", around + clues.spelling(), broad=False),
-        lambda: tagger("tagger without the word", around, broad=True),
+        lambda: tagger("tagger", around + clues.spelling(), low_variance=False),
+        lambda: tagger("tagger without the word", around, low_variance=True),
         *(partial(same, source, keys) for source, keys in groups),
     ]
 

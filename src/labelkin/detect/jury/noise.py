@@ -7,25 +7,88 @@ With d = u = 0, every class is mislabelled equally often, and to any other. Both
 priors, which flatten small differences and leave a real confusion whole.
 """
 
-from typing import NamedTuple, Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from operator import mul
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import expit, logit
 
-from labelkin.arrays import Floats, Ints, Sparse, one_hot, softmax
+from labelkin.arrays import Floats, Ints, Sparse, entries, one_hot, softmax
 from labelkin.detect.jury.candidates import Candidates
-from labelkin.detect.jury.noise_matrix import NoiseMatrix
-from labelkin.detect.jury.observed import Observed
+from labelkin.detect.jury.ballots import Ballots
 
-PRIOR_RATE = 0.1  # about what audits of public data sets find
-RATE_SPREAD = 1.0  # in log odds: 2% to 37% of the labels, nine times in ten
-# Witnesses imitate the noisy labels, which tilts the likelihood towards no noise by a little for
-# every vote. So below its centre, the prior counts once more for each so many votes.
-IMITATED_VOTES = 2_000
+# Classes are meant to be told apart. So of the rates that fit alike, the prior favours the highest,
+# under which the belief is most decided. Its log rises by `TILT` from flawless to random labels,
+# but it falls again past `WORST_RATE`, which few labellers exceed.
+TILT, WORST_RATE = 12.0, 0.4
 LEAN_SPREAD = 0.5  # round a half: between any class alike (0) and common classes first (1)
 CLASS_PRIOR = 0.1, 4.0  # the scale and the degrees of freedom of Student's t, for d
 PAIR_PRIOR = 0.3, 1.0  # the same for u
 FEWEST_CONFUSED = 3  # votes, for a pair of classes to have a u of its own
+
+
+def rate_cost(rate: Floats, classes: int) -> tuple[Floats, Floats]:
+    """Minus the log prior of the overall rate of noise, and its slope. The peak is rounded off."""
+    distance, steepness = np.hypot(rate - WORST_RATE, 0.02), TILT / (1 - 1 / classes)
+    return steepness * distance, steepness * (rate - WORST_RATE) / distance
+
+
+def highest_rate(classes: int) -> float:
+    """Labels as bad as chance would turn the witnesses' weights round, so rates stay below that."""
+    return 0.93 * (1 - 1 / classes)
+
+
+@dataclass(frozen=True)
+class NoiseMatrix:
+    """A noise matrix whose size follows the number of classes, and not its square.
+
+    T(z, z) = right(z), and elsewhere T(z, y) = spread(z) share(y) + confused(z, y).
+    """
+
+    right: Floats
+    spread: Floats
+    share: Floats
+    confused: Sparse
+
+    @classmethod
+    def mean(cls, matrices: Sequence["NoiseMatrix"], weights: Floats) -> "NoiseMatrix":
+        """The weighted mean, part by part. It is exact where the matrices have the same `share`."""
+        parts = zip(*(vars(matrix).values() for matrix in matrices), strict=True)
+        return cls(*(sum(map(mul, part, weights)) for part in parts))
+
+    def at(self, true: Ints, said: Ints) -> Floats:
+        wrong = self.spread[true] * self.share[said] + entries(self.confused, true, said)
+        return np.where(true == said, self.right[true], wrong)
+
+    def whole(self) -> Floats:
+        every = np.arange(len(self.right))
+        return self.at(every[:, None], every)
+
+    def of_labels(self, labels: Ints, candidates: Candidates) -> Floats:
+        """The chance of each item's label, under each of its candidates."""
+        if candidates.complete:
+            return self.whole().T.astype(np.float32)[labels]
+        return self.at(candidates.classes, labels[:, None]).astype(np.float32)
+
+    def of_ballots(self, ballots: Ballots, candidates: Candidates) -> Floats:
+        """The log chance of each item's votes under each candidate, if all voters err like this."""
+        return ballots.log_chance(self.of_labels(ballots.label, candidates[ballots.item]))
+
+    def rate(self, prior: Floats) -> float:
+        return float(1 - prior @ self.right)
+
+    def at_rate(self, prior: Floats, rate: float) -> "NoiseMatrix":
+        """The same pattern of mistakes, with their odds scaled to those of `rate`."""
+        factor = np.exp(logit(rate) - logit(np.clip(self.rate(prior), 1e-9, 1 - 1e-9)))
+        total = self.right + factor * (1 - self.right)
+        return self.scaled(self.right / total, factor / total)
+
+    def scaled(self, right: Floats, factors: Floats) -> "NoiseMatrix":
+        """With another diagonal, and the rest of each row times its factor."""
+        confused = Sparse(self.confused.multiply(factors[:, None]))
+        return NoiseMatrix(right, self.spread * factors, self.share, confused)
 
 
 class Noise(Protocol):
@@ -75,22 +138,21 @@ class NoiseModel:
 
     def __init__(
         self,
-        observed: Observed,
+        ballots: Ballots,
         candidates: Candidates,
         prior: Floats,
         guess: Ints | None = None,
         one_rate: bool = False,
     ) -> None:
-        classes, votes = len(prior), len(observed.item)
-        self.observed, self.sizes = observed, np.log(prior * classes).astype(float)
-        self.free, rate = guess is not None and not one_rate, 2 * PRIOR_RATE
-        # Labels worse than chance would turn a witness's weight round, and let a leak back in.
-        self.most_rate = float(logit(0.95 * (1 - 1 / classes)))
+        classes, votes = len(prior), len(ballots.item)
+        self.ballots, self.sizes = ballots, np.log(prior * classes).astype(float)
+        self.free, rate = guess is not None and not one_rate, WORST_RATE / 2
+        self.most_rate = float(logit(highest_rate(classes)))
         seen = expected = np.zeros(0)
         self.true = self.said = np.zeros(0, int)
         if guess is not None and classes > 2:
             counts = (
-                one_hot(guess[observed.item], classes).T @ one_hot(observed.label, classes)
+                one_hot(guess[ballots.item], classes).T @ one_hot(ballots.label, classes)
             ).tocoo()
             off = counts.row != counts.col
             kept = off & (counts.data >= FEWEST_CONFUSED)
@@ -100,7 +162,7 @@ class NoiseModel:
             )
 
         # The cells of T that the likelihood touches; among many classes, those are few.
-        self.cell, self.rows, self.columns = candidates[observed.item].pairs(observed.label)
+        self.cell, self.rows, self.columns = candidates[ballots.item].pairs(ballots.label)
         cells = self.rows * classes + self.columns
         self.pair = np.full(len(cells), len(seen))
         self.pair[np.searchsorted(cells, self.true.astype(int) * classes + self.said)] = np.arange(
@@ -110,8 +172,8 @@ class NoiseModel:
         # The search starts where the guesses point, since heavy tails make 0 a local optimum.
         by_class = uneven = prior[:0]
         if guess is not None:
-            guessed = guess[observed.item]
-            missed = np.bincount(guessed, guessed != observed.label, classes) + 1
+            guessed = guess[ballots.item]
+            missed = np.bincount(guessed, guessed != ballots.label, classes) + 1
             odds = logit(missed / (np.bincount(guessed, minlength=classes) + 2 + classes))
             if self.free:
                 by_class, uneven = prior, odds - np.median(odds)
@@ -132,12 +194,12 @@ class NoiseModel:
         wrong = (rates / totals)[self.rows] * shares[self.columns] * np.append(boosts, 1)[self.pair]
         chances = np.where(self.rows == self.columns, 1 - rates[self.rows], wrong)
         logs = np.log(chances + 1e-30).astype(np.float32)
-        return np.asarray(self.observed.owners @ logs[self.cell])
+        return np.asarray(self.ballots.owners @ logs[self.cell])
 
     def gradient(self, point: Floats, posterior: Floats) -> tuple[float, Floats]:
         rates, shares, boosts, totals = self._terms(point)
         classes, (d, u) = len(rates), self._departures(point)
-        by_vote = self.observed.owners.T @ posterior
+        by_vote = self.ballots.owners.T @ posterior
         counts = np.bincount(self.cell.ravel(), by_vote.ravel(), len(self.rows))
         wrong = counts * (self.rows != self.columns)
         mistakes = np.bincount(self.rows, wrong, classes)
@@ -148,17 +210,19 @@ class NoiseModel:
         by_shares = shares * (pull.sum() - pull) - np.bincount(self.columns, wrong, classes)
         by_shares += np.bincount(self.said, paired * (boosts - 1), classes)
 
-        away, spreads = point[:2] - [logit(PRIOR_RATE), 0.5], np.array([RATE_SPREAD, LEAN_SPREAD])
-        if away[0] < 0:
-            spreads[0] /= np.sqrt(1 + len(self.observed.item) / IMITATED_VOTES)
-        overall = away / spreads
+        rate, lean = expit(point[0]), (point[1] - 0.5) / LEAN_SPREAD
+        cost, slope = rate_cost(rate, classes)
         (d_cost, d_slope), (u_cost, u_slope) = _student(d, *CLASS_PRIOR), _student(u, *PAIR_PRIOR)
-        gradient = [
-            np.array([by_rates.sum(), by_shares @ self.sizes]) + overall / spreads,
-            by_rates[: len(d)] + d_slope,
-            by_u + u_slope,
-        ]
-        return float(overall @ overall / 2 + d_cost + u_cost), np.concatenate(gradient)
+        # As a density over the log odds, the prior gains a factor of rate x (1 - rate).
+        by_rate = by_rates.sum() + slope * rate * (1 - rate) + 2 * rate - 1
+        cost += lean**2 / 2 + d_cost + u_cost - np.log(rate * (1 - rate) + 1e-300)
+        overall = [by_rate, by_shares @ self.sizes + lean / LEAN_SPREAD]
+        return float(cost), np.concatenate([overall, by_rates[: len(d)] + d_slope, by_u + u_slope])
+
+    def shape_cost(self, point: Floats) -> float:
+        """Minus the log prior of d and u, which is 0 for even noise."""
+        d, u = self._departures(point)
+        return _student(d, *CLASS_PRIOR)[0] + _student(u, *PAIR_PRIOR)[0]
 
     def _departures(self, point: Floats) -> tuple[Floats, Floats]:
         """d and u."""

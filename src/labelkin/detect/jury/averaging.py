@@ -1,0 +1,105 @@
+"""Step 2: average over rates and shapes of noise, and weigh the witnesses under that average.
+
+Labels that the witnesses predict badly may be noisy, or the items may be hard. The likelihood
+rules out high rates sharply, since no label can then be more predictable than the noise allows. It
+is often almost flat below that edge, so its maximum leaps about when a few labels change. The
+posterior mean moves smoothly instead.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from labelkin.arrays import Floats, in_threads, row_sums, softmax
+from labelkin.detect.jury.crossfit import Evidence
+from labelkin.detect.jury.noise import NoiseMatrix, highest_rate, rate_cost
+from labelkin.detect.jury.stacking import Sample, Shape, Stacker
+from labelkin.detect.jury.ballots import update
+
+CELLS = 60_000  # items times candidates in these fits, which is more than the tempering trusts
+RATES = 9  # that are fitted for each shape; a spline fills the gaps
+HOPELESS = 30  # nats behind the best, beyond which no prior can bring a model back
+DECIDED = 3.0  # nats that the prior gives a wholly decided belief over a wholly undecided one
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What the witnesses say together, and how the labels err.
+
+    Attributes:
+        log_belief: The log of q, items by candidates, from all the witnesses.
+        log_looks: The same from the low-variance witnesses alone: what each item looks like.
+        noise: The posterior mean of the noise matrix.
+        pattern: The uneven noise that fits best. It shows which classes are taken for which.
+        strength: The share of the uncertainty about the labels that the witnesses remove.
+        weak: They predict the labels no better than luck could explain.
+    """
+
+    log_belief: Floats
+    log_looks: Floats
+    noise: NoiseMatrix
+    pattern: NoiseMatrix
+    strength: float
+    weak: bool
+
+
+def fit(evidence: Evidence) -> Fit:
+    every, sample = evidence.first + evidence.second, evidence.sample
+    stacker = Stacker(every.without_log_probabilities().matrices, sample.thinned(CELLS))
+    shapes = stacker.fit_shapes()
+    noise = _mean_noise(stacker, shapes)
+    simple, known = evidence.first.only(lambda one: one.low_variance).matrices, sample.known(noise)
+    groups = [every.matrices, simple, []]
+    full, plain, blind = in_threads(lambda group: Stacker(group, sample).fit(known), groups)
+    log_belief = full.log_belief(every.matrices, evidence.candidates)
+    log_looks = plain.log_belief(simple, evidence.candidates) if simple else log_belief
+    gain = max(blind.misfit - full.misfit, 0)
+    strength = gain / (blind.misfit - known.least_misfit + 1e-6)
+    # Luck gives each weight about half a nat. This asks for twice that, and for BIC's price.
+    weak = gain < np.count_nonzero(full.weights) + np.log(len(sample.rows)) / 2
+    return Fit(log_belief, log_looks, noise, shapes[-1].noise, strength, bool(weak))
+
+
+def _mean_noise(stacker: Stacker, shapes: list[Shape]) -> NoiseMatrix:
+    """The posterior mean of the noise matrix, over these shapes and all rates."""
+    shapes = [one for one in shapes if one.cost < min(one.cost for one in shapes) + HOPELESS]
+    rates, log_weights = np.stack(in_threads(lambda one: _profile(stacker, one), shapes), axis=1)
+    weights, prior = softmax(log_weights.ravel()).reshape(rates.shape), stacker.sample.prior
+    means = (weights * rates).sum(axis=1) / weights.sum(axis=1)
+    at_mean = [one.noise.at_rate(prior, rate) for one, rate in zip(shapes, means, strict=True)]
+    return NoiseMatrix.mean(at_mean, weights.sum(axis=1))
+
+
+def _profile(stacker: Stacker, shape: Shape) -> Floats:
+    """Two rows: many rates, and the log posterior of this shape at each."""
+    sample, stack, classes = stacker.sample, shape.stack, len(stacker.sample.prior)
+    # A binomial likelihood has the same curvature at every angle, where rate = sin(angle)^2.
+    angles = np.linspace(0.05, np.arcsin(highest_rate(classes) ** 0.5), RATES)
+    costs: list[float] = []
+    for rate in np.sin(angles) ** 2:
+        known = sample.known(shape.noise.at_rate(sample.prior, rate))
+        stack = stacker.fit(known, stack)
+        belief = stacker.belief(stack.point)
+        costs.append(sample.tempering * stack.loss + _implausibility(belief, known.known, sample))
+        if len(costs) > 2 and costs[-1] > min(costs) + HOPELESS:
+            break
+    fine = np.linspace(angles[0], angles[len(costs) - 1], 100)
+    rates, cost = np.sin(fine) ** 2, CubicSpline(angles[: len(costs)], costs)(fine)
+    cost += shape.price + rate_cost(rates, classes)[0]
+    return np.array([rates, np.log(fine[1] - fine[0]) - cost])
+
+
+def _implausibility(belief: Floats, log_likelihood: Floats, sample: Sample) -> float:
+    """Minus the log prior of what a fit implies.
+
+    The belief should be decided. And no label should be wrong nearly every time it is given,
+    however rare it is: each one's share of right uses has the prior Beta(3, 1), averaged over labels.
+    """
+    ballots, candidates, classes = sample.ballots, sample.candidates, len(sample.prior)
+    entropy = row_sums(belief * (candidates.offset - np.log(belief))).mean() / np.log(classes)
+    posterior = update(belief, log_likelihood)[0][ballots.item]
+    right = row_sums(posterior * (candidates.classes[ballots.item] == ballots.label[:, None]))[:, 0]
+    uses = np.bincount(ballots.label, minlength=classes)
+    by_label = (np.bincount(ballots.label, right, classes) + 1) / (uses + 1)
+    return float(DECIDED * entropy - 2 * np.log(by_label).mean())
