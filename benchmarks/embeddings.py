@@ -14,4 +14,4 @@ MODULES = ["huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers"
 
 def embed(texts: pd.Series) -> np.ndarray:
     items = pd.DataFrame({"text": texts.to_numpy(), "label": ""})
-    return labelkin.Dataset(items, text="text", embed=MODEL)._sources.embeddings
+    return labelkin.Dataset(items, text="text", embed=MODEL).sources.embeddings

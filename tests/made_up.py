@@ -76,7 +76,7 @@ def world(size=240, classes=CLASSES, noise=0.1, seed=0, signal=2.5):
 
 
 def encoded(items, **options):
-    return labelkin.Dataset(items, **options)._encoding.arrays
+    return labelkin.Dataset(items, **options).encoding.arrays
 
 
 def audit(items, **options):
@@ -93,7 +93,7 @@ def assert_same_findings(one, other):
 
 def campaign(data, answered, policy="repair", trusted=0, classifier=None, **options):
     """The first `answered` items have their labels, and the first `trusted` their true ones."""
-    arrays = data.dataset(**options)._encoding.arrays
+    arrays = data.dataset(**options).encoding.arrays
     truth = pd.Index(arrays.classes).get_indexer(data.truth[:trusted])
     answers = Answers.of(np.arange(trusted), truth, trusted=True)
     answers += Answers.of(np.arange(trusted, answered), arrays.labels.given[trusted:answered])
@@ -103,9 +103,9 @@ def campaign(data, answered, policy="repair", trusted=0, classifier=None, **opti
 def read(items, **options):
     """The ids and labels that were read, and the notes on them."""
     data = labelkin.Dataset(items, **options)
-    arrays = data._encoding.arrays
+    arrays = data.encoding.arrays
     labels = [[*arrays.classes, ""][code] for code in arrays.labels.given]
-    return dict(zip(data._sources.ids, labels, strict=True)), " ".join(data._notes)
+    return dict(zip(data.sources.ids, labels, strict=True)), " ".join(data.notes)
 
 
 def saved(name, content):

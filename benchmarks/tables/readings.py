@@ -87,7 +87,7 @@ def row(
 def trials(data: labelkin.Dataset, how: Reading, links: sp.csr_array | None) -> Iterator[list]:
     """NEP under NCAR and under NAR, and the share of labels that NAR spoils."""
     runs, _ = protocol.prepare(data, None, RUNS, how.batches, seed=0)
-    truth = data._encoding.arrays.labels.standing
+    truth = data.encoding.arrays.labels.standing
     for run in runs:
         trusted = np.isin(np.arange(len(truth)), run.batches[0])
         labelled = run.evidence.relabelled(

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from labelkin.detect.jury.noise_matrix import NoiseMatrix
+from labelkin.detect.jury.noise_model import NoiseModel
+from labelkin.detect.jury.observed import Observed
 from scipy.optimize import approx_fprime
 
 from labelkin.arrays import Sparse, softmax
 from labelkin.detect.jury.candidates import Candidates
-from labelkin.detect.jury.noise_matrix import NoiseMatrix
-from labelkin.detect.jury.noise_model import NoiseModel
-from labelkin.detect.jury.observed import Observed
 from labelkin.detect.jury.stacking import Sample, fit_stack, fit_with_noise, update
 
 PRIOR = np.array([0.5, 0.3, 0.2], np.float32)

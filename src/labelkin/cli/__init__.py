@@ -74,7 +74,10 @@ def main(arguments: list[str] | None = None) -> None:
     atexit.register(gc.freeze)  # the last collection, over every loaded module, is slow and useless
     try:
         with progress():
-            app(with_default_model(sys.argv[1:] if arguments is None else arguments), prog_name="labelkin")
+            app(
+                with_default_model(sys.argv[1:] if arguments is None else arguments),
+                prog_name="labelkin",
+            )
     except InputError as error:
         fail(str(error))
         sys.exit(2)

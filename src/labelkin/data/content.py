@@ -84,7 +84,9 @@ class ContentEncoder:
             else:
                 self.texts.append(encoder)
                 name = "the text" if len(self.columns.text) == 1 else f"the {column}"
-                blocks.append(Block(name, terms, words=encoder.words, of_text=True, origins=[column]))
+                blocks.append(
+                    Block(name, terms, words=encoder.words, of_text=True, origins=[column])
+                )
         if self.columns.numbers:
             scaler = Scaler(self._numbers(items, notes))
             self.numbers = scaler if scaler.varies else None

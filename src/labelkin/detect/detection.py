@@ -75,9 +75,6 @@ class Detection:
         candidates: Items by a few classes, the likeliest first. The item's label is among them.
         chances: The probability of each candidate, if the method has one.
         opinions: What each kind of evidence said of the candidates.
-        least: Present if `score` is the probability that the label is wrong. It is the part of
-            that probability which the data proves: its mean is the low end of the rate's interval.
-        most: With `least`, the chance that the evidence does not vouch for the label.
         belief: The probability of each candidate by all the evidence, without the item's label.
         guess: The likeliest class by the evidence alone, without the item's label.
         clarity: The chance of that class.
@@ -93,8 +90,6 @@ class Detection:
     candidates: Ints
     chances: Floats | None = None
     opinions: tuple[Support, ...] = ()
-    least: Floats | None = None
-    most: Floats | None = None
     belief: Floats | None = None
     guess: Ints | None = None
     clarity: Floats | None = None

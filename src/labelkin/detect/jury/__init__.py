@@ -103,7 +103,11 @@ def _repair_margin(data: Encoded, clarity: Floats) -> float:
     leaves to other classes than its first guess, and shrinks with the root of the reviews' number.
     """
     undecided = 1 - float(clarity[data.labels.given != NONE].mean())
-    return REPAIR_CAUTION * undecided * (1 - reviews.trust(len(reviews.informative(data.labels)))) ** 0.5
+    return (
+        REPAIR_CAUTION
+        * undecided
+        * (1 - reviews.trust(len(reviews.informative(data.labels)))) ** 0.5
+    )
 
 
 def _chance_wrong(posterior: Floats, own: Mask) -> Floats:

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from labelkin.arrays import Floats, in_threads, row_sums, softmax
+from labelkin.detect.jury.ballots import update
 from labelkin.detect.jury.crossfit import Evidence
 from labelkin.detect.jury.noise import NoiseMatrix, highest_rate, rate_cost
 from labelkin.detect.jury.stacking import Sample, Shape, Stacker
-from labelkin.detect.jury.ballots import update
 
 CELLS = 60_000  # items times candidates in these fits, which is more than the tempering trusts
 RATES = 9  # that are fitted for each shape; a spline fills the gaps

@@ -69,7 +69,9 @@ class Ballots:
     def clamp(self, candidates: Candidates) -> Floats:
         """The log likelihood of the verdicts, which rule every other candidate out."""
         verified = self.verified[:, None]
-        return np.asarray(np.float32(-1e4) * ((verified != NONE) & (candidates.classes != verified)))
+        return np.asarray(
+            np.float32(-1e4) * ((verified != NONE) & (candidates.classes != verified))
+        )
 
     def log_chance(self, chances: Floats) -> Floats:
         """From each vote's chance under each candidate, the log chance of each item's votes."""

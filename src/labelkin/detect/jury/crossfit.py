@@ -14,9 +14,9 @@ import numpy as np
 
 from labelkin.arrays import Floats, Ints, chunks, in_threads, one_hot, scale_rows, shares, softmax
 from labelkin.data.encoded import NONE, Encoded, Slots
+from labelkin.detect.jury.ballots import Ballots
 from labelkin.detect.jury.candidates import Candidates
 from labelkin.detect.jury.stacking import Sample, Stack, Stacker
-from labelkin.detect.jury.ballots import Ballots
 from labelkin.errors import log
 from labelkin.witnesses import panel
 from labelkin.witnesses.content.ridge import Ridge

@@ -101,7 +101,9 @@ def _keys(data: Encoded) -> Iterator[_Key]:
             some = np.unique(some[np.isfinite(some)])
             batches = None
             if levels:
-                batches = pd.Categorical.from_codes(np.nan_to_num(values, nan=NONE).astype(int), pd.Index(levels))
+                batches = pd.Categorical.from_codes(
+                    np.nan_to_num(values, nan=NONE).astype(int), pd.Index(levels)
+                )
             elif name in table.dates:
                 batches = _periods(values)
             elif len(some) <= MOST_BATCHES and (some % 1 == 0).all():
@@ -112,12 +114,20 @@ def _keys(data: Encoded) -> Iterator[_Key]:
             codes = np.full(len(data), NONE)
             codes[kind.item] = kind.value
             few = len(kind.values) <= MOST_BATCHES
-            yield _Key(kind.name, codes, pd.Categorical.from_codes(codes, pd.Index(kind.values)) if few else None)
+            yield _Key(
+                kind.name,
+                codes,
+                pd.Categorical.from_codes(codes, pd.Index(kind.values)) if few else None,
+            )
     for text in data.texts if len(data.content) > 1 else ():
         # Paths and codes sort by their class once their serial numbers are gone. Of prose, only
         # its presence is tested, since the words that honestly give a class away are its content.
         is_prose = text.iloc[:SAMPLE].str.count(" ").mean() > 2
-        stems = (text == "").astype(str) if is_prose else text.str.replace(r"\d{2,}|\d+(?=\.)", "", regex=True)
+        stems = (
+            (text == "").astype(str)
+            if is_prose
+            else text.str.replace(r"\d{2,}|\d+(?=\.)", "", regex=True)
+        )
         for form in [stems] if is_prose else [text, stems, stems.str[::-1]]:
             yield _Key(str(text.name), pd.factorize(form, sort=True)[0])
 
@@ -158,7 +168,9 @@ class _Rest:
             parts.append(self._narrow[name, 0])
         if not parts:
             return None
-        features = dense(side_by_side(list(parts))).astype(np.float32)[np.argsort(np.argsort(self.rows))]
+        features = dense(side_by_side(list(parts))).astype(np.float32)[
+            np.argsort(np.argsort(self.rows))
+        ]
         targets = Targets.of_labels(self.labels, shares(np.bincount(self.labels).astype("f4")))
         ridge = Ridge(features, Holdout(np.ones(size, bool), np.arange(size), 0), targets)
         return np.asarray(ridge.learn(targets)(Query(slice(None)))[0] + targets.prior)
@@ -223,7 +235,9 @@ def _bad_batches(key: _Key, rest: _Rest, scores: Floats) -> Iterator[tuple[Mask,
         usual = (elsewhere.sum() + 1) / (len(elsewhere) + 2)
         if not here.any() or (excess := here.mean() - usual) < BAD_BATCH:
             continue
-        looks = [np.bincount(guess[side], minlength=number) / side.sum() for side in (inside, ~inside)]
+        looks = [
+            np.bincount(guess[side], minlength=number) / side.sum() for side in (inside, ~inside)
+        ]
         unlike = np.abs(looks[0] - looks[1]).sum() / 2 - (number / (4 * sizes[code])) ** 0.5
         if (
             bdtrc(here.sum() - 1, len(here), usual) < UNLUCKY**2 * 100 / len(sizes)
@@ -233,10 +247,13 @@ def _bad_batches(key: _Key, rest: _Rest, scores: Floats) -> Iterator[tuple[Mask,
             pairs = np.bincount((guess * number + labels)[inside & differs]).argmax()
             true, given = (rest.data.classes[rest.classes[at]] for at in divmod(pairs, number))
             members = key.batches.codes == code
-            yield members, (
-                f"Where {quote(key.column)} is {quote(key.batches.categories[code])} "
-                f"({count(int(members.sum()), 'item')}), {differs[inside].mean():.0%} of the labels "
-                f"differ from what the content says, against {differs[~inside].mean():.0%} "
-                f"elsewhere. Most often {quote(true)} was labelled {quote(given)}. The labels were "
-                "judged without that column; review some of these first."
+            yield (
+                members,
+                (
+                    f"Where {quote(key.column)} is {quote(key.batches.categories[code])} "
+                    f"({count(int(members.sum()), 'item')}), {differs[inside].mean():.0%} of the labels "
+                    f"differ from what the content says, against {differs[~inside].mean():.0%} "
+                    f"elsewhere. Most often {quote(true)} was labelled {quote(given)}. The labels were "
+                    "judged without that column; review some of these first."
+                ),
             )

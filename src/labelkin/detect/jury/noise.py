@@ -8,16 +8,16 @@ priors, which flatten small differences and leave a real confusion whole.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import mul
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import expit, logit
 
 from labelkin.arrays import Floats, Ints, Sparse, entries, one_hot, softmax
-from labelkin.detect.jury.candidates import Candidates
 from labelkin.detect.jury.ballots import Ballots
+from labelkin.detect.jury.candidates import Candidates
 
 # Classes are meant to be told apart. So of the rates that fit alike, the prior favours the highest,
 # under which the belief is most decided. Its log rises by `TILT` from flawless to random labels,

@@ -21,9 +21,9 @@ import pandas as pd
 from labelkin.arrays import Floats, Ints, Mask, chunks, in_threads, row_sums, softmax
 from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.detect.jury.averaging import Fit
+from labelkin.detect.jury.ballots import Ballots
 from labelkin.detect.jury.crossfit import Evidence
 from labelkin.detect.jury.stacking import minimise
-from labelkin.detect.jury.ballots import Ballots
 
 # Standard deviations of the priors, in nats, for features of unit spread.
 LABEL_SPREAD = 2.0  # wide, since it sets the error rate, which the reviews are there to measure
@@ -59,7 +59,9 @@ def calibrate(posterior: Floats, data: Encoded, evidence: Evidence, fit: Fit) ->
     terms, shifts = model.fit(design, target), np.empty(target.shape, np.float32)
 
     def hold_out(out: Mask) -> None:
-        shifts[out] = model.shifts(model.fit(design.only(~out), target[~out], terms), design.only(out))
+        shifts[out] = model.shifts(
+            model.fit(design.only(~out), target[~out], terms), design.only(out)
+        )
 
     in_threads(hold_out, [folds == fold for fold in np.unique(folds)])
     both = np.array([shifts, design.shared[:, :, 0]])
@@ -80,7 +82,10 @@ def _stretch(base: Floats, shifts: Floats, target: Mask) -> Floats:
     spread *= trust(len(target)) ** 2
 
     def objective(weights: Floats) -> tuple[float, Floats]:
-        chances, away = softmax(base + np.tensordot(weights, shifts, 1)), (weights - centre) / spread
+        chances, away = (
+            softmax(base + np.tensordot(weights, shifts, 1)),
+            (weights - centre) / spread,
+        )
         loss = away @ away / 2 - np.log(chances[target]).sum()
         return float(loss), np.tensordot(shifts, chances - target) + away / spread
 
@@ -111,7 +116,9 @@ class _Regression:
         scores += _of_voters(data, candidates.classes)
         self.scores = [(one, float(one.std(axis=1).mean()) + 1e-9) for one in scores]
         # Each opinion is already in the tally, so its own term gets a third of the usual spread.
-        self.scores += [(candidates.classes == said[:, None], 3.0) for said in data.opinions.values()]
+        self.scores += [
+            (candidates.classes == said[:, None], 3.0) for said in data.opinions.values()
+        ]
         self.blocks = []
         for block in evidence.features:
             some = block[evidence.sample.rows]
@@ -166,7 +173,9 @@ class _Regression:
         def objective(terms: Floats) -> tuple[float, Floats]:
             chances = softmax(design.base + self.shifts(terms, design))
             misses = (chances - target).astype(np.float32)
-            by_output = np.hstack([row_sums(misses * design.shared[:, :, 0]), misses[:, : self.crossed]])
+            by_output = np.hstack(
+                [row_sums(misses * design.shared[:, :, 0]), misses[:, : self.crossed]]
+            )
             parts = (
                 np.tensordot(misses, design.shared),
                 np.bincount(design.classes.ravel(), misses.ravel(), self.candidates.number),

@@ -15,9 +15,9 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from labelkin.arrays import Floats, Ints, row_sums, softmax
+from labelkin.detect.jury.ballots import Ballots, update
 from labelkin.detect.jury.candidates import Candidates
 from labelkin.detect.jury.noise import Known, Noise, NoiseMatrix, NoiseModel
-from labelkin.detect.jury.ballots import Ballots, update
 
 # Precisions of Gaussian priors.
 WEIGHT_PRECISION = 0.5  # scores of unit spread are seldom worth more than 3 nats
@@ -122,14 +122,18 @@ class Stacker:
             posterior, misfit = update(belief, noise.log_likelihood(noise_point) + self.clamp)
             by_score = belief - posterior
             by_bias = self.sample.candidates.totals(by_score)
-            gradient = np.concatenate([self.flat @ by_score.ravel(), by_bias, [by_bias @ self.sizes]])
+            gradient = np.concatenate(
+                [self.flat @ by_score.ravel(), by_bias, [by_bias @ self.sizes]]
+            )
             cost, by_noise = noise.gradient(noise_point, posterior)
             away = point - centre
             loss = misfit + cost + float(precision @ away**2 / 2)
             return loss, np.append(gradient + precision * away, by_noise), misfit
 
         # The search runs in units of rough standard errors, where it needs a quarter of the steps.
-        information = np.concatenate([np.ones(counts[0]), self.sample.prior, [self.sizes.var() / 3]])
+        information = np.concatenate(
+            [np.ones(counts[0]), self.sample.prior, [self.sizes.var() / 3]]
+        )
         scale = np.append((0.3 * self.shape[0] * information + 8) ** -0.5, noise.scale)
         even = np.repeat([2 / max(counts[0], 1), 0, 1], counts)
         first = np.append(even if start is None else start.point, noise.start)

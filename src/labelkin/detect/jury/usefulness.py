@@ -29,7 +29,9 @@ def measure(
     def support(source: Source) -> Support:
         chances = np.empty(places.shape, np.float16)
         for rows in chunks(*candidates.classes.shape):
-            log_belief = fits[source,].log_belief([one[rows] for one in of((source,))], candidates[rows])
+            log_belief = fits[source,].log_belief(
+                [one[rows] for one in of((source,))], candidates[rows]
+            )
             chances[rows] = pick(softmax(log_belief), places[rows])
         return Support(source, chances)
 

@@ -41,18 +41,18 @@ def posterior(data: Encoded, candidates: Candidates, fit: Fit) -> Floats:
     voted, sizes = candidates[ballots.item], shares(candidates.totals(belief) + 1)
     chances, power = fit.noise.of_labels(ballots.label, voted), np.ones(1, np.float32)
     by_looks = _by_looks(ballots.label, voted, candidates.best(fit.log_belief)[ballots.item], fit)
-    if ballots.voter.max(initial=0) > ballots.voter.min(initial=len(ballots.voter)):
+    if np.count_nonzero(np.bincount(ballots.voter)) > 1:
         # Noise that the witnesses could measure is noise that they did not learn.
         learnt = max(1 - fit.noise.rate(sizes) / CONSISTENT_RATE, 0) ** 0.5
         power = 1 - np.float32(learnt) * (1 - _informed_votes(ballots, voted, belief, sizes) ** -2)
         log_belief = power * (fit.log_belief - candidates.offset) + candidates.offset
-        belief, own = _Voters(ballots, fit.noise, candidates).fit(log_belief)
-        by_looks, chances = by_looks * own / (chances + TINY) if OWN else (1-CONSISTENT_RATE) * own + CONSISTENT_RATE * by_looks, own
+        belief, chances = _Voters(ballots, fit.noise, candidates).fit(log_belief)
+        by_looks = (1 - CONSISTENT_RATE) * chances + CONSISTENT_RATE * by_looks
     found = update(belief, ballots.log_chance(chances))[0]
 
     # Whether an item looks like a class depends less on the class's size than whether it is one.
     looks = power * (fit.log_looks - candidates.offset) + candidates.offset
-    looks -= candidates.spread(np.log(sizes, dtype=np.float32)) * SIZE
+    looks -= candidates.spread(np.log(sizes, dtype=np.float32)) / 2
     doubted = softmax(looks + ballots.log_chance(by_looks))
     # Witnesses earn the right to doubt by their strength. The mistakes that were already found
     # count against the doubt, so that under heavy random noise there is none.
@@ -63,7 +63,7 @@ def posterior(data: Encoded, candidates: Candidates, fit: Fit) -> Floats:
         found += np.float32(doubt) * labelled * (doubted - found)
     return found
 
-OWN = False; SIZE = .5
+
 def _by_looks(labels: Ints, candidates: Candidates, guess: Ints, fit: Fit) -> Floats:
     """The chance of each label under each candidate, from labellers who go by looks.
 
@@ -71,7 +71,9 @@ def _by_looks(labels: Ints, candidates: Candidates, guess: Ints, fit: Fit) -> Fl
     """
     guess, classes = np.where(guess == labels, NONE, guess), candidates.number
     confused = Sparse(one_hot(guess, classes).T @ one_hot(labels, classes))
-    noise = fit.pattern.at_rate(shares(np.bincount(labels, minlength=classes) + 0.5), CONSISTENT_RATE)
+    noise = fit.pattern.at_rate(
+        shares(np.bincount(labels, minlength=classes) + 0.5), CONSISTENT_RATE
+    )
     counts = noise.scaled(noise.right, IMAGINARY_CONFUSIONS / np.maximum(1 - noise.right, TINY))
     weight = (1 - noise.right) / (confused.sum(axis=1) + IMAGINARY_CONFUSIONS)  # of one confusion
     noise = replace(counts, confused=counts.confused + confused).scaled(noise.right, weight)

@@ -9,7 +9,15 @@ import pandas as pd
 from labelkin.arrays import Floats, Sparse, dense, one_hot, scale_rows
 from labelkin.data.encoded import Slots
 from labelkin.witnesses.naive_bayes import NaiveBayes
-from labelkin.witnesses.witness import Holdout, Query, Scorer, NamedWitness, Source, Targets, Witness
+from labelkin.witnesses.witness import (
+    Holdout,
+    NamedWitness,
+    Query,
+    Scorer,
+    Source,
+    Targets,
+    Witness,
+)
 
 OTHER_LABELS = Source("attributes", "the other labels")
 
@@ -36,8 +44,13 @@ def seats(
         "the same other labels": one_hot(pd.factorize(prints)[0], len(prints)),
         "as many other labels": one_hot(np.diff(slots.others.indptr), slots.others.shape[1]),
     }
-    panel += [NamedWitness(name, NaiveBayes(held, alone), OTHER_LABELS) for name, held in holdings.items()]
-    return [*panel, NamedWitness("no repeats", Impossible(slots.others), OTHER_LABELS, low_variance=True)]
+    panel += [
+        NamedWitness(name, NaiveBayes(held, alone), OTHER_LABELS) for name, held in holdings.items()
+    ]
+    return [
+        *panel,
+        NamedWitness("no repeats", Impossible(slots.others), OTHER_LABELS, low_variance=True),
+    ]
 
 
 class OfItem:

@@ -35,7 +35,9 @@ def calls(words: Words, holdout: Holdout) -> list[Callable[[], NamedWitness]]:
         return NamedWitness("same word", NaiveBayes(_marks(keys), alone), source)
 
     def tagger(name: str, keys: list[Ints], low_variance: bool) -> NamedWitness:
-        return NamedWitness(name, Tagger(_marks(keys), holdout), SENTENCE, refits=False, low_variance=low_variance)
+        return NamedWitness(
+            name, Tagger(_marks(keys), holdout), SENTENCE, refits=False, low_variance=low_variance
+        )
 
     around = clues.context()
     return [
