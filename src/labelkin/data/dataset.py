@@ -17,7 +17,7 @@ from labelkin.data.ids import UsualName
 from labelkin.data.in_memory import unpack
 from labelkin.data.links import read_links
 from labelkin.data.originals import Originals
-from labelkin.data.reviews import read_reviews
+from labelkin.data.reviews import checked, read_reviews
 from labelkin.data.roles import Roles, expand, names, span
 from labelkin.data.sources import read_split
 from labelkin.data.votes import read_votes
@@ -235,7 +235,7 @@ class Dataset:
         )
         if embedded:
             sources = replace(sources, embeddings=embedded.vectors, revision=embedded.revision)
-        self.sources = sources.with_codes_named()
+        self.sources = checked(sources.with_codes_named(), multi_label, notes)
 
     def __len__(self) -> int:
         return len(self.sources.ids)

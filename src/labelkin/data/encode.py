@@ -21,7 +21,7 @@ from labelkin.data.features import (
 )
 from labelkin.data.links import encode_links
 from labelkin.data.nearness import encode_nearness
-from labelkin.data.reviews import sets_aside, with_reviews
+from labelkin.data.reviews import sets_aside, trusted_rows, with_reviews
 from labelkin.data.sources import Sources
 from labelkin.data.votes import authors_as_votes, encode_opinions, encode_votes, majority
 from labelkin.errors import Notes, log
@@ -112,7 +112,7 @@ def encode_labels(sources: Sources, notes: Notes) -> tuple[Classes, Labels, Vote
             )
 
     given, aside = classes.codes(written), sets_aside(written)
-    trusted = items.flags(roles.trusted) & (given != NONE) if roles.trusted else None
+    trusted = trusted_rows(sources) & (given != NONE)
     votes = None
     if sources.votes is not None:
         votes = encode_votes(sources.votes, ids, classes, notes)

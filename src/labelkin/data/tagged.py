@@ -5,12 +5,11 @@ from typing import Any
 import pandas as pd
 
 from labelkin.data.features import read_probs
-from labelkin.data.reviews import read_reviews as read_verdicts
+from labelkin.data.reviews import followed, read_reviews, sentence_identities
 from labelkin.data.roles import Roles
 from labelkin.data.sources import Sources
 from labelkin.errors import InputError, Notes
 from labelkin.io.formats.corpus import Corpus
-from labelkin.io.reading import TableLike
 from labelkin.io.table import Table
 
 AS_LABELLED, AS_SUGGESTED = "as labelled", "as suggested"
@@ -30,17 +29,14 @@ def read_sources(
             )
     ids, probs = corpus.ids, options["probs"]
     frame = pd.DataFrame({"id": ids, "word": corpus.words, "label": corpus.tags})
+    reviews = [read_reviews(source, None, notes, _verdicts) for source in reviewed]
     return Sources(
         Table(corpus.name, frame.set_axis(corpus.line)),
         Roles(id="id", label="label", text=["word"]),
         ids,
         probs=None if probs is None else read_probs(probs, ids, None, notes),
-        reviews=[read_entity_reviews(source, notes) for source in reviewed],
+        reviews=followed(reviews, sentence_identities(corpus), None, notes) if reviews else [],
     )
-
-
-def read_entity_reviews(source: TableLike, notes: Notes) -> Table:
-    return read_verdicts(source, None, notes, _verdicts)
 
 
 def _verdicts(table: Table, column: str) -> pd.Series:
