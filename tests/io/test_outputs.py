@@ -85,7 +85,7 @@ def test_outputs_stay_ours_in_a_copy_of_their_folder():
 
 def test_an_edit_made_during_the_work_is_spared():
     path = write("a.csv")
-    with pytest.raises(InputError, match="someone's work"), outputs.replacing(path):
+    with pytest.raises(InputError, match="someone's work"), outputs.replacing(path, []):
         path.write_text("theirs")
     assert [(file, file.read_text()) for file in Path().iterdir()] == [(path, "theirs")]
 
@@ -127,7 +127,7 @@ def test_an_output_is_no_more_readable_than_any_source(source, folder, file, exp
 
 def test_rights_outlast_a_rerun_and_the_draft_is_private():
     write("a.csv").chmod(0o664)
-    with outputs.replacing("a.csv") as draft:
+    with outputs.replacing("a.csv", []) as draft:
         assert mode(draft) == 0o600
     assert mode("a.csv") == 0o664
     Path("private.csv").touch(0o600)

@@ -1,5 +1,6 @@
 import resource
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import openpyxl
@@ -9,17 +10,19 @@ from made_up import world
 
 from labelkin import InputError, auditing
 from labelkin.errors import Notes
+from labelkin.io import writing
 from labelkin.io.escaping import escape, unescape
 from labelkin.io.outputs import replacing
 from labelkin.io.reading import read_table
-from labelkin.io.writing import TABLE_SUFFIXES, write_table
+from labelkin.io.writing import TABLE_SUFFIXES
 
 ITEMS = world(60).items
+write_table = partial(writing.write_table, sources=[])
 
 
 @pytest.mark.parametrize("suffix", TABLE_SUFFIXES)
 def test_a_full_disk_is_named_and_spares_the_old_file(suffix):
-    with replacing(path := Path(f"a{suffix}")) as draft:
+    with replacing(path := Path(f"a{suffix}"), []) as draft:
         draft.write_text("old")
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1_000, before[1]))

@@ -38,7 +38,7 @@ for _name, (_summary, _options) in FORMATS.items():
 
 
 def write_data(
-    out: Path, tables: dict[str, Any], features: Any, *options: str, sources: Sequence[Path] = ()
+    out: Path, tables: dict[str, Any], features: Any, *options: str, sources: Sequence[Path]
 ) -> None:
     """Write a data set's files, and show the command that audits them."""
     from labelkin.io.writing import write_folder

@@ -254,16 +254,9 @@ class Dataset:
             return table
         return table.set_axis(index) if len(index) == len(table) else table
 
-    _refuse_structure = property(lambda self: self.require_single_labels)
     _sources = property(lambda self: self.sources)
     _notes = property(lambda self: self.notes)
     _encoding = property(lambda self: self.encoding)
-    _originals = property(lambda self: self.originals)
-    _paths = property(lambda self: self.paths)
-    _folder = property(lambda self: self.folder)
-    _split = property(lambda self: self.split)
-    _corpus = property(lambda self: self.corpus)
-    _columns = property(lambda self: self.columns)
 
     def require_single_labels(self, what: str) -> None:
         """Refuse label sets and entities. `what` names the work that cannot be done on them."""

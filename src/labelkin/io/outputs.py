@@ -58,7 +58,7 @@ def prepare_folder(folder: Path, names: Iterable[str], inputs: Iterable[PathLike
 
 
 @contextmanager
-def replacing(target: PathLike, sources: Iterable[PathLike] = ()) -> Iterator[Path]:
+def replacing(target: PathLike, sources: Iterable[PathLike]) -> Iterator[Path]:
     """Give a path to write to, which takes the place of `target` only if all goes well.
 
     `sources` are the files and folders that the content comes from.

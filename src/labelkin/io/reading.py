@@ -12,11 +12,10 @@ import pyarrow as pa
 
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells, columnar, folders, records, workbook
-from labelkin.io.decoding import format_suffix, opening
-from labelkin.io.decoding import is_path as is_path
+from labelkin.io.decoding import format_suffix, is_path, opening
 from labelkin.io.delimited import read_delimited
 from labelkin.io.formats import doccano, ground_truth, labelstudio, mturk, prodigy
-from labelkin.io.outputs import PathLike as PathLike
+from labelkin.io.outputs import PathLike
 from labelkin.io.table import Table, numbered
 
 # The labelling tools whose exports are recognised. `formats.exports` says what each must do.

@@ -3,10 +3,7 @@
 import codecs
 import json
 import math
-import os
-import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,7 +14,6 @@ import pyarrow.csv
 import scipy.sparse as sp
 
 from labelkin.arrays import Matrix
-from labelkin.errors import InputError
 from labelkin.io import cells, escaping, records, workbook
 from labelkin.io.outputs import PathLike, check_outputs, prepare_folder, replacing
 from labelkin.io.table import Origin, Table
@@ -32,8 +28,8 @@ def cleaned_suffixes(original: Table) -> tuple[str, ...]:
 
 
 def check_items_fit(
-    items: Any,
-    keys: Iterable[str | None] = (),
+    items: Table,
+    keys: Iterable[str | None],
     *,
     whole: Path | None,
     ids_and_labels: Iterable[Path | None],
@@ -42,8 +38,6 @@ def check_items_fit(
 
     The output `whole` will hold every column, and the others only the columns `keys`.
     """
-    if not isinstance(items, Table):
-        items, keys = items.items, [items.roles.id, items.roles.label]
     if _is_workbook(whole):
         workbook.check_size(len(items), len(items.columns) + 2)  # two more mark the changes
         workbook.check_cells(items, items.columns)
@@ -55,37 +49,11 @@ def _is_workbook(path: Path | None) -> bool:
     return path is not None and path.suffix.lower() == ".xlsx"
 
 
-@contextmanager
-def draft_beside(path: Path) -> Iterator[Path]:
-    """A spare name in the folder of `path`, under which nothing is left behind."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give a file name.")
-    draft = path.with_name(f".labelkin-{uuid.uuid4().hex}{path.suffix}")
-    try:
-        try:
-            yield draft
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
-
-
-def copy_access(old: Path, new: Path) -> None:
-    """Let nobody read `new` who could not read `old`. Some file systems keep no such rights."""
-    with suppress(OSError):
-        was = old.stat()
-        if new.stat().st_gid != was.st_gid:
-            with suppress(PermissionError):
-                os.chown(new, -1, was.st_gid)
-        new.chmod(was.st_mode & (0o777 if new.stat().st_gid == was.st_gid else 0o707))
-
-
 def write_table(
     frame: pd.DataFrame,
     target: PathLike,
-    separator: str = "",
     *,
-    sources: Iterable[PathLike] = (),
+    sources: Iterable[PathLike],
     original: Table | None = None,
 ) -> None:
     """Write `frame`, which was made from the files `sources`.
@@ -115,8 +83,6 @@ def write_table(
         else:
             with path.open("wb") as file:
                 file.write(codecs.BOM_UTF8 * origin.has_byte_order_mark)
-                if separator and original is None:
-                    original = Table("", frame, separator)
                 usual = (original.separator if original is not None else "") or ","
                 write_delimited(frame, file, "\t" if suffix == ".tsv" else usual, original)
 
@@ -176,7 +142,7 @@ def write_folder(
     folder: Path,
     tables: dict[str, pd.DataFrame],
     features: Matrix | None,
-    sources: Sequence[PathLike] = (),
+    sources: Sequence[PathLike],
 ) -> dict[str, Path]:
     """A data set as plain files. Gives the path of each under the name of its option."""
     paths = {name: folder / f"{name}.csv" for name in tables}

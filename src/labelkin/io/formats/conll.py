@@ -86,15 +86,8 @@ def read(source: Any, column: str | None, notes: Notes) -> Corpus:
 
     suffixes = tuple(dict.fromkeys([format_suffix(path), *SUFFIXES]))
     return Corpus(
-        str(path), fields[word], tags, sentences, documents, numbers, retag, None, suffixes, lines
+        str(path), fields[word], tags, sentences, documents, numbers, retag, None, suffixes
     )
-
-
-def retagged(lines: list[str], tags: dict[int, str]) -> str:
-    lines = list(lines)
-    for number, tag in tags.items():
-        lines[number - 1] = _with_tag(lines[number - 1], str(len(_spans(lines[number - 1]))), tag)
-    return "".join(lines)
 
 
 def _tagged_lines(lines: list[str]) -> Iterator[_Line]:

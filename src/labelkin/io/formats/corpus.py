@@ -6,7 +6,7 @@ Inside the package every tag is an IOB2 code: 0 is O, and type t has B = 2t + 1 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -106,7 +106,6 @@ class Corpus:
     retag: Callable[[Tags], str | pd.DataFrame]
     table: Table | None
     suffixes: tuple[str, ...] = ()
-    source: Any = None
 
     def __post_init__(self) -> None:
         if not len(self.words):

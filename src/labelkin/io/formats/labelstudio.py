@@ -44,10 +44,6 @@ def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
     return table
 
 
-def annotations(table: Table) -> None:
-    """`read_table` does this itself now."""
-
-
 def _holds_tasks(table: Table, wanted: Sequence[str]) -> bool:
     """Plain rows may have a field `data` too, but then their wanted columns are at the top."""
     return (

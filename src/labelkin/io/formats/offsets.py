@@ -92,7 +92,6 @@ def read(
         table.frame.index.to_numpy()[sentence],
         retag,
         table,
-        source=(table, column),
     )
 
 

@@ -63,7 +63,6 @@ def read(
         rows[sentence],
         retag,
         table,
-        source=(table, tags),
     )
 
 

@@ -1,1 +1,0 @@
-from labelkin.data.sources import Split as Split
