@@ -15,7 +15,6 @@ from labelkin.errors import InputError
 from labelkin.wording import count
 
 EXITS = {"under": 0, "over": 1, "unknown": 3}  # of the gate; 2 is a mistake in the input
-ROUND_TARGETS = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
 
 
 @takes_data
@@ -214,6 +213,8 @@ def _next_command(
 
     `waiting` says that a sheet was just written, and needs its verdicts.
     """
+    from labelkin.findings.progress import round_target
+
     step = summary["next_step"]
     so_far = f"{count(step['reviews'], 'review')} found {count(step['found'], 'error')}. "
     title = f"{so_far * (step['reviews'] > 0)}Next: {step['text']}"
@@ -233,8 +234,7 @@ def _next_command(
         more = {"--report": options["--report"] or names.unused(Path("report.html"))}
         more |= {"--sheet": names.next_sheet}
     elif step["action"] == "stop" and options["--target"] is None:
-        high = summary["cleaned_interval"][1]
-        more |= {"--target": next((one for one in ROUND_TARGETS if one >= high), high)}
+        more |= {"--target": round_target(summary["cleaned_interval"][1])}
         more |= {"--sheet": names.next_sheet}
         title = f"{step['text']} For a certificate, set a target:"
     elif options["--cleaned"] is not None:

@@ -28,6 +28,7 @@ WORTH_A_REVIEW = 0.1  # the chance of being wrong
 VARIETY = 0.03
 LOOK_AHEAD = 100  # reviews
 FORECAST_POINTS = 20
+ROUND_TARGETS = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
 
 
 @dataclass(frozen=True)
@@ -252,3 +253,8 @@ class Progress:
         reach = min(len(ahead), max(3 * batch, 2 * LOOK_AHEAD))
         points = np.linspace(0, reach, FORECAST_POINTS + 1)[1:].round().clip(1)
         return [(int(point), round(ahead[int(point) - 1])) for point in np.unique(points)]
+
+
+def round_target(high: float) -> float:
+    """A target to propose for labels of which up to the share `high` may be wrong."""
+    return next((target for target in ROUND_TARGETS if target >= high), ROUND_TARGETS[-1])

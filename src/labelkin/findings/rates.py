@@ -87,11 +87,3 @@ def is_evenly_spread(drawn: Ints, pool: Ints) -> bool:
     places = np.sort(np.searchsorted(pool, drawn)) / max(len(pool), 1)
     gaps = places - (np.arange(len(drawn)) + 0.5) / max(len(drawn), 1)
     return bool(np.abs(gaps).max(initial=0) * len(drawn) ** 0.5 < UNEVEN)
-
-
-def has_spot_check(labels: Labels) -> bool:
-    return bool((labels.random & (labels.given != NONE)).sum() >= FEWEST_SPOT_CHECKS)
-
-
-def is_fair_sample(labels: Labels) -> bool:
-    return is_evenly_spread(np.flatnonzero(labels.random), np.flatnonzero(labels.given != NONE))

@@ -8,9 +8,8 @@ that fewer than e labels are wrong. If e are, and `found` of them are known, the
 has the mean p = (e - found) / (the pool's total weight). A stake s, chosen before the draw,
 multiplies the wealth by 1 + s (p - z). That bet is fair if e labels are wrong, and loses on average
 if more are. By Ville's inequality the wealth then ever reaches 1 with a chance of at most RISK, so
-e is ruled out when it does. This is the method of Waudby-Smith and Ramdas (2020), "Confidence
-sequences for sampling without replacement", with the weighted draws of Shekhar and others (2023),
-"Risk-limiting financial audits". The stakes decide only how soon e is ruled out.
+e is ruled out when it does. This follows Waudby-Smith and Ramdas (2020), "Confidence sequences for
+sampling without replacement". The stakes decide only how soon e is ruled out.
 """
 
 from dataclasses import dataclass

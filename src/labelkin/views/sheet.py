@@ -56,7 +56,7 @@ def check_target(target: PathLike, inputs: Iterable[PathLike]) -> None:
     check_outputs([(path, SUFFIXES), (beside, [".xml"])], inputs)
 
 
-def write_sheet(sheet: Sheet, target: PathLike, sources: Sequence[PathLike] = ()) -> None:
+def write_sheet(sheet: Sheet, target: PathLike, sources: Sequence[PathLike]) -> None:
     """Write the sheet, no more readable than the `sources` of its content."""
     suffix = Path(target).suffix.lower()
     with replacing(target, sources) as path:
