@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from chat_server import ChatServer
+from guides import ROOT, blocks, follow
 
 import labelkin
 from labelkin.labelling import label
@@ -294,13 +295,58 @@ def test_a_projects_verdicts_are_its_examples(ask, server):
     assert sorted(one["text"] for one in shown) == sorted(items["text"][:2])
 
 
+def review(sheet, right):
+    """Fill a review sheet with the right classes, and give the options that name it."""
+    rows = pd.read_csv(sheet, dtype=str)
+    rows.assign(verdict=rows["id"].map(right)).to_csv(sheet, index=False)
+    return ["--reviewed", sheet]
+
+
+def certify(cli, right, target, reviewed=()):
+    """Review labelled.csv to the target. Gives the sheets' sizes, and the share left wrong."""
+    line = "audit labelled.csv --label model_label --text text --cleaned cleaned.csv --json"
+    reviewed = list(reviewed)
+    for number in range(30):
+        sheet = f"sheet-{number}.csv"
+        if cli(line, "--target", target, "--sheet", sheet, *reviewed).json["certificate"]["met"]:
+            cleaned = pd.read_csv("cleaned.csv", dtype=str).set_index("id")["model_label"]
+            return [len(pd.read_csv(one)) for one in reviewed[1::2]], (cleaned != right).mean()
+        reviewed += review(sheet, right)
+    pytest.fail("The target was never met.")
+
+
 @pytest.mark.skipif("LABELKIN_DATA" not in os.environ, reason="needs the benchmarks' data folder")
-def test_recorded_answers_come_through_a_troubled_server(ask, server):
-    path = Path(os.environ["LABELKIN_DATA"], "real", "fomc-llm", "items.csv")
-    items = pd.read_csv(path, dtype=str)[:300]
+@pytest.mark.parametrize(("name", "target"), [("cebab-stars-llm", 0.15), ("fomc-llm", 0.2)])
+def test_recorded_answers_come_through_a_troubled_server(command, cli, server, name, target):
+    """With -rP, it prints the figures that the guide gives."""
+    items = pd.read_csv(Path(os.environ["LABELKIN_DATA"], "real", name, "items.csv"), dtype=str)
+    items[["id", "text"]].to_csv("items.csv", index=False)
     recorded = dict(zip(items["text"].str.strip(), items["label"], strict=True))
     server.answer = lambda item: recorded[item["text"]]
     for start, fault in enumerate([429, "broken off", 503]):
         server.faults |= {text: [fault] for text in list(recorded)[start::20]}
-    run = ask(items, classes=None)
-    assert list(run.table["model_label"]) == list(items["label"])
+    classes = (f"--class={one}" for one in items["label"].unique())
+    command("items.csv --text text --out labelled.csv", *classes)
+    assert list(pd.read_csv("labelled.csv", dtype=str)["model_label"]) == list(items["label"])
+    sheets, left = certify(cli, items.set_index("id")["true_label"], target)
+    print(f"{name}: {sum(sheets)} reviews in {len(sheets)} sheets, and {left:.1%} left wrong")
+    assert left <= target
+
+
+def test_the_guide_leads_from_unlabelled_texts_to_a_certificate(server, cli):
+    page, names = ROOT / "docs/language-models.md", {"fruit": "billing", "tool": "delivery"}
+    items = things(200).replace({"label": names})
+    right = items.set_index("id")["label"]
+    slips = set(items["text"][::10])  # the model gets a tenth wrong
+    server.answer = lambda item: "delivery" if item["text"] in slips else names[truth(item)]
+    items.drop(columns="label").to_csv("tickets.csv", index=False)
+    items.to_csv("tickets-labelled.csv", index=False)
+    Path("classes.csv").write_text(page.read_text().partition("```csv\n")[2].partition("```")[0])
+    steps = [
+        (language, code.replace("http://localhost:11434/v1", server.endpoint))
+        for language, code in blocks(page)
+    ]
+    follow(steps[:3], cli)
+    reviewed = review("review-1.csv", right)
+    follow(steps[3:], cli)
+    assert certify(cli, right, 0.05, reviewed)[1] <= 0.05

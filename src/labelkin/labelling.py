@@ -265,7 +265,7 @@ def _suspects(
 def _label_project(project: Project, server: Server, brief: _Brief, number: int) -> Labelled:
     """Items that an earlier run left unanswered come first, and the strategy chooses the rest."""
     state = project.state()
-    if state.setup.multi_label:
+    if state.task.several:
         raise InputError("A language model gives one class an item, and this project needs more.")
     table = state.items.sources.items
     cells = _cells(table, brief.columns(table, None, None))
