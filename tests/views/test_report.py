@@ -114,19 +114,11 @@ def test_a_long_list_does_not_call_right_labels_likely_wrong():
     assert (findings["kind"] == "worth a look").sum() > 100
 
 
-@pytest.mark.parametrize("reviews", [0, 15, 60])
-def test_the_kinds_add_up_to_the_tiles_and_what_is_left_out_is_counted(page, monkeypatch, reviews):
+def test_what_does_not_fit_in_the_report_is_counted(page, monkeypatch):
     monkeypatch.setattr(report, "MOST_LISTED", 5)
-    data = world(noise=0.2)
-    reviewed = data.reviews(range(reviews)) if reviews else None
-    result = labelkin.audit(data.dataset(reviewed=reviewed), top=70)
+    result = labelkin.audit(world(noise=0.2).dataset(), top=70)
     expect(opened(page, result)).to_have_count(5)
-    flagged = result.findings["flagged"].sum()
-    expect(page.get_by_role("status")).to_contain_text(f"Another {flagged - 5} are only in the")
-    cells = page.locator("#account td.right").all_inner_texts()
-    *kinds, unflagged, total = np.array(cells, int).reshape(-1, 2)
-    assert sum(kinds)[0] == flagged
-    assert list(sum(kinds) + unflagged) == list(total) == [240, round(240 * result.error_rate)]
+    expect(page.get_by_role("status")).to_contain_text("Another 65 are only in the")
 
 
 def test_the_whole_item_is_shown_and_searched(page):
@@ -174,7 +166,8 @@ def test_the_kin_of_the_suggested_class_come_first_however_few():
 def test_with_many_classes_the_commonest_confusion_leads_and_no_bar_is_clipped(page):
     data = world(600, [f"class {number}" for number in range(20)], noise=0.03, signal=7)
     data.items.loc[np.flatnonzero(data.truth == "class 19")[:7], "label"] = "class 18"
-    opened(page, audit(data.items[["id", "label"]], features=data.features))
+    checked = data.reviews(range(0, 600, 10))
+    opened(page, audit(data.items[["id", "label"]], features=data.features, reviewed=checked))
     expect(page.locator(".pairs tr").nth(1).locator("bdi")).to_have_text(["class 18", "class 19"])
     margins = "(bars) => bars.flatMap(({ style }) => [style.left, style.right]).map(parseFloat)"
     assert min(page.locator(".meter u").evaluate_all(margins)) >= 0

@@ -7,7 +7,8 @@ import typer
 
 from labelkin.cli.options import Seed
 from labelkin.cli.summary import show_summary
-from labelkin.cli.terminal import say, show_commands, show_table
+from labelkin.cli.terminal import say, show_commands
+from labelkin.wording import count, percent
 
 
 def demo(
@@ -16,32 +17,48 @@ def demo(
     ),
     seed: Seed = 0,
 ) -> None:
-    """See an audit at work on real data, offline."""
+    """See real labels audited, reviewed and certified, offline."""
     from labelkin.experiments import demo as experiment
 
     say(
-        "The items are SciPy's public functions, labelled with their subpackage. The content is "
-        "the first paragraph of each docstring; the context is the 'See Also' links and the "
-        f"parameter names. The demo spoils {experiment.SPOILED:.0%} of the labels on purpose, "
-        "then audits them."
+        "The items are SciPy's public functions, labelled with their subpackage, and judged by "
+        "their docstrings, 'See Also' links and parameter names. The demo spoils "
+        f"{experiment.SPOILED:.0%} of the labels on purpose."
     )
-    say()
     result = experiment.run(out, seed)
-    show_summary(result.audit.summary())
-    tallies = {"text alone": result.caught_without_context, "text and context": result.caught}
-    show_table(
-        f"Of the {result.spoiled} spoiled labels, the top {result.spoiled} suspects hold",
-        ((name, number, f"{number / result.spoiled:.0%}") for name, number in tallies.items()),
-    )
     say()
-    say(f"Open {out / 'report.html'} in a browser to see the report.", "bold")
-    files = ["--links", out / "links.csv", "--attributes", out / "attributes.csv"]
+    say("1. The audit", "bold underline")
+    show_summary(result.first.summary())
+    say()
+    say(
+        f"The top {result.spoiled} suspects hold {result.caught} of the {result.spoiled} spoiled "
+        f"labels. By the text alone, they would hold {result.caught_without_context}."
+    )
+
+    last = result.last.summary()
+    say()
+    say("2. The review", "bold underline")
+    say(
+        "The reviewer is simulated: the demo knows the true labels, and copied them into "
+        f"{count(len(result.sheets), 'review sheet')}. With your own data, that is an expert's job."
+    )
+    say(last["certificate"]["text"], "bold")
+    share = percent(result.left / last["labels"])
+    say(f"The demo can check that: in fact {share} are wrong ({count(result.left, 'label')}).")
+
+    say()
+    say(
+        f"Open {out / experiment.FIRST_REPORT} for the suspects and their evidence, and "
+        f"{out / experiment.REPORT} for the certificate."
+    )
+    data = [out / "items.csv", "--text", "text", "--links", out / "links.csv"]
+    data += ["--attributes", out / "attributes.csv"]
     show_commands(
-        f"The files in {out} show the formats; {experiment.MARK} has the true labels. Try:",
-        ["labelkin", "audit", out / "items.csv", "--text", "text", *files],
+        f"To be the reviewer yourself ({out / experiment.TRUTH} has the answers):",
+        ["labelkin", "audit", *data, "--target", experiment.TARGET, "--sheet", out / "mine.xlsx"],
     )
     show_commands(
-        "To review the suspects in your browser:",
-        ["labelkin", "init", out / "demo.labelkin", out / "items.csv", "--text", "text", *files],
+        "Or in your browser:",
+        ["labelkin", "init", out / "demo.labelkin", *data],
         ["labelkin", "serve", out / "demo.labelkin"],
     )

@@ -1,58 +1,87 @@
-"""Spoil some real labels on purpose, and see how many an audit catches."""
+"""Spoil some real labels on purpose, audit them, and review them until they are certified.
+
+The demo knows the true labels, so its reviewer is simulated: it copies them into each sheet.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from labelkin.auditing import Audit, audit
 from labelkin.data.dataset import Dataset
-from labelkin.errors import InputError, log, quietly
+from labelkin.errors import log, quietly
 from labelkin.experiments import scipy_functions
 from labelkin.io.outputs import prepare_folder
 from labelkin.io.writing import write_folder, write_table
 from labelkin.noise import ncar
 
-SPOILED = 0.1
-MARK = "spoiled.csv"
+SPOILED, TARGET = 0.1, 0.02
+TRUTH, FIRST_REPORT, REPORT = "spoiled.csv", "first-report.html", "report.html"
+FILES = (TRUTH, "items.csv", "links.csv", "attributes.csv", "findings.csv", "cleaned.csv")
 
 
 @dataclass(frozen=True)
 class Demo:
-    """`caught` counts spoiled labels among as many top suspects as there are spoiled labels."""
+    """What the demo found, and what was true.
 
-    audit: Audit
+    Attributes:
+        first: The audit before any review.
+        spoiled: How many labels were spoiled.
+        caught: How many of those are among as many top suspects.
+        caught_without_context: The same for an audit of the text alone.
+        sheets: The filled review sheets.
+        last: The audit after all of them, which holds the certificate.
+        left: How many labels of the cleaned table are in fact wrong.
+    """
+
+    first: Audit
     spoiled: int
     caught: int
     caught_without_context: int
+    sheets: list[Path]
+    last: Audit
+    left: int
 
 
 def run(folder: Path, seed: int = 0) -> Demo:
-    """Write the input files and the findings and the report into `folder`."""
-    _claim(folder)
+    """Run the demo, and leave its inputs, sheets, reports and cleaned table in `folder`."""
+    prepare_folder(folder, [*FILES, FIRST_REPORT, REPORT], [])
     log.info("Reading SciPy's docstrings")
     tables = scipy_functions.tables()
     items = tables["items"]
-    given = ncar(items["label"], SPOILED, seed=seed)
+    given, truth = ncar(items["label"], SPOILED, seed=seed), items.set_index("id")["label"]
     spoiled = items.loc[given != items["label"], ["id", "label"]]
-    write_table(spoiled, folder / MARK, sources=[])
-    tables["items"] = items.assign(label=given)
-    paths = write_folder(folder, tables, None, [])
+    write_table(spoiled, folder / TRUTH, sources=[])
+    paths = write_folder(folder, tables | {"items": items.assign(label=given)}, None, [])
+
+    def audited(sheets: list[Path]) -> Audit:
+        links, attributes = paths["links"], paths["attributes"]
+        data = Dataset(
+            paths["items"], text="text", links=links, attributes=attributes, reviewed=sheets
+        )
+        return audit(data, target=TARGET, seed=seed)
 
     def caught(result: Audit) -> int:
         return int(result.findings["id"].head(len(spoiled)).isin(spoiled["id"]).sum())
 
-    data = Dataset(
-        paths["items"], text="text", links=paths["links"], attributes=paths["attributes"]
-    )
-    full = audit(data, seed=seed)
+    sheets: list[Path] = []
     with quietly():
         plain = audit(Dataset(paths["items"], text="text"), seed=seed)
-    write_table(full.findings, folder / "findings.csv", sources=[])
-    full.to_html(folder / "report.html")
-    return Demo(full, len(spoiled), caught(full), caught(plain))
+        first = last = audited(sheets)
+        while last.certificate is not None and not last.certificate.met:
+            sheets.append(folder / f"review-{len(sheets) + 1}.csv")
+            last.to_sheet(sheets[-1])
+            _fill_in(sheets[-1], truth)
+            last = audited(sheets)
+    write_table(first.findings.reset_index(drop=True), folder / "findings.csv", sources=[])
+    first.to_html(folder / FIRST_REPORT)
+    last.to_html(folder / REPORT)
+    last.to_cleaned(folder / "cleaned.csv")
+    left = int((last.cleaned()["label"].to_numpy() != truth.to_numpy()).sum())
+    return Demo(first, len(spoiled), caught(first), caught(plain), sheets, last, left)
 
 
-def _claim(folder: Path) -> None:
-    """Make the folder. One that holds other files than an earlier demo's is left alone."""
-    prepare_folder(folder, [MARK], [])
-    if any(folder.iterdir()) and not (folder / MARK).exists():
-        raise InputError(f"{folder} is not empty. Give the demo a folder of its own with --out.")
+def _fill_in(sheet: Path, truth: pd.Series) -> None:
+    rows = pd.read_csv(sheet, dtype=str, keep_default_na=False)
+    write_table(rows.assign(verdict=rows["id"].map(truth)), sheet, sources=[])

@@ -141,7 +141,11 @@ def _holders(suspects: Suspects, traits: Traits) -> Tally | None:
     against, total = counts[trait, suspects.given[place]] - 1, counts.sum(axis=1)[trait] - 1
     clarity = np.where((agree > 2 * against) & (agree > 1), agree / (total + PSEUDO_COUNT), 0)
     best = best_of_each(place, clarity)
-    best = best[clarity[best] > TELLING_SHARE]
+    # A word such as "a" is in many items of a large class, and says nothing for it.
+    labelled = data.labels.standing[data.labels.standing != NONE]
+    usual = np.bincount(labelled, minlength=len(data.classes)) / len(labelled)
+    expected = usual[suspects.suggested[place[best]]]
+    best = best[clarity[best] > expected + TELLING_SHARE * (1 - expected)]
     phrases[place[best]] = fill(
         "{:,.0f} of {:,.0f} other items {} are {}",
         agree[best],

@@ -1,6 +1,8 @@
 """The report: one page that needs no other file, and that can be handed to someone else."""
 
+import base64
 import html
+import io
 import json
 import os
 import re
@@ -8,13 +10,17 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from labelkin.errors import log
 from labelkin.findings.kinds import account
 from labelkin.io.outputs import PathLike, check_outputs, replacing
+from labelkin.io.writing import write_delimited
 from labelkin.tasks.content import picture_paths
 from labelkin.tasks.results import Results
 from labelkin.views.health import examples
@@ -25,6 +31,7 @@ SUFFIXES = (".html", ".htm")
 MOST_BYTES = 20_000_000  # of listed items, so that the report can still be sent by e-mail
 NOTEBOOK_BYTES = 2_000_000  # a notebook stores what it displays
 MOST_LISTED = 5_000  # days of reviewing, and seconds of writing
+MOST_VERDICTS = 2_000  # on the page; the file to download has them all
 
 
 def write(
@@ -32,11 +39,10 @@ def write(
     path: PathLike,
     inputs: Sequence[Path],
     command: str | None = None,
-    sheet: Path | None = None,
 ) -> None:
     """Write the report, no more readable than the `inputs` and the pictures that it shows."""
     check_outputs([(path, SUFFIXES)], inputs)
-    page = render(results, inputs=inputs, command=command, sheet=sheet)
+    page = render(results, inputs=inputs, command=command)
     with replacing(path, [*inputs, *picture_paths(results.sources, results.folder)]) as draft:
         draft.write_text(page, encoding="utf-8")
 
@@ -55,19 +61,17 @@ def render(
     room: int = MOST_BYTES,
     command: str | None = None,
     inputs: Sequence[Path] = (),
-    sheet: Path | None = None,
 ) -> str:
     """The page. Flagged labels are listed until they fill `room` bytes, and the rest are counted.
 
-    `command` is the shell command for the next step, to be run once any `sheet` is filled in.
-    Without one, the page gives the call in Python. The `inputs` are named without their folders,
-    which may hold a client's or a user's name.
+    `command` is the shell command for the next step; without one, the page gives the call in
+    Python. The `inputs` are named without their folders, which may hold someone's name.
     """
     log.info("Writing the report")
     summary, inputs = summarise(results), [*inputs, Path(results.sources.items.name)]
     summary["notes"] = [_without_folders(note, inputs) for note in summary["notes"]]
-    stop = summary["next_step"]["action"] == "stop"
-    call = "audit.cleaned()" if stop else 'audit.to_sheet("review.xlsx")'
+    finished = summary["next_step"]["action"] in ("stop", "label")
+    call = "audit.cleaned()" if finished else 'audit.to_sheet("review.xlsx")'
     shown = _command_without_folders(command or "")
     listing = _listing(results, room)
     page = templates().get_template("report.html")
@@ -79,8 +83,7 @@ def render(
         classes=len(results.choices),
         command=call if command is None else shown,
         moved=command not in (None, shown),
-        sheet=sheet and sheet.name,
-        record=None,
+        record=_record(results),
         are_chances=results.detection.chances is not None,
         listing=listing,
         health=examples(results),
@@ -117,6 +120,28 @@ def _listing(results: Results, room: int) -> dict[str, Any]:
         "suspects": listed,
         "unlisted": list(Counter(facets[len(listed) :]).items()),
         "excerpts": list(excerpts),
+    }
+
+
+def _record(results: Results) -> dict[str, Any] | None:
+    """The draws and verdicts: counted by round, as rows to read, and as a CSV file to download."""
+    if not results.progress.sample.spot_checks and results.target is None:
+        return None
+    if not len(table := results.record()):
+        return None
+    random, wrong = table["random"].astype(bool), table["wrong"].astype(bool)
+    counts = pd.DataFrame(dict(enumerate([random, random & wrong, ~random, ~random & wrong])))
+    file = io.BytesIO()
+    write_delimited(table, file)
+    shown = table.head(MOST_VERDICTS).astype({"draw": "string"}).fillna({"draw": ""})
+    return {
+        "fingerprint": results.units.fingerprint,
+        "version": version("labelkin"),
+        "rounds": counts.groupby(table["round"]).sum().reset_index().to_numpy(int).tolist(),
+        "passed_over": int((table["verdict"] == "").sum()),
+        "size": len(table),
+        "rows": shown[["round", "draw", "id", "label", "verdict", "wrong"]].to_numpy().tolist(),
+        "file": f"data:text/csv;base64,{base64.b64encode(file.getvalue()).decode()}",
     }
 
 

@@ -16,7 +16,7 @@ from labelkin.data.classes import NO_CLASS_FITS, Classes, find_classes, note_lon
 from labelkin.data.encode import Encoding, content_columns, encode_evidence
 from labelkin.data.encoded import NONE, Encoded, Labels, Slots, Votes
 from labelkin.data.features import check_classes, encode_probs, note_in_sample, note_spare_classes
-from labelkin.data.reviews import sets_aside, with_reviews
+from labelkin.data.reviews import sets_aside, trusted_rows, with_reviews
 from labelkin.data.sources import Sources
 from labelkin.data.votes import authors_as_votes, encode_votes, majority
 from labelkin.errors import InputError, Notes
@@ -140,7 +140,7 @@ def encode_sets(sources: Sources, notes: Notes) -> tuple[Classes, Classes, Label
     every = pd.concat([joined, *(table.frame["label"] for table in ballots + reviews)]).unique()
     sets = Classes.named([name for name in every if name not in ("", NO_CLASS_FITS)])
     given, aside, votes = sets.codes(joined), sets_aside(joined), None
-    trusted = items.flags(roles.trusted) & (given != NONE) if roles.trusted else None
+    trusted = trusted_rows(sources) & (given != NONE)
     if ballots:
         votes = encode_votes(ballots[0], ids, sets, notes)
         commonest = majority(votes, len(ids), len(sets.names))

@@ -169,7 +169,7 @@ def _traits(data: Encoded, source: Source, missing: bool) -> Traits | None:
 def by_class(edits: Edits, findings: Findings) -> dict[str, Ints | Floats]:
     """By class: its `items`, those `flagged` as extra, and the expected `missing` and `extra`.
 
-    The `error_rate` is the share of its labels that are extra, and has no interval.
+    The `error_rate` is the share of its labels that are extra, as far as the evidence shows.
     """
     members, labels = edits.data.members, edits.data.sets.labels
 

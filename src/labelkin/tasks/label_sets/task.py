@@ -97,6 +97,8 @@ class SetResults(Results):
     def classes(self) -> pd.DataFrame:
         """A row per class. Its error rate is the share of its labels that are extra."""
         found = by_class(self.edits, self.findings)
+        if (rates := self.extra_rates) is not None:
+            found |= {"error_rate": rates.rate, "low": rates.low, "high": rates.high}
         frame = pd.DataFrame({"label": self.edits.data.classes, **found})
         return largest_first(frame, "error_rate")
 
