@@ -55,10 +55,10 @@ def test_duplicates_with_different_labels_are_reported():
     other = next(label for label in data.truth if label != data.truth[0])
     result = audit(pd.concat([data.items, data.items[:1].assign(id="copy", label=other)]))
     assert "2 items are in conflict with a duplicate" in notes(result)
-    assert result.findings["id"][0] == "copy"
+    assert result.findings["id"].iloc[0] == "copy"
     assert (
         f"item p0 has the same content and is labelled {data.truth[0]}"
-        in result.findings["reason"][0]
+        in result.findings["reason"].iloc[0]
     )
 
 

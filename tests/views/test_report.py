@@ -26,7 +26,7 @@ def test_a_suspect_opens_on_its_content_evidence_and_kin(page, method):
     result = labelkin.audit(data.dataset(), method=method)
     first = opened(page, result).first
     first.locator("summary").click()
-    item = data.items.set_index("id").loc[result.findings["id"][0]]
+    item = data.items.set_index("id").loc[result.findings["id"].iloc[0]]
     expect(first).to_contain_text(item["text"])
     expect(first).to_contain_text("Dissimilarity" if method == "cnld" else "What the evidence says")
     expect(first.locator(".attributes td:first-child")).to_have_count(
@@ -138,7 +138,7 @@ def test_the_whole_item_is_shown_and_searched(page):
         attributes=things.assign(attribute="thing-" + things["attribute"]),
         annotations=votes.assign(label=data.truth.repeat(15)),
     )
-    rows, name = opened(page, result), result.findings["id"][0]
+    rows, name = opened(page, result), result.findings["id"].iloc[0]
     page.get_by_label("Search").fill(f"end-of-{name}. thing-n voter14")
     expect(rows).to_have_count(1)
     rows.locator("summary").click()
@@ -177,7 +177,7 @@ def test_a_right_to_left_name_does_not_turn_its_reason_round(page):
     names = ("\u05e1\u05e4\u05d5\u05e8\u05d8", "\u0631\u064a\u0627\u0636\u0629", "\u4f53\u80b2")
     result = labelkin.audit(world(120, names).dataset())
     reasons = opened(page, result).locator(".why")
-    expect(reasons.first).to_have_text(result.findings["reason"][0])
+    expect(reasons.first).to_have_text(result.findings["reason"].iloc[0])
     assert set(reasons.locator("bdi").all_inner_texts()) == set(names[:2])
     expect(page.locator(".heat thead bdi").first).to_have_css("transform", "none")
 
@@ -187,7 +187,7 @@ def test_no_card_touches_the_one_before_it(page):
     data.items.loc[np.flatnonzero(data.truth == "Vision")[:12], ["label", "who"]] = "Theory", "bo"
     opened(page, labelkin.audit(data.dataset(annotator="who"), top=12, issues=True))
     expect(page.locator("#families")).to_be_visible()
-    boxes = [one.bounding_box() for one in page.locator("main > :is(.card, .grid)").all()]
+    boxes = [one.bounding_box() for one in page.locator("main > :is(.card, .grid, .tiles)").all()]
     gaps = {round(low["y"] - top["y"] - top["height"]) for top, low in pairwise(boxes)}
     assert gaps == {16}
 
