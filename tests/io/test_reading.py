@@ -68,7 +68,9 @@ def test_a_workbook_with_a_cover_sheet_and_a_title(clean):
 
 def test_polars_and_a_named_index(clean):
     assert_same_findings(audit(polars.DataFrame(ITEMS.to_dict("list"))), clean)
-    assert_same_findings(audit(ITEMS.set_index("id")), clean)
+    found = audit(ITEMS.set_index("id")).findings
+    assert list(found.index) == list(found["id"])
+    pd.testing.assert_frame_equal(found.set_axis(clean.findings.index), clean.findings, atol=1e-3)
 
 
 def test_a_first_quote_far_down():

@@ -254,10 +254,6 @@ class Dataset:
             return table
         return table.set_axis(index) if len(index) == len(table) else table
 
-    _sources = property(lambda self: self.sources)
-    _notes = property(lambda self: self.notes)
-    _encoding = property(lambda self: self.encoding)
-
     def require_single_labels(self, what: str) -> None:
         """Refuse label sets and entities. `what` names the work that cannot be done on them."""
         if self.task != "single label":

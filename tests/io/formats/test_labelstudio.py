@@ -6,7 +6,9 @@ from made_up import encoded, read, saved
 
 from labelkin import Dataset, InputError, Project
 
-ITEMS = pd.DataFrame({"id": list("abcd"), "label": "old", "text": ["x y", "x z"] * 2})
+ITEMS = pd.DataFrame(
+    {"id": list("abcd"), "label": ["old", "old", "old", "cat"], "text": ["x y", "x z"] * 2}
+)
 
 
 def choice(control, name):
