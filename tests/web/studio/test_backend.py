@@ -8,6 +8,7 @@ from made_up import CLASSES, saved, world
 
 from labelkin import Dataset, Project
 from labelkin.errors import InputError
+from labelkin.web import serving
 from labelkin.web.studio import backend, server
 
 TRUTH = world(31).truth
@@ -186,7 +187,7 @@ def test_pictures_alone_start_no_project(replay):
 
 
 def test_the_background_outlives_a_fault(replay, monkeypatch, caplog):
-    monkeypatch.setattr(server, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(serving, "RETRY_SECONDS", 0)
     following, stopped, users = (
         replay.connect(),
         threading.Event(),

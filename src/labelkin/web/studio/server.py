@@ -8,7 +8,6 @@ import secrets
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from time import monotonic
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -16,15 +15,13 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from labelkin.errors import InputError, Notes, log
-from labelkin.web.serving import is_within, listen, server_for
+from labelkin.errors import InputError, Notes
+from labelkin.web.serving import is_within, keep_up, listen, server_for
 from labelkin.web.studio.backend import Backend
 from labelkin.web.studio.client import Annotation, Record, authorization
 from labelkin.web.studio.control import Control
 
 MOST_BYTES = 32 << 20  # Label Studio sends up to 5,000 tasks in one webhook
-POLL_SECONDS = 0.3
-RETRY_SECONDS = 5
 # The webhook for imported tasks leaves out the annotations that came with them.
 NEED_A_SYNC = ("START_TRAINING", "TASKS_CREATED", "TASKS_DELETED", "PROJECT_UPDATED")
 
@@ -143,18 +140,11 @@ def listening(backend: Backend, secret: str, host: str, port: int) -> Iterator[s
 
 def follow(backend: Backend, stopped: threading.Event) -> None:
     """Sync and refit whenever one is due, until `stopped` is set."""
-    fault, pause = "", 0.0
-    while not stopped.wait(pause):
-        began = monotonic()
-        try:
-            if backend.needs_sync():
-                backend.sync()
-            if backend.is_behind():
-                backend.refit()
-        except Exception as error:  # webhooks can still be stored, so the server must live on
-            if str(error) != fault:
-                log.warning(f"{error} Trying again every {RETRY_SECONDS} seconds.")
-            fault, pause = str(error), RETRY_SECONDS
-        else:
-            # Resting as long as the work took leaves Label Studio time for its annotators.
-            fault, pause = "", min(max(POLL_SECONDS, monotonic() - began), RETRY_SECONDS)
+
+    def catch_up() -> None:
+        if backend.needs_sync():
+            backend.sync()
+        if backend.is_behind():
+            backend.refit()
+
+    keep_up(catch_up, stopped)
