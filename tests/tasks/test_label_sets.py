@@ -20,7 +20,7 @@ def dataset(frame, **options):
 
 @pytest.fixture(scope="module")
 def audit():
-    return labelkin.audit(dataset(joined(stories())))
+    return labelkin.audit(dataset(joined(stories())), top=12)  # as many as are wrong
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_probabilities_need_not_sum_to_one():
 
 def test_a_sheet_comes_back_into_cells_of_the_same_style(cli):
     joined(stories(), "; ").to_csv("items.csv", index=False)
-    cli("audit items.csv --multi-label --sheet sheet.csv --report report.html --spot-checks 30")
+    cli("audit items.csv --multi-label --sheet sheet.csv --report report.html --top 12")
     sheet = pd.read_csv("sheet.csv")
     sheet.assign(verdict=sheet["suggested"].str.replace("|", ", ")).to_csv("sheet.csv", index=False)
     ran = cli("audit items.csv --multi-label --reviewed sheet.csv --cleaned cleaned.csv --json")
@@ -124,14 +124,14 @@ def test_a_sheet_comes_back_into_cells_of_the_same_style(cli):
     cleaned = pd.read_csv("cleaned.csv", index_col="id")
     assert cleaned.loc["s0", ["label", "label_change"]].tolist() == ["grain; wheat", "reviewed"]
     assert (cleaned["label"] != cleaned["label_before"]).sum() == ran.json["overruled"]
-    assert "Missing and extra, by class" in Path("report.html").read_text()
+    assert "Missing, extra and swapped, by class" in Path("report.html").read_text()
 
 
 def test_lists_stay_lists_and_label_studio_gets_multiple_choices():
     stories().to_parquet("items.parquet")
-    found = labelkin.audit(dataset("items.parquet"))
+    found = labelkin.audit(dataset("items.parquet"), top=12)
     found.to_cleaned("cleaned.parquet", apply_suggestions=True)
-    assert list(pd.read_parquet("cleaned.parquet")["label"][0]) == ["grain", "wheat"]
+    assert list(pd.read_parquet("cleaned.parquet")["label"][3]) == ["trade"]
     found.to_sheet("tasks.json", spot_checks=0)
     tasks = {task["data"]["item_id"]: task for task in json.loads(Path("tasks.json").read_text())}
     answer = tasks["s0"]["predictions"][0]

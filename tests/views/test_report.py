@@ -238,7 +238,7 @@ def test_a_note_with_right_to_left_names_reads_from_left_to_right(page):
     twins = items[:1].assign(id="\u05d0", label=names[0]), items[:1].assign(label=names[1])
     twins = pd.concat([twins[0], twins[1].assign(id="\u05d1"), items[1:]])
     opened(page, audit(twins))
-    quoted = page.locator("p:has(.note)", has_text="conflict").locator("bdi")
+    quoted = page.locator("#notes p", has_text="conflict").locator("bdi")
     assert quoted.all_inner_texts() == ["\u05d0", names[0], "\u05d1", names[1]]
     places = [(round(box["y"] / 10), box["x"]) for box in (q.bounding_box() for q in quoted.all())]
     assert places == sorted(places)
@@ -259,3 +259,12 @@ def test_no_report_names_the_folder_of_its_input(cli, full):
     assert "reviews.csv" in text
     assert "acme" not in text
     assert Path.cwd().name not in text
+
+
+def test_a_bad_batch_is_named_above_the_list(page):
+    data = world(600, noise=0.02, signal=5)
+    items = data.items.assign(batch=[f"b{at % 6}" for at in range(600)])
+    items.loc[(items["batch"] == "b2") & (data.truth == "Vision"), "label"] = "Theory"
+    opened(page, audit(items, text="text", use="batch"))
+    expect(page.locator("#notes")).to_contain_text("'b2'")
+    assert page.locator("#notes").bounding_box()["y"] < page.locator("#list").bounding_box()["y"]

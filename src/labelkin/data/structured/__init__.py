@@ -1,1 +1,0 @@
-"""Labels with a structure: a set of classes for each item, or entities in running text."""

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from labelkin.io.formats.corpus import Corpus as Corpus

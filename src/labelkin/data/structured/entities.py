@@ -1,3 +1,0 @@
-"""Moved."""
-
-from labelkin.data.tagged import read_sources as read_sources

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from labelkin.findings.tallies import Phrases as Phrases

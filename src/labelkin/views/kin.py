@@ -1,3 +1,0 @@
-"""Moved."""
-
-from labelkin.tasks.cases import Kin as Kin

@@ -1,5 +1,0 @@
-"""Moved."""
-
-from labelkin.tasks.single_label import LabelResults
-
-Results = LabelResults

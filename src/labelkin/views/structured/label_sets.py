@@ -1,3 +1,0 @@
-"""Moved."""
-
-from labelkin.tasks.label_sets.task import SetResults as SetResults
