@@ -21,10 +21,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from labelkin.arrays import Floats, Ints, Mask
+from labelkin.data.copies import find_copies
 from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE
 from labelkin.detect import DETECTORS
-from labelkin.detect.detection import Settings
+from labelkin.detect.detection import FEWEST_LABELS, Settings
 from labelkin.detect.jury import can_judge
 from labelkin.errors import log, quietly
 from labelkin.witnesses.content.classifier import take
@@ -49,8 +50,8 @@ class RobustClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
 
     A label is replaced where the audit finds another class clearly likelier, by the same rule as
     `Audit.cleaned(apply_suggestions=True)`. Any other flagged row is left out if its label is more
-    likely wrong than right. With fewer than 10 labels, one class or no usable content, the labels
-    are taken as they are.
+    likely wrong than right. With fewer than 10 labelled items (exact copies count once), one class
+    or no usable content, the labels are taken as they are.
 
     Args:
         estimator: Any classifier or pipeline; by default logistic regression. It gets X in the form
@@ -93,7 +94,8 @@ class RobustClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         Args:
             X: The items, in any form that the estimator takes.
             y: One class for each row.
-            sample_weight: For the estimator. The audit ignores the labels of rows of weight 0.
+            sample_weight: For the estimator. The audit ignores the labels of rows of weight 0, and
+                counts all others alike.
             **fit_params: For the estimator. `sample_weight`, `groups`, `init_score`, `base_margin`
                 and `baseline` lose the rows that are left out. All others, such as `eval_set` and
                 `X_val`, are passed untouched. If one of those has an entry for each row of X, and
@@ -216,7 +218,8 @@ class RobustClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
             with quietly():
                 labels = np.where(labelled, given.astype(str), "")
                 arrays = Dataset(_content(X), labels).encoding.arrays
-                if can_judge(arrays):
+                distinct = np.unique(find_copies(arrays).first[labelled])
+                if can_judge(arrays) and len(distinct) >= FEWEST_LABELS:
                     detection = DETECTORS["jury"](arrays, Settings(seed=self._seed()))
         if detection is None:
             log.warning("The labels were not audited: they are too few, or X has no content.")
