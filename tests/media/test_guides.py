@@ -8,11 +8,19 @@ from drawn import folders, video
 from guides import ROOT, blocks, follow
 from made_up import world
 
+from labelkin.models import vision
+
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
+@pytest.fixture(autouse=True)
+def _with_a_quick_detector(monkeypatch):
+    """The drawings hold no objects, so there is no need to enlarge them."""
+    monkeypatch.setattr(vision, "SHORTEST", 32)
+
+
 def test_scenes(cli):
-    folders(6)
+    folders(5)
     follow(blocks(ROOT / "docs/scenes.md"), cli)
     assert Path("report.html").exists()
 
@@ -29,5 +37,5 @@ def test_activities(cli, xclip):
 
 
 def test_embeddings(cli):
-    world(60).save()
+    world(40).save()
     follow([block for block in blocks(ROOT / "docs/documents.md") if "--embed" in block[1]], cli)

@@ -15,6 +15,7 @@ from drawn import drawing, folders
 
 import labelkin
 from labelkin.models import pictures, vision
+from labelkin.models.batches import Fault
 from labelkin.models.pretrained import Model
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -82,6 +83,32 @@ def test_a_table_and_a_hugging_face_set_give_the_folders_vectors(small, cli):
 
     shutil.copy("photos/list.csv", "moved.csv")
     assert "no picture can be read" in cli("audit moved.csv --image file --embed small", code=2).err
+
+
+def test_many_decoders_and_a_shrinking_batch_keep_the_order(small, monkeypatch):
+    """This is how a run goes on a GPU that is short of memory."""
+    folders(10)
+    files = sorted(Path("photos").rglob("*.png"))
+    for place in (0, 7, 8, 19):
+        files[place].write_text(f"broken {place}")
+    model = Model.find("small")
+    expected = pictures.describe(model, files)
+
+    network = vision.describer(model, "auto")
+    forward = network._forward
+
+    def cramped(arrays):
+        if len(arrays["pixel_values"]) > 3:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+        return forward(arrays)
+
+    monkeypatch.setattr(network, "_forward", cramped)
+    monkeypatch.setattr(network, "decoders", 4)
+    monkeypatch.setenv("HF_ASSETS_CACHE", "empty")
+    found = pictures.describe(model, files)
+    assert [at for at, one in enumerate(found) if isinstance(one, Fault)] == [0, 7, 8, 19]
+    for at in set(range(20)) - {0, 7, 8, 19}:
+        np.testing.assert_allclose(found[at], expected[at], atol=1e-5)
 
 
 def test_a_text_model_beside_pictures_still_embeds_the_text():
