@@ -1,6 +1,7 @@
 """The real server, in a real browser."""
 
 import io
+import re
 import socket
 import socketserver
 import threading
@@ -112,7 +113,7 @@ def test_a_labelling_round_by_keyboard(serve, enter):
 
 @pytest.mark.parametrize(
     ("mode", "button", "delay"),
-    [("review", "#keep", 0), ("review", "#keep", 300), ("label", "#classes div", 0)],
+    [("review", "#keep", 0), ("review", "#keep", 300), ("label", "#options div", 0)],
 )
 def test_a_double_click_rules_on_one_item_and_space_on_none(server, enter, mode, button, delay):
     ann = enter(mode)
@@ -316,7 +317,7 @@ def test_on_a_phone_a_double_tap_chooses_no_class_and_one_tap_keeps(server, ente
         ann.page.mouse.click if browser.browser_type.name == "firefox" else ann.page.touchscreen.tap
     )
     first = ann.sees()
-    for selector in ("#find", "#classes div", "#keep"):
+    for selector in ("#find", "#options div", "#keep"):
         tap(*ann.middle_of(selector))
     assert ann.sees() != first
     assert server.said() == [(first, GIVEN[first])]
@@ -343,7 +344,7 @@ def test_long_class_names_break_between_their_words_on_a_phone(serve, enter):
     serve.of(world(30, names).items, text="text")
     ann = enter("review", viewport=UPRIGHT)
     ann.sees()
-    lines_by_word = ann.page.locator("#keep bdi, #classes bdi, #item h1 bdi").evaluate_all(
+    lines_by_word = ann.page.locator("#keep bdi, #options bdi, #item h1 bdi").evaluate_all(
         """(names) => names.flatMap((name) => [...name.childNodes].filter((part) => part.data))
         .map((word) => {
           const whole = new Range();
@@ -353,6 +354,22 @@ def test_long_class_names_break_between_their_words_on_a_phone(serve, enter):
     )
     assert set(lines_by_word) == {1}
     assert len(lines_by_word) > 13
+
+
+def test_the_overviews_counts_agree(server, enter):
+    server.answer("ann", DATA.items["id"][GIVEN.array != DATA.truth].iloc[0], "", "review")
+    server.project.answer(DATA.items[["id", "label"]][70:], annotator="bob")
+    page = enter("overview", None).page
+    expect(page.locator("#people")).to_contain_text("bob")
+
+    def column(table, place):
+        return sum(map(int, page.locator(f"{table} td:nth-child({place})").all_inner_texts()))
+
+    tile = page.locator(".tiles .card", has_text="Flagged").inner_text()
+    flagged, found, doubted = map(int, re.findall(r"\d+", tile))
+    assert flagged == found + doubted == column("#classes", 3)
+    exported = (server.project.export()["status"] == "doubted").sum()
+    assert doubted == column("#rounds", 4) == exported > 5
 
 
 def test_a_pattern_is_settled_as_one_change_that_one_undo_takes_back(serve, enter):

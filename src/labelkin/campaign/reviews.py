@@ -21,27 +21,34 @@ from labelkin.sampling.draws import NEVER
 
 @dataclass(frozen=True)
 class Due:
-    """The `items` of a round that still lack a verdict, in order.
-
-    If the round has spot checks it is `blind`. Reviewers then see no suggestion for any item,
-    since a suggestion could sway a spot check, and its absence would give one away.
-    """
+    """The `items` of a round that still lack a verdict, in order, and all its `spot_checks`."""
 
     items: Ints
-    blind: bool = False
+    spot_checks: Ints
+
+    @property
+    def blind(self) -> bool:
+        """Whether reviewers must see no suggestion for any item.
+
+        A suggestion could sway a spot check, and its absence would give one away.
+        """
+        return len(self.spot_checks) > 0
 
 
 def due(state: State) -> Due:
     """What is left of the last round. Earlier spot checks that were passed over come after it."""
-    nothing, sample = Due(np.zeros(0, int)), state.sample
+    nothing, sample = Due(np.zeros(0, int), np.zeros(0, int)), state.sample
     if not state.rounds or state.audit is None:
         return nothing
     last, certificate = list(state.rounds.values())[-1], state.audit.progress.certificate
     if (last.spot_checks and not sample.draws) or (certificate and certificate.met):
         return nothing
-    items = np.append(state.places(pd.Series(last.rows, dtype=cells.TEXT)), sample.passed_over)
+    items, drawn = (
+        np.append(state.places(pd.Series(ids, dtype=cells.TEXT)), sample.passed_over)
+        for ids in (last.rows, last.spot_checks)
+    )
     items = pd.unique(items[(items != NONE) & state.campaign.data.labels.unverified[items]])
-    return Due(items, bool(last.spot_checks or len(sample.passed_over)))
+    return Due(items, drawn)
 
 
 def may_draw(state: State) -> bool:
@@ -91,7 +98,7 @@ class NewRound:
             labels = pd.DataFrame(columns)[sample.labelled]
         how = draw.weights.tolist(), draw.total, draw.horizon
         planned = Round(ids(items), state.event, ids(draw.items), *how, ids(reviewed))
-        return cls(planned, Due(items, bool(len(draw.items) or len(sample.passed_over))), labels)
+        return cls(planned, Due(items, np.append(draw.items, sample.passed_over)), labels)
 
     def save(self, opened: Store, state: State) -> bool:
         """Store the round, unless it is empty or another has been drawn since `state`."""

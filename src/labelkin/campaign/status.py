@@ -16,21 +16,20 @@ from labelkin.data.encoded import NONE, Labels
 from labelkin.detect import jury
 from labelkin.detect.detection import FEWEST_LABELS
 from labelkin.errors import InputError
-from labelkin.findings.progress import NextStep
+from labelkin.findings.progress import NextStep, round_target
 from labelkin.io.outputs import check_outputs
 from labelkin.views.summary import records, summarise
 from labelkin.wording import count, percent
 
 BATCH = 100  # the items that the next command asks for
 WORTHWHILE = 0.01  # the least gain in accuracy that is worth doubling the labels for
-ROUND_TARGETS = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)
 # The parts of an audit's summary that a project shows too, each as it is before the jury can judge.
 FROM_AUDIT: dict[str, Any] = {
     **dict.fromkeys(["flagged", "spot_checks"], 0),
     **dict.fromkeys(["wrong", "error_rate", "error_interval", "error_basis", "weak_evidence"]),
     **dict.fromkeys(["cleaned_rate", "cleaned_interval", "certificate", "mistakes"]),
     **dict.fromkeys(["confusions", "inseparable", "classes", "shares"], ()),
-    **dict.fromkeys(["annotators", "patterns", "headline"], ()),
+    **dict.fromkeys(["annotators", "patterns", "headline", "notes"], ()),
 }
 
 
@@ -48,6 +47,7 @@ def progress(state: State) -> dict[str, Any]:
         name: summary.get(name, [] if usual == () else usual) for name, usual in FROM_AUDIT.items()
     }
     overruled = int(labels.overruled.sum())
+    estimated = found["error_basis"] == "spot check" or found["weak_evidence"] is False
     return {
         "items": len(state.ids),
         "labelled": int((labels.standing != NONE).sum()),
@@ -64,7 +64,7 @@ def progress(state: State) -> dict[str, Any]:
         "rounds": records(rounds(state)),
         "answers_by_annotator": records(answers_by_annotator(state)),
         **found,
-        "errors_left": None if audit is None else max(audit.wrong - overruled, 0),
+        "errors_left": max(found["wrong"] - overruled, 0) if estimated else None,
         "next_step": next_step(state),
     }
 
@@ -106,8 +106,7 @@ def next_step(state: State) -> dict[str, Any] | None:
         return step | {"options": ["--review", "-n", str(step["batch"])]}
     if state.target is not None:
         return step | {"options": []}
-    high = audit.cleaned_rate.high[0]
-    target = next((one for one in ROUND_TARGETS if one >= high), ROUND_TARGETS[-1])
+    target = round_target(float(audit.cleaned_rate.high[0]))
     text = f"{step['text']} For a certificate, set a target."
     return step | {"text": text, "options": ["--review", "--target", str(target)]}
 

@@ -201,7 +201,7 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
         f"trusted{by_model}. {found['set_aside']:,} set aside; {found['waiting']:,} awaited.",
         "bold",
     )
-    for sentence in (*found["headline"], found["outlook"]):
+    for sentence in (*found["headline"], *found["notes"], found["outlook"]):
         say(sentence)
     columns = ["round", "asked", "answers", "trusted", "doubted"]
     show_table(

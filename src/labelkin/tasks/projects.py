@@ -93,7 +93,8 @@ class ProjectTask:
     def results(self, found: Judgement, sources: Sources, encoding: Encoding, seed: int) -> Results:
         """A judgement of the labels in `encoding` as an audit's results, for the same views."""
         findings = conclude(encoding.arrays, found.detection, seed)
-        return LabelResults(sources, encoding, Path(), "jury", seed, found.detection, findings, [])
+        judged = found.detection, findings, list(found.detection.notes)
+        return LabelResults(sources, encoding, Path(), "jury", seed, *judged)
 
 
 class SetsTask(ProjectTask):

@@ -61,19 +61,22 @@ class Snapshot:
     @property
     def goal(self) -> str:
         """How far the reviews have come, for the top of the review page."""
-        if (certificate := self.overview["status"]["certificate"]) is None or certificate["met"]:
+        status = self.overview["status"]
+        if (certificate := status["certificate"]) is None or certificate["met"]:
             return ""
-        left, target = count(certificate["reviews_left"], "more review"), certificate["target"]
-        return f"About {left} should show that at most {100 * target:g}% of the labels are wrong."
+        target = f"Target: at most {100 * certificate['target']:g}% wrong."
+        if not status["spot_checks"]:
+            return target
+        return f"{target} About {count(certificate['reviews_left'], 'review')} to go."
 
     @cached_property
     def patterns(self) -> list[Entry]:
-        """The patterns, less any members that a blind round has yet to deal."""
+        """The patterns. Spot checks are left out of them, since each must be judged by itself."""
         if (audit := self.state.audit) is None:
             return []
         found = []
         for pattern, described in zip(audit.patterns, patterns(audit), strict=True):
-            items = pattern.members[~(np.isin(pattern.members, self.due.items) & self.due.blind)]
+            items = pattern.members[~np.isin(pattern.members, self.due.spot_checks)]
             if len(items):
                 found.append(described | {"members": self._contents(items[:MEMBERS_SHOWN])})
         return found

@@ -39,10 +39,6 @@ class Setup:
     revision: str | None = None
     task: str = "single label"
 
-    @property
-    def multi_label(self) -> bool:
-        return PROJECT_TASKS[self.task].several
-
     def __post_init__(self) -> None:
         check_choice("task", self.task, PROJECT_TASKS)
         check_choice("strategy", self.strategy, STRATEGIES)

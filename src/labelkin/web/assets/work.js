@@ -9,7 +9,7 @@ const POLL_MS = 2000;
 const NOUN = mode === "review" ? "verdict" : "answer";
 const $ = (id) => document.getElementById(id);
 const pictureAddress = (id) => `/picture?id=${encodeURIComponent(id)}`;
-const picker = classPicker($("find"), $("classes"), (names, byPointer) => {
+const picker = classPicker($("find"), $("options"), (names, byPointer) => {
   if (!item || (byPointer && began < listMoved + SETTLE_MS) || !mayAct()) return;
   if (!turn.several || !names[0]) return answer(names[0]);
   const untick = names.length === 1 && picker.ticked.includes(names[0]);
@@ -142,7 +142,7 @@ function show(reply) {
   for (const id of ["keep", "accept", "find", "aside", "skip", "hint"]) if ($(id)) $(id).disabled = !item;
   if (mode === "review") {
     const differs = item?.suggested && item.suggested !== item.label;
-    $("keep").querySelector("bdi").replaceWith(wrappable(item?.label ?? "", "given"));
+    $("keep").querySelector("bdi").replaceWith(wrappable(item?.label ?? "", item?.blind ? "" : "given"));
     $("accept").querySelector("bdi").replaceWith(wrappable(differs ? item.suggested : "", "suggested"));
     $("accept").disabled = !differs;
     $("accept").hidden = Boolean(item?.blind);
@@ -214,8 +214,8 @@ function itemView(shown) {
   if (shown.blind) {
     return [
       el("div", { class: "about" }, bdi(shown.id, "soft"), byModel),
-      el("h1", {}, "Is ", wrappable(shown.label, "given"), " right?"),
-      el("p", { class: "soft small" }, "Some of these items are spot checks, so no suggestion is shown until you have judged."),
+      el("h1", {}, "Is ", wrappable(shown.label), " the right label?"),
+      el("p", { class: "soft small spare" }, "Some of these items are spot checks, so no suggestion is shown until you have judged."),
       content,
     ];
   }
