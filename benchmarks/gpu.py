@@ -89,12 +89,12 @@ def main():
         from sentence_transformers import SentenceTransformer
 
         items, compare = pd.read_csv(source)["text"].unique().tolist(), compare_vectors
-        network = SentenceTransformer(model.name)
+        network = SentenceTransformer(model.name).float()
         bare = {n: lambda some, n=n: network.encode(some, batch_size=n) for n in (32, 512)}
 
         def ours(some, device="cuda"):
             if device == "cpu":
-                return SentenceTransformer(model.name, device="cpu").encode(some)
+                return SentenceTransformer(model.name, device="cpu").float().encode(some)
             return texts.embed_texts(model, some)
 
     else:
