@@ -113,3 +113,8 @@ def test_a_correction_survives_every_later_cleaning(multi_label):
         assert not audit.findings["flagged"][rows].any()
         items = audit.cleaned(apply_suggestions=True)
         assert list(items["label"][rows]) == ["Vision"] * 3
+
+
+def test_a_blank_sheet_changes_nothing():
+    items, truth = table(60)
+    assert cleaned(items, filled(items, truth).assign(verdict="")).tolist() == list(items["label"])

@@ -166,7 +166,8 @@ def followed(
         elif keyed.any():
             ids = rows["id"].copy()
             ids[keyed] = _ids_today(Table(table.name, rows[keyed]), today, labels).array
-            table = replace(table, frame=table.frame.assign(id=ids), rows=rows.assign(id=ids))
+            frame = table.frame.assign(id=ids[table.frame.index])
+            table = replace(table, frame=frame, rows=rows.assign(id=ids))
         placed.append(table)
     return placed
 

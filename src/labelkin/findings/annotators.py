@@ -59,7 +59,7 @@ def rate_voters(data: Encoded, truth: Sparse, held_out: Sparse, sample: Sample) 
         none = np.zeros(0, int)
         return Ratings([], none, *np.zeros((4, 0)), none, none)
     chances, cast = truth[item].tocoo(), np.bincount(voter, minlength=people)
-    differ = np.bincount(voter, truth.argmax(axis=1).ravel()[item] != label, people)
+    differ = np.bincount(voter, truth[item].argmax(axis=1).ravel() != label, people)
     rate, low, high = np.full((3, people), np.nan)
     # A voter with two labels must not top the list, so each is taken to have agreed a few times.
     order = np.lexsort((np.array(names, str), -differ / (cast + 10)))

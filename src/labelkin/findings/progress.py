@@ -121,6 +121,11 @@ class Progress:
         past = [*history(self.sample, self.labels.reviewed), (reviews, high)]
         return Certificate(self.target, not left, high, reviews, left, past, forecast)
 
+    @property
+    def most_wrong(self) -> int:
+        """The certificate's bound, as a number of wrong labels before any cleaning."""
+        return self._planner.wealth.most + int(self.sample.unproven.sum())
+
     @cached_property
     def gate(self) -> Gate | None:
         if self.limit is None:

@@ -22,14 +22,16 @@ from labelkin.sampling.means import Means, Z
 FIRST_SHEET = 50  # spot checks, and as many suspects: they tell the rate to within a third or so
 FIRST_HORIZON = 6  # times those spot checks at least, since later ones prove more
 SMALLEST_SHEET = 10
-FEWEST_PLANNED = 25  # fewer spot checks move a bound by luck alone
+FEWEST_PLANNED = 25  # fewer, or under a fifth of those made, move a bound by luck alone
 MINOR = 0.08  # of all the reviews. Fewer suspects than this are not worth a sheet of their own
 GROWTH = 1.5  # a sheet of suspects may be this many times the reviews that the scores learnt from
 PART = 0.4  # of a long run of suspects or spot checks, after which it pays to plan again
-LONG_RUN = 150  # spot checks
+LONG_RUN = 150  # spot checks that are worth two sheets
 DOUBT = 0.3  # of the scores' own estimate of the errors left, as a share of it
-LIGHTEST = 0.5  # of the mean weight. Errors that hide among the lightest cost twice the spot checks
-HEAVIEST = 6  # times the lightest
+# A label of the average chance weighs this much more than a sure one. Errors that hide among the
+# sure labels then cost up to 1.6 times the spot checks, which is why the weights are no steeper.
+LEANING = 0.6
+HEAVIEST = 12
 SURPRISES = ndtri((np.arange(9) + 0.5) / 9)  # equally likely outcomes, in standard deviations
 
 
@@ -158,12 +160,11 @@ class Planner:
         return Plan(0, checks, reviews, checks, self._weights(checks))
 
     def _weights(self, checks: int) -> Floats | None:
-        """Neyman's allocation: by the root of the chance. It pays only if errors will be seen."""
-        if checks * self.chances.mean() <= 5:
+        """Lean the draw towards likely errors, so that it also mends. With few, it does not pay."""
+        if checks * self.chances.mean() <= 2:
             return None
-        roots, weights = np.sqrt(self.chances), np.ones(len(self.outlook.chances))
-        weights[self.order] = (roots / roots.mean() / LIGHTEST).clip(1, HEAVIEST).round(1)
-        return weights
+        weights = 1 + LEANING * self.outlook.chances / self.chances.mean()
+        return np.asarray(weights.clip(max=HEAVIEST).round(1))
 
     def _by_mending(self, allowed: int, margin: float = 0) -> int:
         """The suspects that would bring today's bound down, with `margin` deviations to spare."""
@@ -178,7 +179,8 @@ class Planner:
         """
         errors, variance = self.outlook.errors, self.outlook.variance
         deepest = min(np.searchsorted(self._mended, errors - allowed / 2), self.left - allowed)
-        counts = np.geomspace(FEWEST_PLANNED, self.left * (0.15 + 40 / (allowed + 1)) + 30, 20)
+        fewest = max(FEWEST_PLANNED, self.sample.spot_checks / 5)
+        counts = np.geomspace(fewest, self.left * (0.15 + 40 / (allowed + 1)) + 30, 20)
         grid = np.meshgrid(np.unique(np.linspace(0, deepest, 20).astype(int)), counts.astype(int))
         suspects, checks = (values.reshape(-1, 1) for values in grid)
         left = np.maximum(self.left - suspects, 1)

@@ -1,7 +1,7 @@
 """Everything that an audit found, as tables under the user's own names."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -212,8 +212,14 @@ class Results(ABC):
 
     @cached_property
     def overall(self) -> rates.Rates:
-        """The share of wrong labels as they were given."""
-        return self.rates_of(one_hot(np.zeros(len(self.data), int), 1))
+        """The share of wrong labels as they were given. It never exceeds a certificate's bound."""
+        found = self.rates_of(one_hot(np.zeros(len(self.data), int), 1))
+        if self.target is None or found.basis != "spot check" or len(self.units) != len(self.data):
+            return found
+        ends = np.minimum(
+            [found.rate, found.low, found.high], self.progress.most_wrong / found.labels
+        )
+        return replace(found, rate=ends[0], low=ends[1], high=ends[2])
 
     @cached_property
     def cleaned_rate(self) -> rates.Rates:
