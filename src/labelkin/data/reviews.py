@@ -185,9 +185,9 @@ def _ids_today(keyed: Table, today: Identities, labels: pd.Series | None) -> pd.
     # Copies of one content have one true class, so any will do. The label is matched if it can be.
     text = today.contents.reset_index(drop=True)
     distinct = rows.drop_duplicates("id")
-    found = _pair_off(distinct["content"], text)
+    found = pair_off(distinct["content"], text)
     if labels is not None:
-        exact = _pair_off(distinct["content"] + distinct["judged"], text + labels.array)
+        exact = pair_off(distinct["content"] + distinct["judged"], text + labels.array)
         found = np.where(exact != NONE, exact, found)
     places = found[positions(rows["id"], distinct["id"])]
     gone = (places == NONE) & rows["filled"].to_numpy(bool)
@@ -195,7 +195,7 @@ def _ids_today(keyed: Table, today: Identities, labels: pd.Series | None) -> pd.
     return today.ids.take(places).where(places != NONE, "")
 
 
-def _pair_off(wanted: pd.Series, known: pd.Series) -> Ints:
+def pair_off(wanted: pd.Series, known: pd.Series) -> Ints:
     """The place in `known` of each text's first copy, of its second for the next, and so on."""
 
     def numbered(text: pd.Series) -> pd.Series:

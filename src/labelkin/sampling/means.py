@@ -17,6 +17,9 @@ from labelkin.arrays import TINY, Floats, Ints, Mask, Sparse
 from labelkin.sampling.draws import LOST, NEVER, Sample
 
 LEVEL = 0.9
+# A model that learnt from the other spot checks errs a little alike on all of them. On real sets
+# that made an error rate vary about 5% more than with a model that had learnt from other reviews.
+LEARNT = 1.05
 Z = float(ndtri((1 + LEVEL) / 2))
 
 
@@ -43,7 +46,8 @@ def means(
         sample: The reviews and the draws.
         predicted: Items by groups: the model's guess at the value, made without the verdict.
         observed: The value itself. Only the rows of items that were ruled on are read.
-        members: 1 where an item belongs to a group. By default every item belongs to each.
+        members: 1 where an item belongs to a group. Without it, the values are shares of the
+            whole, which is what the groups divide between them.
         level: How often the interval should hold the mean.
     """
     groups = predicted.shape[1]
@@ -57,9 +61,8 @@ def means(
     known, size = (everyone & ruled) @ observed, count(everyone)
     residual = observed - predicted
 
-    # Each draw gives an estimate of its own. They are averaged by the inverse of their variances.
-    outside, inside = np.zeros((2, len(covered)))
-    items, weight, unseen = _design(sample, outside, inside)
+    items, weight, unseen, inside = _design(sample)
+    outside = (1 - inside) * ruled
     answered = sample.answered(items)
     weight = weight * (covered[items] | (items == LOST))
     checks = residual[items[answered]].toarray()
@@ -81,14 +84,19 @@ def means(
         third = scale**3 * ((weight**3 * unseen * (2 * unseen - 1)) @ spread**3)
         return base + pool * bias, variance, third
 
-    # A few spot checks may well show no error of the model at all, so the variance is that of the
-    # sample with one more error in each direction, as in Agresti and Coull's interval.
-    unmet = 2 * scale**2 * ((weight**2 * unseen) @ among) / np.maximum((weight > 0) @ among, 1)
+    # A few spot checks may well show no error of the model at all. So the variance is that of a
+    # sample with one more error in each direction, as in Agresti and Coull's interval, and those
+    # two fade as real ones are seen.
+    one = scale**2 * ((weight**2 * unseen) @ among) / np.maximum((weight > 0) @ among, 1)
     z, ends = float(ndtri((1 + level) / 2)), []
     for side, skipped in ((-1, 0), (1, 1)):
         total, variance, third = end(skipped)
-        shift = (2 * z**2 + 1) / 6 * third / np.maximum(variance + unmet, TINY)  # Hall's correction
-        ends.append(total + shift + side * z * np.sqrt(variance + unmet))
+        variance = np.maximum(variance + 8 * one**2 / np.maximum(4 * one + variance, TINY), TINY)
+        shift = (2 * z**2 + 1) / 6 * third / variance  # Hall's correction for skew
+        half = z * np.sqrt(variance)
+        if members is not None:
+            half = LEARNT * half + np.sqrt(one) / 2  # with a correction for continuity
+        ends.append(total + shift + side * half)
 
     most, unproven = known + count(everyone & ~ruled), count(changed & ~ruled)
     modelled = known + (everyone & ~ruled) @ predicted
@@ -102,11 +110,13 @@ def means(
     return Means(size, *(total / np.maximum(size, 1) for total in (centre, low, high)))
 
 
-def _design(sample: Sample, outside: Floats, inside: Floats) -> tuple[Ints, Floats, Floats]:
+def _design(sample: Sample) -> tuple[Ints, Floats, Floats, Floats]:
     """The spot checks, how many items each stands for, and the chance that it had of being missed.
 
-    It adds to `outside` and `inside` the weight of the draws whose pools lacked and held each item.
+    Each draw gives an estimate of its own, and they are averaged by the inverse of their variances.
+    The last result is, for every item, the weight of the draws whose pools held it.
     """
+    inside = np.zeros(len(sample.labelled))
     pools = [sample.pool(draw.round) for draw in sample.made]
     drawn = np.array([len(draw.items) for draw in sample.made])
     sizes = np.maximum([pool.sum() for pool in pools], drawn)
@@ -115,16 +125,17 @@ def _design(sample: Sample, outside: Floats, inside: Floats) -> tuple[Ints, Floa
     for draw, pool, size, share in zip(
         sample.made, pools, sizes, precision / max(precision.sum(), TINY), strict=True
     ):
-        outside += share * ~pool
         inside += share * pool
         # Rosén's approximation for a weighted draw. It is exact for an even one.
         missed = (1 - len(draw.items) / size) ** (draw.weights * size / draw.total)
         items.append(draw.items)
         weight.append(share / (1 - missed) * (pool[draw.items] | (draw.items == LOST)))
         unseen.append(missed)
-    return np.concatenate(items), np.concatenate(weight), np.concatenate(unseen)
+    return np.concatenate(items), np.concatenate(weight), np.concatenate(unseen), inside
 
 
 def error_rate(sample: Sample, scores: Floats) -> Means:
     """The share of wrong labels as they were given. `scores` are made without the verdicts."""
-    return means(sample, Sparse(scores[:, None]), Sparse(sample.wrong[:, None].astype(float)))
+    columns = scores, sample.wrong, np.ones(len(scores))
+    predicted, observed, members = (Sparse(one[:, None], dtype=float) for one in columns)
+    return means(sample, predicted, observed, members)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,30 @@ if TYPE_CHECKING:
     from labelkin.tasks.units import Units
 
 _STILL = "Its verdicts count, but its spot checks do not"
+
+
+class Reviewed(Protocol):
+    """What is needed of the things that a sheet was drawn from. `Units` describes each member."""
+
+    @property
+    def labels(self) -> Labels: ...
+
+    @property
+    def ids(self) -> pd.Series: ...
+
+    @property
+    def label_text(self) -> pd.Series: ...
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    @property
+    def trusted(self) -> Mask: ...
+
+    @property
+    def corrected(self) -> Mask: ...
+
+    def find(self, ids: pd.Series) -> Ints: ...
 
 
 @dataclass(frozen=True)
@@ -42,7 +66,7 @@ def of_labels(labels: Labels) -> Sample:
     return replace(sample, draws=(draw,)) if len(draw.items) else sample
 
 
-def of_files(units: "Units", files: list[Reviews], notes: Notes) -> Sample:
+def of_files(units: Reviewed, files: list[Reviews], notes: Notes) -> Sample:
     """Each sheet, and each file without keys, is one round of reviews.
 
     Sheets know their order. Other files are taken to be in the order given, unless a sheet cannot
@@ -66,7 +90,7 @@ def of_files(units: "Units", files: list[Reviews], notes: Notes) -> Sample:
     return sample
 
 
-def _sheets(units: "Units", files: list[Reviews]) -> Iterator[_Sheet]:
+def _sheets(units: Reviewed, files: list[Reviews]) -> Iterator[_Sheet]:
     """The rows of one sheet may be spread over several files, as when two people shared it."""
     frames = [file.rows.assign(name=file.name, file=place) for place, file in enumerate(files)]
     rows = pd.concat(frames, ignore_index=True)
@@ -75,7 +99,7 @@ def _sheets(units: "Units", files: list[Reviews]) -> Iterator[_Sheet]:
         yield _Sheet(own["name"].iloc[0], own, int(own["round"].iloc[0]))
 
 
-def _in_order(units: "Units", sheets: list[_Sheet]) -> tuple[Sample, list[str]]:
+def _in_order(units: Reviewed, sheets: list[_Sheet]) -> tuple[Sample, list[str]]:
     labels, trusted = units.labels, units.trusted
     labelled = labels.given != NONE
     ruled = np.where(labelled & (trusted | ~(labels.unverified | labels.reviewed)), 0, NEVER)
@@ -97,7 +121,7 @@ def _in_order(units: "Units", sheets: list[_Sheet]) -> tuple[Sample, list[str]]:
     return replace(sample, draws=tuple(draws)), faults
 
 
-def _recorded(units: "Units", rows: pd.DataFrame, round: int, pool: Mask) -> Draw | str:
+def _recorded(units: Reviewed, rows: pd.DataFrame, round: int, pool: Mask) -> Draw | str:
     """The draw that a sheet's keys record, or why it says nothing of today's labels."""
     rows = rows[rows["random"]]
     first, place = rows.iloc[0], rows["place"].to_numpy() - 1
@@ -122,7 +146,7 @@ def _recorded(units: "Units", rows: pd.DataFrame, round: int, pool: Mask) -> Dra
     return Draw(round, items, weights, first["all_tenths"] / 10, int(first["horizon"]), reached)
 
 
-def _unrecorded(units: "Units", rows: pd.DataFrame, round: int, pool: Mask) -> Draw | str:
+def _unrecorded(units: Reviewed, rows: pd.DataFrame, round: int, pool: Mask) -> Draw | str:
     """Rows marked `random` in a file without keys, as an even draw, or why they cannot be one.
 
     Those that an earlier file ruled on are left out: the others are then an even draw from the
