@@ -49,6 +49,15 @@ class Labelled:
         reused: How many answers were kept from an earlier run, and cost nothing.
         receipt: For a project, what it made of the answers.
         original: For a table, that table as it was read.
+
+    Examples:
+        >>> import labelkin
+        >>> items = pd.DataFrame({"text": ["Great!", "Great!", "Awful."]})
+        >>> server = {"model": "llama3.2", "endpoint": "http://localhost:11434/v1"}
+        >>> task = {"text": "text", "classes": ["good", "bad"]}
+        >>> run = labelkin.label(items, max_requests=0, **server, **task)
+        >>> run.labelled, run.left, run.requests
+        (0, 3, 0)
     """
 
     table: pd.DataFrame
@@ -123,18 +132,19 @@ def label(
         parameters: More fields for each request, such as `{"reasoning_effort": "low"}`. A value
             of None leaves out a field that is usually sent.
 
-    >>> import labelkin
-    >>> items = pd.DataFrame({"text": ["Where is my parcel?", "I was charged twice."]})
-    >>> run = labelkin.label(
-    ...     items,
-    ...     model="llama3.2",
-    ...     endpoint="http://localhost:11434/v1",
-    ...     text="text",
-    ...     classes={"delivery": "about a shipment", "billing": "about a payment"},
-    ...     max_requests=0,  # leave this out to send the requests
-    ... )
-    >>> list(run.table.columns), run.left
-    (['text', 'model_label'], 2)
+    Examples:
+        >>> import labelkin
+        >>> items = pd.DataFrame({"text": ["Where is my parcel?", "I was charged twice."]})
+        >>> run = labelkin.label(
+        ...     items,
+        ...     model="llama3.2",
+        ...     endpoint="http://localhost:11434/v1",
+        ...     text="text",
+        ...     classes={"delivery": "about a shipment", "billing": "about a payment"},
+        ...     max_requests=0,  # leave this out to send the requests
+        ... )
+        >>> list(run.table.columns), run.left
+        (['text', 'model_label'], 2)
     """
     server = Server(model, endpoint, parallel, timeout, max_requests, parameters or {})
     if examples < 0 or (top is not None and top < 1):

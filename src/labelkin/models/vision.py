@@ -25,7 +25,7 @@ from labelkin.models.pretrained import (
 )
 
 EXPORTS = ["onnx/vision_model.onnx", "onnx/model.onnx", "model.onnx"]
-CPU_BATCH, GPU_BATCH = 16, 64  # pictures; a larger batch is no faster
+CPU_BATCH, GPU_BATCH = 16, 64  # pictures; a GPU needs more to be kept busy
 DECODERS = 8  # the most threads that prepare pictures for a GPU
 LEAST_CONFIDENCE = 0.5
 # The limits of the shorter side for detection. Enlarging further costs more than it finds.
