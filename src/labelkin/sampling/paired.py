@@ -50,7 +50,7 @@ def lead(sample: Sample, first: Mask, second: Mask) -> Lead:
 
 @dataclass(frozen=True)
 class _Questions(Sample):
-    """Both questions of every item, where a yes counts as a wrong label. Each is one of `halves`."""
+    """Both questions of every item, one in each of the `halves`. A yes counts as a wrong label."""
 
     halves: tuple[Sample, ...] = field(kw_only=True)
 

@@ -1,4 +1,4 @@
-"""The labels on which two versions differ: what the evidence says of them, and what a reviewer does.
+"""The labels on which two versions differ, with the evidence and the verdicts on each.
 
 Where the versions agree, both are right or both are wrong. So the relabelled items alone decide
 which version has more right labels, and spot checks are drawn from those alone.

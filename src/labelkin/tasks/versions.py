@@ -34,7 +34,7 @@ class Versions:
 
     Attributes:
         data: The version that supplies the content and context.
-        ids: Each item's id. Without ids, its row in `data` if it has one, else in the other version.
+        ids: Each item's id. Without ids, its row in `data`, or else in the other version.
         old: Each item's old label, or blank. Several labels are joined into one text.
         new: The same for the new version.
         in_old: Which items the old version has.
