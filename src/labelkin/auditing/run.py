@@ -44,8 +44,8 @@ def audit(
         precision: Flag the longest list whose expected precision is this. For the jury only.
         beta: CNLD's threshold, by default 0.85: a label is kept when its weight is above it.
         seed: The same data and seed give the same audit.
-        issues: Look for copies and outliers first. Then no near copy vouches for its twin, an
-            outlier gets no suggestion, and the summary and the report show the issues.
+        issues: Look for copies and outliers too. Then an outlier gets no suggestion, and the
+            summary and the report show the issues.
 
     Raises:
         InputError: If the data or the options are wrong. The message says how to mend them.

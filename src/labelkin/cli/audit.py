@@ -44,7 +44,11 @@ def audit(
         Path | None, typer.Option(metavar="FILE", help="Write your table with the reviews applied.")
     ] = None,
     apply_suggestions: Annotated[
-        bool, typer.Option("--apply-suggestions", help="In --cleaned, make sure repairs too.")
+        bool,
+        typer.Option(
+            "--apply-suggestions",
+            help="In --cleaned, also replace labels where another class is much likelier.",
+        ),
     ] = False,
     issues: Annotated[
         Path | None,
@@ -157,8 +161,8 @@ def audit(
         "--apply-suggestions": apply_suggestions or None,
     }
     waiting = sheet in written and (due or not finished)
-    names = _Names(data, sheet, task.cleaned_suffixes[0])
-    title, command = _next_command(summary, data, options, names, waiting)
+    names = Names(data, sheet, task.cleaned_suffixes[0])
+    title, command = next_command(summary, data, options, names, waiting)
     if report is not None:
         result.to_html(report, command=shlex.join(map(str, command)))
 
@@ -166,13 +170,14 @@ def audit(
         terminal.show_json(summary | {"next_command": list(map(str, command)) or None})
     else:
         show_summary(summary)
-        _show_outcome(summary, written, cleaned)
+        show_outcome(summary, written, cleaned)
         terminal.show_commands(title, *filter(None, [command]))
     if fail_above is not None:
         raise typer.Exit(EXITS[summary["gate"]["outcome"]])
 
 
-def _show_outcome(summary: dict[str, Any], written: list[Path], cleaned: Path | None) -> None:
+def show_outcome(summary: dict[str, Any], written: list[Path], cleaned: Path | None) -> None:
+    """Say what was written, and what the reviews prove."""
     terminal.say()
     if written:
         changed = f" Labels changed in {cleaned}: {summary['changed']:,}." if cleaned else ""
@@ -185,28 +190,29 @@ def _show_outcome(summary: dict[str, Any], written: list[Path], cleaned: Path | 
         terminal.say(summary["gate"]["message"], "bold")
 
 
-class _Names:
+class Names:
     """Names for the next command's files, which hide none that exists."""
 
     def __init__(self, data: DataOptions, sheet: Path | None, cleaned_suffix: str) -> None:
-        self.sheet, self.cleaned = sheet, self.unused(Path(f"cleaned{cleaned_suffix}"))
+        self.sheet, self.cleaned = sheet, unused_path(Path(f"cleaned{cleaned_suffix}"))
         earlier = [
             path for path in data.given.get("reviewed", []) if path.stem.startswith("review")
         ]
-        self.next_sheet = self.unused(sheet or (earlier or [Path("review.xlsx")])[-1])
-
-    @staticmethod
-    def unused(path: Path) -> Path:
-        stem = re.sub(r"-\d{1,2}$", "", path.stem)
-        later = (path.with_stem(f"{stem}-{number}") for number in itertools.count(2))
-        return next(one for one in later if not one.exists()) if path.exists() else path
+        self.next_sheet = unused_path(sheet or (earlier or [Path("review.xlsx")])[-1])
 
 
-def _next_command(
+def unused_path(path: Path) -> Path:
+    """The path itself or, if that exists, the first of review-2, review-3, ... that does not."""
+    stem = re.sub(r"-\d{1,2}$", "", path.stem)
+    later = (path.with_stem(f"{stem}-{number}") for number in itertools.count(2))
+    return next(one for one in later if not one.exists()) if path.exists() else path
+
+
+def next_command(
     summary: dict[str, Any],
     data: DataOptions,
     options: dict[str, Any],
-    names: _Names,
+    names: Names,
     waiting: bool,
 ) -> tuple[str, list[object]]:
     """What to do next, and the command for it, which keeps every option. It is empty at the end.
@@ -223,7 +229,7 @@ def _next_command(
         filled = names.sheet
         title = f"Next, fill in the verdict column of {filled}, from the top, and run:"
         if filled.suffix.lower() == ".json":
-            filled = names.unused(filled.with_stem(f"{filled.stem}-answers"))
+            filled = unused_path(filled.with_stem(f"{filled.stem}-answers"))
             title = (
                 f"Next, import {names.sheet} into Label Studio with "
                 f"{names.sheet.with_suffix('.xml')} as the labelling configuration, export the "
@@ -231,7 +237,7 @@ def _next_command(
             )
         more |= {"--reviewed": filled, "--sheet": names.next_sheet}
     elif step["action"] in ("spot check", "review"):
-        more = {"--report": options["--report"] or names.unused(Path("report.html"))}
+        more = {"--report": options["--report"] or unused_path(Path("report.html"))}
         more |= {"--sheet": names.next_sheet}
     elif step["action"] == "stop" and options["--target"] is None:
         more |= {"--target": round_target(summary["cleaned_interval"][1])}

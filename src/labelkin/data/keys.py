@@ -89,8 +89,8 @@ def _hashed(values: pd.Series) -> NDArray[np.uint64]:
         numbers = values.to_numpy(float, na_value=np.nan)
     else:
         text = cells.as_text(values)
-        numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
-        numbers = numbers.to_numpy(float, na_value=np.nan)
+        parsed = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
+        numbers = parsed.to_numpy(float, na_value=np.nan)
         plain = text.str.lower().str.replace(r"^'+|\s+", "", regex=True).to_numpy(object)
         hashes = pd.util.hash_array(plain) * (plain != "")
     finite = np.isfinite(numbers)
@@ -112,10 +112,8 @@ def write(
     ids = identities.ids.take(rows).reset_index(drop=True)
     drawn = [*ids[draw.index].tolist(), draw.to_csv(index=False, lineterminator="\n")]
     sheet = digest([labels, str(round), *drawn])[: _HEX["sheet"]]
-    ends = pd.Series("", ids.index, cells.TEXT)
-    ends[draw.index] = [
-        "".join(f"-{value}" for value in row) for row in draw[list(DRAW)].to_numpy()
-    ]
+    parts = ["".join(f"-{value}" for value in row) for row in draw[list(DRAW)].to_numpy()]
+    ends = pd.Series(parts, draw.index, cells.TEXT).reindex(ids.index, fill_value="")
     return (
         "k"
         + identities.contents_of(rows)

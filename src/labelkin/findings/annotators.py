@@ -1,6 +1,7 @@
 """How often each annotator and each opinion is wrong, and which of two is the more accurate."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -56,8 +57,8 @@ def rate_voters(data: Encoded, truth: Sparse, held_out: Sparse, sample: Sample) 
     names, (item, voter, label) = _ballots(data)
     people, classes = len(names), len(data.classes)
     if not people:
-        none = np.zeros(0, int)
-        return Ratings([], none, *np.zeros((4, 0)), none, none)
+        none, nothing = np.zeros(0, int), np.zeros(0)
+        return Ratings([], none, nothing, nothing, nothing, nothing, none, none)
     chances, cast = truth[item].tocoo(), np.bincount(voter, minlength=people)
     differ = np.bincount(voter, truth[item].argmax(axis=1).ravel() != label, people)
     rate, low, high = np.full((3, people), np.nan)
@@ -80,7 +81,7 @@ def rate_voters(data: Encoded, truth: Sparse, held_out: Sparse, sample: Sample) 
     )
     commonest, seen = pairs.argmax(axis=1).ravel(), pairs.max(axis=1).toarray().ravel() >= 1
     true, given = (np.where(seen, codes, NONE) for codes in np.divmod(commonest, classes))
-    columns = cast, differ / np.maximum(cast, 1), rate, low, high, true, given
+    columns: list[Any] = [cast, differ / np.maximum(cast, 1), rate, low, high, true, given]
     return Ratings([names[place] for place in order], *(column[order] for column in columns))
 
 

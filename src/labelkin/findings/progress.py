@@ -245,7 +245,7 @@ class Progress:
             text = f"Label more items: {unlabelled:,} of {len(labels.given):,} have no label."
             return NextStep("label", text, *made, 0, None, forecast)
         if self._is_met():
-            why = f"the target of {percent(self.target or 0)} is met"
+            why = f"the target of {100 * (self.target or 0):g}% is met"
         elif not looked:
             why = f"every {noun} has been ruled on"
         else:

@@ -40,6 +40,7 @@ class Certificate:
     Attributes:
         target: The share that was asked for.
         met: Whether `high` is at or under the target.
+        high: The bound so far on the share of wrong labels in the cleaned table.
         reviews: How many have been made.
         reviews_left: About how many more it should take to meet the target.
         history: After each sheet so far: the reviews made, and `high`.

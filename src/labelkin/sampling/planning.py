@@ -126,7 +126,7 @@ class Planner:
         bounds = np.unique(np.geomspace(start + 1, max(start, end) + 1, 12).round() - 1).astype(int)
         costs = [unproven + self._cost(bound) for bound in bounds]
         rising = np.maximum.accumulate([0, *costs[::-1]]) * whole / max(*costs, 1)
-        return np.interp(reviews, rising, [self.most_left, *bounds[::-1]]) / size
+        return np.asarray(np.interp(reviews, rising, [self.most_left, *bounds[::-1]])) / size
 
     def _cost(self, allowed: int) -> float:
         if self.most_left - self.sample.unproven.sum() <= allowed:
@@ -178,7 +178,7 @@ class Planner:
         The cost includes what it takes to finish after each likely outcome of the spot checks.
         """
         errors, variance = self.outlook.errors, self.outlook.variance
-        deepest = min(np.searchsorted(self._mended, errors - allowed / 2), self.left - allowed)
+        deepest = min(int(np.searchsorted(self._mended, errors - allowed / 2)), self.left - allowed)
         fewest = max(FEWEST_PLANNED, self.sample.spot_checks / 5)
         counts = np.geomspace(fewest, self.left * (0.15 + 40 / (allowed + 1)) + 30, 20)
         grid = np.meshgrid(np.unique(np.linspace(0, deepest, 20).astype(int)), counts.astype(int))

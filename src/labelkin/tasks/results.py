@@ -101,6 +101,11 @@ class Results(ABC):
         return []
 
     @property
+    def delivery(self) -> dict[str, Any]:
+        """For a delivery, how it differs from the items that it was checked against."""
+        return {}
+
+    @property
     def used(self) -> dict[str, list[str]]:
         """Descriptions of the input by heading, where the usual ones for a table do not fit."""
         return {}

@@ -155,9 +155,11 @@ def _unrecorded(units: Reviewed, rows: pd.DataFrame, round: int, pool: Mask) -> 
     """
     rows = rows[rows["unit"] != NONE]
     drawn: Ints = rows["unit"][rows["random"]].unique()
-    judged = rows[rows["random"] | (rows["id"].array == units.ids.take(rows["unit"]).array)]
+    judged = rows[
+        rows["random"] | (rows["id"].array == units.ids.take(rows["unit"].to_numpy()).array)
+    ]
     judged = judged[judged["judged"] != ""]
-    today = units.label_text.take(judged["unit"])
+    today = units.label_text.take(judged["unit"].to_numpy())
     names = Classes.named(list(today.unique()))
     # A row that was checked and then corrected no longer shows how often the labels are wrong.
     if (names.codes(judged["judged"]) != names.codes(today)).any() or units.corrected[drawn].any():
