@@ -37,7 +37,8 @@ def true_classes(data: Encoded, detection: Detection, findings: Findings) -> Spa
     doubt = np.where(labels.given == NONE, 1, findings.score)[:, None]
     chances = np.where(own, 1 - doubt, doubt * others) * ~labels.set_aside[:, None]
     starts = np.arange(len(data) + 1) * chances.shape[1]
-    cells = chances.ravel().astype(np.float32), detection.candidates.ravel(), starts
+    # The candidates are copied, since SciPy may sort a matrix's indices in place.
+    cells = chances.ravel().astype(np.float32), detection.candidates.flatten(), starts
     return Sparse(cells, shape=(len(data), classes))
 
 
