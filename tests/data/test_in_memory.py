@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 import labelkin
 from labelkin import Dataset, InputError
-from labelkin.views.content import picture
+from labelkin.tasks.content import picture
 
 DATA = world(90, signal=6)
 GIVEN, TRUTH = (pd.Index(CLASSES).get_indexer(one) for one in (DATA.items["label"], DATA.truth))

@@ -35,7 +35,7 @@ DATA_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
     "multi_label": (bool, None, "A label cell lists classes, joined by | ; or , or as a list."),
     "text": (*_COLUMNS, "Free text. Repeatable."),
     "embed": (str | None, "[MODEL]", "Add embeddings of --text or --image. The model is optional."),
-    "scheduler": (str | None, "ADDRESS", "Make the embeddings on this Dask cluster."),
+    "scheduler": (str | None, "ADDRESS", "A Dask cluster, for --embed or Parquet parts."),
     "use": (*_COLUMNS, "Numbers or categories to use, by name or glob. Repeatable."),
     "ignore": (*_COLUMNS, "Columns to leave alone, by name or glob. Repeatable."),
     "image": (*_COLUMN, "Paths of pictures. They are shown, and --embed makes them evidence."),
@@ -119,17 +119,27 @@ def takes_more_data(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def takes_data(
-    command: Callable[..., None], no_items: Any = inspect.Parameter.empty
+    command: Callable[..., None],
+    no_items: Any = inspect.Parameter.empty,
+    *,
+    metavar: str = "ITEMS",
+    about: str = _ITEMS,
+    option: str | None = None,
 ) -> Callable[..., None]:
-    """Give a command ITEMS and the data options, in the place of its parameter `data`."""
+    """Give a command ITEMS and the data options, in the place of its parameter `data`.
+
+    ITEMS is an argument, unless an `option` is named for it.
+    """
     keyword = inspect.Parameter.KEYWORD_ONLY
-    argument = Annotated[Path, typer.Argument(help=_ITEMS, metavar="ITEMS")]
+    described: dict[str, Any] = {"help": about, "metavar": metavar}
+    items = typer.Option(option, **described) if option else typer.Argument(**described)
+    argument = Annotated[Path, items]
     added = [inspect.Parameter("items", keyword, default=no_items, annotation=argument)]
-    for name, (kind, metavar, text) in DATA_OPTIONS.items():
-        option = typer.Option(flag(name), metavar=metavar, help=text)
+    for name, (kind, shown, text) in DATA_OPTIONS.items():
+        given = typer.Option(flag(name), metavar=shown, help=text)
         default = False if kind is bool else None
         added.append(
-            inspect.Parameter(name, keyword, default=default, annotation=Annotated[kind, option])
+            inspect.Parameter(name, keyword, default=default, annotation=Annotated[kind, given])
         )
     parameters = [
         parameter.replace(kind=keyword)
