@@ -3,7 +3,7 @@ PYTHON ?= python3
 TORCH ?= torch
 BIN = .venv/bin
 
-.PHONY: demo test test-media test-label-studio test-wheel test-oldest lint guides benchmarks
+.PHONY: demo test test-media test-label-studio test-wheel test-oldest lint docs guides benchmarks
 
 demo: .venv/core
 	$(BIN)/labelkin demo
@@ -41,6 +41,10 @@ lint: .venv/lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The manual as a site, with the Python reference. A broken link or docstring fails the build.
+docs: .venv/docs
+	$(BIN)/mkdocs build
+
 # Write what the guides' examples print now into their `text` blocks.
 guides: .venv/test
 	LABELKIN_REFRESH_GUIDES=1 OMP_NUM_THREADS=1 $(BIN)/pytest tests/test_docs.py -k examples_run
@@ -55,7 +59,7 @@ benchmarks: .venv/benchmark
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/test .venv/lint: .venv/core
+.venv/test .venv/lint .venv/docs: .venv/core
 	$(BIN)/pip install --quiet --editable . --group $(@F)
 	touch $@
 

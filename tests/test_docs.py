@@ -11,7 +11,7 @@ from guides import PAGES, ROOT, blocks, check_excerpt, follow, needs_an_extra, r
 from labelkin.cli import app
 from labelkin.experiments import demo
 
-GUIDES = [page for page in PAGES if blocks(page)]
+GUIDES = [page for page in PAGES if not all(map(needs_an_extra, blocks(page)))]
 
 
 @pytest.fixture(scope="module")

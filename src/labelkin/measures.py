@@ -1,6 +1,7 @@
-"""How well a detector found wrong labels: the paper's three measures, and average precision.
+"""How well a detector found wrong labels, for experiments in which the truth is known.
 
 `wrong` and `removed` hold true or false for each label. A measure with nothing to count is NaN.
+`er1`, `er2` and `nep` are the measures of Paul and others (arXiv 2010.09066).
 """
 
 import numpy as np
@@ -12,29 +13,54 @@ __all__ = ["average_precision", "er1", "er2", "nep", "top"]
 
 
 def er1(wrong: ArrayLike, removed: ArrayLike) -> float:
-    """The share of the right labels that were removed."""
+    """The share of the right labels that were removed.
+
+    Examples:
+        >>> er1(wrong=[0, 0, 0, 0, 1], removed=[1, 0, 0, 0, 1])
+        0.25
+    """
     return _share(np.asarray(removed, bool), ~np.asarray(wrong, bool))
 
 
 def er2(wrong: ArrayLike, removed: ArrayLike) -> float:
-    """The share of the wrong labels that were kept."""
+    """The share of the wrong labels that were kept.
+
+    Examples:
+        >>> er2(wrong=[1, 1, 0], removed=[1, 0, 0])
+        0.5
+    """
     return _share(~np.asarray(removed, bool), np.asarray(wrong, bool))
 
 
 def nep(wrong: ArrayLike, removed: ArrayLike) -> float:
-    """Noise elimination precision: the share of the removed labels that were wrong."""
+    """Noise elimination precision: the share of the removed labels that were wrong.
+
+    Examples:
+        >>> nep(wrong=[1, 1, 1, 0, 0], removed=[1, 1, 1, 1, 0])
+        0.75
+    """
     return _share(np.asarray(wrong, bool), np.asarray(removed, bool))
 
 
 def average_precision(wrong: ArrayLike, scores: ArrayLike) -> float:
-    """The mean precision at each wrong label, down the ranking."""
+    """The mean precision at each wrong label, down the ranking.
+
+    Examples:
+        >>> average_precision(wrong=[1, 0, 0, 1], scores=[0.9, 0.8, 0.7, 0.6])
+        0.75
+    """
     from sklearn.metrics import average_precision_score
 
     return float(average_precision_score(wrong, scores)) if np.any(wrong) else np.nan
 
 
 def top(scores: ArrayLike, number: int, *, seed: int = 0) -> Mask:
-    """True for the `number` highest scores, with ties broken at random."""
+    """True for the `number` highest scores, with ties broken at random.
+
+    Examples:
+        >>> top([0.1, 0.9, 0.5], 2).tolist()
+        [False, True, True]
+    """
     ranked = rank(np.asarray(scores, float), np.random.default_rng(seed))
     return np.argsort(ranked) < number
 

@@ -23,7 +23,13 @@ Seed = int | np.random.Generator
 def ncar(
     labels: ArrayLike, rate: float, *, seed: Seed = 0, classes: ArrayLike | None = None
 ) -> NDArray[Any]:
-    """Noise completely at random: the share `rate` of each class moves to any other class."""
+    """Noise completely at random: the share `rate` of each class moves to any other class.
+
+    Examples:
+        >>> labels = ["cat", "dog", "fox"] * 10
+        >>> int((ncar(labels, 0.2) != labels).sum())
+        6
+    """
     (names, codes), rng = _coded(labels, classes), np.random.default_rng(seed)
     moved = _share_of_each(codes, rate, rng)
     codes[moved] = (codes[moved] + rng.integers(1, len(names), len(moved))) % len(names)
@@ -33,7 +39,15 @@ def ncar(
 def pair(
     labels: ArrayLike, rate: float, *, seed: Seed = 0, classes: ArrayLike | None = None
 ) -> NDArray[Any]:
-    """The share `rate` of each class moves to one other class: the next in a random ring."""
+    """Noise in pairs: the share `rate` of each class moves to one other class.
+
+    The classes are put in a random ring, and each is mistaken only for the next.
+
+    Examples:
+        >>> noisy = pair(["cat"] * 10, 0.3, classes=["cat", "dog", "fox"])
+        >>> pd.Series(noisy).value_counts().tolist()
+        [7, 3]
+    """
     (names, codes), rng = _coded(labels, classes), np.random.default_rng(seed)
     ring = rng.permutation(len(names))
     moved = _share_of_each(codes, rate, rng)
@@ -42,7 +56,15 @@ def pair(
 
 
 def from_matrix(labels: ArrayLike, matrix: pd.DataFrame, *, seed: Seed = 0) -> NDArray[Any]:
-    """Draw each label from its row of `matrix`: true classes by given labels, under their names."""
+    """Draw each new label at random, with the chances that `matrix` gives for its true class.
+
+    The matrix has a row for each true class and a column for each label, under their names.
+
+    Examples:
+        >>> all_dogs = pd.DataFrame([[0, 1], [0, 1]], ["cat", "dog"], ["cat", "dog"])
+        >>> from_matrix(["cat", "dog"], all_dogs).tolist()
+        ['dog', 'dog']
+    """
     if set(matrix.index) != set(matrix.columns) or not matrix.index.is_unique:
         raise InputError("A transition matrix needs a row and a column for each class, by name.")
     names, codes = _coded(labels, matrix.index)
@@ -56,10 +78,20 @@ def from_matrix(labels: ArrayLike, matrix: pd.DataFrame, *, seed: Seed = 0) -> N
 
 
 def nar_matrix(labels: ArrayLike, features: Any) -> pd.DataFrame:
-    """The paper's asymmetric transition matrix, in which classes that look alike are confused.
+    """A matrix for `from_matrix` that confuses the classes whose `features` look alike.
 
-    k-means starts from the class means, and clusters are matched to classes one to one. A class's
-    row is the share of each class in its cluster.
+    This is the asymmetric noise of Paul and others (arXiv 2010.09066). k-means starts from the
+    class means, and clusters are matched to classes one to one. A class's row is the share of each
+    class in its cluster.
+
+    Examples:
+        One of the four dogs is as small as the three cats.
+
+        >>> weights = [[3], [4], [5], [4], [30], [31], [32]]
+        >>> nar_matrix(["cat"] * 3 + ["dog"] * 4, weights).round(2)
+              cat   dog
+        cat  0.75  0.25
+        dog  0.00  1.00
     """
     from scipy.optimize import linear_sum_assignment
     from sklearn.cluster import KMeans
@@ -80,7 +112,14 @@ def nar_matrix(labels: ArrayLike, features: Any) -> pd.DataFrame:
 
 
 def nar(labels: ArrayLike, features: Any, *, seed: Seed = 0) -> NDArray[Any]:
-    """Noise at random: labels drawn from `nar_matrix`."""
+    """Noise that confuses the classes that look alike: labels drawn from `nar_matrix`.
+
+    Examples:
+        Classes that are far apart are never confused.
+
+        >>> nar(["cat", "cat", "dog", "dog"], [[3], [4], [30], [31]]).tolist()
+        ['cat', 'cat', 'dog', 'dog']
+    """
     return from_matrix(labels, nar_matrix(labels, features), seed=seed)
 
 
