@@ -182,3 +182,12 @@ def test_several_labels_an_item():
     result.to_sheet("sheet.csv")
     sheet = pd.read_csv("sheet.csv").assign(verdict="x; w")
     assert diff(old, new, multi_label=True, reviewed=sheet).better == "old"
+
+
+def test_the_class_on_which_the_versions_agree_most_gets_no_head_start():
+    """The changed items lie half way between a class of 270 agreed labels and one of 30."""
+    rng, labels = np.random.default_rng(0), ["big"] * 270 + ["few"] * 130
+    x = np.append(rng.normal(size=300) + np.repeat([-1, 1], [270, 30]), rng.normal(0, 0.3, 100))
+    old = pd.DataFrame({"x": x, "label": labels})
+    result = diff(old, old.assign(label=labels[:300] + ["big"] * 100))
+    assert 0.3 < result.changes["new_chance"].mean() < 0.7  # by the classes' sizes it would be 0.9

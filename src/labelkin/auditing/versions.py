@@ -218,8 +218,8 @@ class Diff:
         rest = f", and cannot say in {sides['undecided']:,}" * bool(sides["undecided"])
         return (
             f"The evidence favours the new label in {count(sides['new'], 'change')} and the old "
-            f"in {sides['old']:,}{rest}. That is no proof: it favours a model's labels, such as "
-            "labelkin's suggestions, even where they are wrong."
+            f"in {sides['old']:,}{rest}. Do not decide by that: where mistakes are consistent, "
+            "as a model's are, it often sides with the worse version."
         )
 
     def _outcome_text(self) -> str:

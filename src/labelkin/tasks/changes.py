@@ -11,13 +11,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from labelkin.arrays import Floats, Ints, Mask
+from labelkin.arrays import Floats, Ints, Mask, shares
 from labelkin.data import keys, reviews
-from labelkin.data.classes import NO_CLASS_FITS, label_text
+from labelkin.data.classes import NO_CLASS_FITS, label_text, note_lone_classes
 from labelkin.data.encode import Encoding, encode
 from labelkin.data.encoded import NONE, Labels
 from labelkin.data.ids import positions
-from labelkin.data.sources import Sources
 from labelkin.detect import jury
 from labelkin.detect.detection import Settings
 from labelkin.errors import Notes
@@ -75,10 +74,16 @@ class Changes:
         items = replace(sources.items, frame=sources.items.frame.assign(**{column: agreed.array}))
         ignore = [*roles.ignore, *roles.opinion, *filter(None, [roles.annotator])]
         roles = replace(roles, label=column, ignore=ignore, opinion=(), annotator=None)
-        fair: Sources = replace(sources, items=items, roles=roles, votes=None, reviews=[])
+        fair = replace(sources, items=items, roles=roles, votes=None, reviews=[])
         if self.multi_label:
             return encode_label_sets(fair, self.notes)[1]
-        return encode(fair, self.notes)
+        found, lone = Notes(silent=True), Notes(silent=True)
+        encoding = encode(fair, found)
+        # A class with few agreed labels need not be rare in either version.
+        note_lone_classes(encoding.classes.names, encoding.arrays.labels.given, lone)
+        for note in (note for note in found if note not in lone):
+            self.notes.add(note)
+        return encoding
 
     @cached_property
     def weighing(self) -> Weighing:
@@ -94,7 +99,11 @@ class Changes:
         codes = [self.encoding.classes.codes(one) for one in (self.old, self.new)]
         # A class that no agreed label names was never learnt, and would always lose.
         judged = self.relabelled & (codes[0] != NONE) & (codes[1] != NONE)
-        chances, candidates = detection.chances, detection.candidates
+        # The versions may agree far more often on one class than on another. That is no reason to
+        # prefer it where they differ, so every class gets the same prior.
+        agreed, candidates = self.encoding.arrays.labels.given, detection.candidates
+        sizes = np.bincount(agreed[agreed != NONE], minlength=len(self.encoding.classes.names))
+        chances = shares(detection.chances / (sizes + 1)[candidates])
         old, new = ((chances * (candidates == one[:, None])).sum(axis=1) for one in codes)
         return Weighing(np.where(judged, old, np.nan), np.where(judged, new, np.nan))
 
