@@ -108,12 +108,12 @@ def test_a_backup_replaces_no_file(later, first_format):
 def test_a_step_can_rename_a_setting(later):
     def rename(connection):
         with migrations.stored_setup(connection) as setup:
-            setup["seed"] = setup.pop("random_state")
+            setup["policy"] = setup.pop("rule")
 
-    edit_setup(lambda setup: setup.update(random_state=setup.pop("seed")))
+    edit_setup(lambda setup: setup.update(rule=setup.pop("policy")))
     later(rename)
     project = Project.open(PATH)
-    assert project.state().setup.seed == 3
+    assert project.state().setup.policy == "repair"
     assert list(project.history()["id"]) == list(pd.read_csv(RELEASES[0] / "history.csv")["id"])
 
 

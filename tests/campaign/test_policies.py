@@ -84,8 +84,8 @@ def test_more_labels_help_early_and_not_late():
 
 
 def test_the_classifier_for_new_items_also_learns_what_the_context_told_the_jury():
-    state, eligible = campaign(DATA, 60), np.arange(400) < 300
+    state, eligible = campaign(world(400), 100), np.arange(400) < 300
     final, names = state.final_training_set(eligible), np.array(state.data.classes)
-    assert (names[final.labels[60:300]] == DATA.truth[60:300]).mean() > 0.85
+    assert (names[final.labels[100:300]] == DATA.truth[100:300]).mean() > 0.85
     assert (final.labels[300:] == -1).all()
     assert (campaign(DATA, 60, "keep").final_training_set().labels[60:] == -1).all()

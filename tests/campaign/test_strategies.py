@@ -8,7 +8,7 @@ from made_up import campaign, world
 from scipy.stats import entropy
 from sklearn.linear_model import Ridge
 
-from labelkin.campaign.strategies import STRATEGIES, batch_rank, choose, reach, value
+from labelkin.campaign.strategies import STRATEGIES, choose, published, teach, value
 from labelkin.detect.paper.propagation import propagate
 
 every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
@@ -69,7 +69,7 @@ def test_reach_against_refitting_a_ridge_regression(form):
     rng = np.random.default_rng(0)
     features, targets = rng.normal(size=(30, 6)), rng.normal(size=(30, 3))
     examples, candidates, others = np.arange(10), np.arange(10, 15), np.arange(13, 30)
-    penalty = reach.PENALTY * (features[examples] ** 2).sum(axis=1).mean()
+    penalty = teach.PENALTY * (features[examples] ** 2).sum(axis=1).mean()
 
     def gaps(known):
         ridge = Ridge(penalty, fit_intercept=False).fit(features[known], targets[known])
@@ -79,7 +79,7 @@ def test_reach_against_refitting_a_ridge_regression(form):
     for item in candidates:
         after = gaps(np.append(examples, item))
         falls.append((before**2 - after**2)[others[others != item]].sum())
-    found = reach.Reach(form(features), before.__getitem__, examples, candidates, others)
+    found = teach.Reach(form(features), before.__getitem__, examples, candidates, others)
     np.testing.assert_allclose(found.now(), falls)
     found.learn(11)
     np.testing.assert_allclose(found.gaps, gaps(np.append(examples, 11))[candidates])
@@ -94,14 +94,14 @@ def test_batch_ranks_factors_and_swaps_against_the_full_matrix():
     rng = np.random.default_rng(0)
     chances, diagonal = rng.dirichlet(np.ones(4) * 2, 25), rng.uniform(0, 5, 25)
     full = np.array([[entropy(one, two) + entropy(two, one) for two in chances] for one in chances])
-    left, right = batch_rank.divergence_factors(chances)
+    left, right = published.divergence_factors(chances)
     np.testing.assert_allclose(left @ right.T, full, atol=1e-3)
 
     def worth(batch):
         return (full + np.diag(diagonal))[np.ix_(batch, batch)].sum()
 
     best = max(map(worth, itertools.combinations(range(25), 3)))
-    assert worth(batch_rank.improve(np.arange(3), diagonal, left, right)) > max(
+    assert worth(published.improve(np.arange(3), diagonal, left, right)) > max(
         0.9 * best, worth(range(3))
     )
 

@@ -98,7 +98,7 @@ class Campaign:
 
     @property
     def detection(self) -> Detection | None:
-        return self.judgement and self.judgement.detection
+        return None if self.judgement is None else self.judgement.detection
 
     @cached_property
     def _fit(self) -> Judgement | None:

@@ -63,6 +63,14 @@ class Classifier:
         classes_: The class names, in the order of the columns of `predict_proba`.
         estimator: The fitted scikit-learn classifier. It takes encoded content, and its classes
             are positions in `classes_`.
+
+    Examples:
+        >>> import pandas as pd
+        >>> import labelkin
+        >>> pets = pd.DataFrame({"text": ["it purrs", "it barks"] * 3, "label": ["cat", "dog"] * 3})
+        >>> project = labelkin.Project.create("pets.labelkin", labelkin.Dataset(pets, text="text"))
+        >>> project.classifier().predict(pd.DataFrame({"text": ["it barks at night"]})).tolist()
+        ['dog']
     """
 
     def __init__(self, state: State, model: Fitted) -> None:

@@ -191,7 +191,7 @@ class Project:
             detail = {"classes": declared, "items": len(new.ids)}
 
             def write(opened: store.Store) -> Receipt:
-                restrict(self.path, files + (data.paths if data else []))
+                restrict(self.path, [*files, *(data.paths if data else [])])
                 checked.save(opened, opened.add_event("add", detail))
                 return screening.receipt(checked.screened)
 

@@ -28,6 +28,15 @@ class Receipt:
         repeated: How many the project already held, and did not count again.
         blank: How many rows held no answer.
         model_labelled: How many of those recorded are a model's.
+
+    Examples:
+        >>> import pandas as pd
+        >>> import labelkin
+        >>> data = labelkin.Dataset(pd.DataFrame({"text": ["it purrs", "it barks"]}))
+        >>> project = labelkin.Project.create("pets.labelkin", data, classes=["cat", "dog"])
+        >>> receipt = project.answer(pd.DataFrame({"id": [0, 1], "label": ["Cat", ""]}))
+        >>> receipt.answers[["label", "fate"]].values.tolist(), receipt.blank
+        ([['cat', 'accepted']], 1)
     """
 
     answers: pd.DataFrame

@@ -219,7 +219,8 @@ class State:
         """The answers that agree with their item's label, with that item's position."""
         rows = self.counted.assign(item=self.campaign.answers.item)
         standing = self.campaign.data.labels.standing[rows["item"]]
-        return rows[(self.campaign.answers.label == standing) & (standing != NONE)]
+        agree: Mask = (self.campaign.answers.label == standing) & (standing != NONE)
+        return rows[agree]
 
     @cached_property
     def model_labelled(self) -> Mask:

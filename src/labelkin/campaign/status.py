@@ -43,7 +43,7 @@ def progress(state: State) -> dict[str, Any]:
     """The project's counts and the audit's summary, as plain values."""
     labels, audit = state.campaign.data.labels, state.audit
     summary = {"headline": [why_unjudged(state)]} if audit is None else summarise(audit)
-    found = {
+    found: dict[str, Any] = {
         name: summary.get(name, [] if usual == () else usual) for name, usual in FROM_AUDIT.items()
     }
     overruled = int(labels.overruled.sum())

@@ -219,7 +219,8 @@ def status(project: ProjectPath, as_json: AsJson = False) -> None:
     show_confusions(found)
     show_annotators("Annotators", found["annotators"])
     show_patterns(found)
-    _show_next(project, opened)
+    if found["next_step"]:
+        _show_next(project, opened)
 
 
 def undo(

@@ -9,11 +9,11 @@ import io
 import json
 from contextlib import suppress
 from dataclasses import asdict, fields
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
-import labelkin
 from labelkin.campaign.campaign import Campaign
 from labelkin.campaign.store.store import DamagedError, Store
 from labelkin.detect.detection import Detection, Support, Usefulness
@@ -62,7 +62,7 @@ def _name(item_events: list[int], campaign: Campaign) -> str:
     if campaign.settings.classifier is not None:
         return ""
     answers, layout = campaign.answers, [field.name for field in fields(Detection)]
-    about = labelkin.__version__, layout, item_events, len(campaign.evidence)
+    about = version("labelkin"), layout, item_events, len(campaign.evidence)
     digest = hashlib.sha256(repr([about, campaign.evidence.classes, campaign.annotators]).encode())
     said = [answers.item, answers.label, answers.annotator, answers.trusted, answers.random]
     digest.update(np.array(said, np.int64).tobytes())

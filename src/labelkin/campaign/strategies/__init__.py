@@ -2,6 +2,7 @@
 
 A strategy takes a campaign, the items that may be asked, a number and a random generator. It gives
 that many items, the most wanted first. Only those in `RECHECKS` ever pick an answered item.
+To add one, write that function and give it a line in `STRATEGIES`.
 """
 
 from collections.abc import Callable
@@ -10,18 +11,18 @@ import numpy as np
 
 from labelkin.arrays import Ints, Mask
 from labelkin.campaign.campaign import Campaign
-from labelkin.campaign.strategies import batch_rank, caal, teach, uncertainty, value
+from labelkin.campaign.strategies import published, teach, value
 from labelkin.data.copies import equal_content
 
 Strategy = Callable[[Campaign, Ints, int, np.random.Generator], Ints]
 
 STRATEGIES: dict[str, Strategy] = {
     "value": value.choose,
-    "random": uncertainty.at_random,
-    "entropy": uncertainty.by_entropy,
-    "margin": uncertainty.by_margin,
-    "batch-rank": batch_rank.choose,
-    "caal": caal.choose,
+    "random": published.at_random,
+    "entropy": published.by_entropy,
+    "margin": published.by_margin,
+    "batch-rank": published.batch_rank,
+    "caal": published.caal,
     "teach": teach.choose,
 }
 RECHECKS = {"value": value.worth_rechecking, "teach": teach.worth_rechecking}

@@ -6,14 +6,14 @@ teach the classifier most about the other unanswered items (its reach). A re-che
 when the jury cannot settle the item by itself.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from labelkin.arrays import Floats, Ints, Mask, entropy, rank, shares
+from labelkin.arrays import TINY, Floats, Ints, Mask, Matrix, dense, entropy, rank, shares
 from labelkin.campaign.campaign import Campaign, TrainingSet
-from labelkin.campaign.strategies.reach import Reach
-from labelkin.campaign.strategies.variety import SHORTLIST, varied
+from labelkin.campaign.strategies.value import SHORTLIST, varied
 from labelkin.data.encoded import NONE
 from labelkin.detect.detection import pick
 
@@ -25,6 +25,7 @@ RARITY = 0.4  # a power of the mean size of a class over the item's
 RECHECK_UNSURE = 1.55
 RECHECK_WRONG = 0.3
 
+PENALTY = 1.0  # of the ridge regression in `Reach`, in units of an example's mean squared length
 MOST_ANSWERS = 3
 MOST_EXAMPLES = 5_000  # enough for a classifier that only guides the choice
 MOST_COMPARED = 1_500  # of each kind of item, for reach, whose memory is quadratic in them
@@ -39,7 +40,7 @@ def worth_rechecking(campaign: Campaign) -> Mask:
 
 
 def choose(campaign: Campaign, pool: Ints, number: int, rng: np.random.Generator) -> Ints:
-    """Until the jury can sit, all items are worth the same, and the batch is simply varied."""
+    """Until the jury can judge, all items are worth the same, and the batch is simply varied."""
     detection = campaign.detection
     if detection is None or detection.chances is None or detection.weak:
         pool = rng.permutation(pool)[: SHORTLIST * number]
@@ -50,12 +51,24 @@ def choose(campaign: Campaign, pool: Ints, number: int, rng: np.random.Generator
     worth = _worth(campaign, views, pool)
     best = rank(worth, rng)[: SHORTLIST * number]
     pool = pool[best]
-    return varied(campaign, pool, worth[best], number, _reach(campaign, views, pool, rng))
+    if (reach := _reach(campaign, views, pool, rng)) is None:
+        return varied(campaign, pool, worth[best], number)
+    reaching = np.isin(pool, reach.candidates)
+
+    def bonus(last: int | None) -> Floats:
+        """A standard deviation of reach counts as much as a unit of worth."""
+        if last is not None:
+            reach.learn(last)
+        values = np.zeros(len(pool))
+        values[reaching] = reach.standardised()
+        return values
+
+    return varied(campaign, pool, worth[best], number, bonus)
 
 
 @dataclass(frozen=True)
 class _Views:
-    """For every item: the jury's likeliest classes, their chances, its score; the classifier's."""
+    """Each item as the jury sees it, and the classifier's probabilities in `predicted`."""
 
     candidates: Ints
     chances: Floats
@@ -68,8 +81,56 @@ class _Views:
         return by_jury - self.predicted[items]
 
 
+class Reach:
+    """How far learning each candidate would move the classifier towards the jury on other items.
+
+    The jury has context that the classifier lacks, so where they differ it is mostly the classifier
+    that is wrong. Call that difference an item's gap. With ridge regression standing in for the
+    classifier, learning item i takes e(i, u) gap(i) from the gap of each other item u, where
+    e(i, u) = cov(i, u) / (cov(i, i) + penalty) and cov is the covariance given the present
+    examples. An item's reach is the fall in the others' squared gaps.
+    """
+
+    def __init__(
+        self,
+        features: Matrix,
+        gaps: Callable[[Ints], Floats],
+        examples: Ints,
+        candidates: Ints,
+        others: Ints,
+    ) -> None:
+        known, both = features[examples], features[np.append(candidates, others)]
+        inner, across = dense(known @ known.T), dense(known @ both.T)
+        penalty = PENALTY * inner.diagonal().mean() + TINY
+        inner[np.diag_indices_from(inner)] += penalty
+        effect = dense(features[candidates] @ both.T)
+        effect -= np.linalg.solve(inner, across[:, : len(candidates)]).T @ across
+        effect /= effect.diagonal()[:, None] + penalty
+        self.on_candidates, on_others = np.hsplit(effect, [len(candidates)])
+        on_others[candidates[:, None] == others] = 0
+        self.candidates, self.gaps = candidates, gaps(candidates)
+        self.pull, self.overlap = on_others @ gaps(others), on_others @ on_others.T
+        at_first = self.now()
+        self.mean, self.spread = float(at_first.mean()), float(at_first.std()) + TINY
+
+    def now(self) -> Floats:
+        overshoot = self.overlap.diagonal()[:, None] * self.gaps
+        return np.asarray((self.gaps * (2 * self.pull - overshoot)).sum(axis=1))
+
+    def standardised(self) -> Floats:
+        """The reach in standard deviations of the candidates' reach before any was chosen."""
+        return (self.now() - self.mean) / self.spread
+
+    def learn(self, item: int) -> None:
+        """Close the gaps as that item would, if it is a candidate. The covariance stays."""
+        for place in np.flatnonzero(self.candidates == item):
+            gap = self.gaps[place].copy()
+            self.pull -= np.outer(self.overlap[place], gap)
+            self.gaps -= np.outer(self.on_candidates[place], gap)
+
+
 def _reach(campaign: Campaign, views: _Views, pool: Ints, rng: np.random.Generator) -> Reach | None:
-    """For the first unanswered items of `pool`, in its order."""
+    """The reach of the first unanswered items of `pool`, if there is content to learn from."""
     new = pool[~campaign.answered[pool]][:MOST_COMPARED]
     examples, others = (
         rng.permutation(np.flatnonzero(kind))[:MOST_COMPARED]
