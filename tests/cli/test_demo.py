@@ -19,7 +19,7 @@ def test_the_demo_ends_in_a_certificate_that_its_files_bear_out(cli):
 
     wrong = (cleaned != spoiled.combine_first(items)[cleaned.index]).sum()
     assert "The reviewer is simulated" in words
-    assert float(re.search(r"Certified: at most ([\d.]+)%", words)[1]) <= 2
+    assert float(re.search(r"Certified: at most ([\d.]+)%", words)[1]) <= 5
     assert re.search(rf"are wrong \({wrong} labels?\)", words)
     assert "Certified: " in Path("labelkin-demo/report.html").read_text("utf-8")
     for line in re.findall(r"^  labelkin ((?!serve).*)", said, re.MULTILINE):

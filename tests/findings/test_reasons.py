@@ -86,7 +86,7 @@ def test_counts_of_the_other_rows_with_the_same_values():
     items = pd.DataFrame(
         {"plan": rng.choice(list("ab"), 600), "day": days, "fee": rng.lognormal(size=600)}
     )
-    left = np.where(items["plan"] == "a", items["fee"] > 1.234, days > "2021-07")
+    left = (1 * (items["plan"] == "a") + (items["fee"] > 1.234) + (days > "2021-07")) >= 2
     items["label"] = np.where(left ^ (rng.random(600) < 0.1), "left", "stayed")
     said = claims(audit(items), r"(\d+) of (\d+) other items with (.*) are (\w+)")
     ends = {

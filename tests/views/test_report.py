@@ -166,9 +166,10 @@ def test_the_kin_of_the_suggested_class_come_first_however_few():
 def test_with_many_classes_the_commonest_confusion_leads_and_no_bar_is_clipped(page):
     data = world(600, [f"class {number}" for number in range(20)], noise=0.03, signal=7)
     data.items.loc[np.flatnonzero(data.truth == "class 19")[:7], "label"] = "class 18"
+    opened(page, audit(data.items[["id", "label"]], features=data.features))
+    expect(page.locator(".pairs tr").nth(1).locator("bdi")).to_have_text(["class 18", "class 19"])
     checked = data.reviews(range(0, 600, 10))
     opened(page, audit(data.items[["id", "label"]], features=data.features, reviewed=checked))
-    expect(page.locator(".pairs tr").nth(1).locator("bdi")).to_have_text(["class 18", "class 19"])
     margins = "(bars) => bars.flatMap(({ style }) => [style.left, style.right]).map(parseFloat)"
     assert min(page.locator(".meter u").evaluate_all(margins)) >= 0
 

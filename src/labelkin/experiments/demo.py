@@ -16,7 +16,7 @@ from labelkin.io.outputs import prepare_folder
 from labelkin.io.writing import write_folder, write_table
 from labelkin.noise import ncar
 
-SPOILED, TARGET = 0.1, 0.02
+SPOILED, TARGET = 0.1, 0.05
 TRUTH, FIRST_REPORT, REPORT = "spoiled.csv", "first-report.html", "report.html"
 FILES = (TRUTH, "items.csv", "links.csv", "attributes.csv", "findings.csv", "cleaned.csv")
 
