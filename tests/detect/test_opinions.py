@@ -71,3 +71,24 @@ def test_a_project_keeps_its_opinions_and_a_later_batch_may_lack_them():
     rated = pd.DataFrame(project.status()["annotators"]).set_index("annotator")
     assert rated["labels"]["gpt"] == 200
     assert rated["error_rate"]["gpt"] < 0.03
+
+
+def test_an_opinion_on_the_suspects_alone_counts_for_what_it_knows_and_not_for_being_asked():
+    data, rng = world(900, noise=0.1, signal=2), np.random.default_rng(0)
+    before = heard(data).findings["score"].sort_index()
+    asked, wrong = before.rank(ascending=False) <= 150, data.items["label"] != data.truth
+    guessed, known = (
+        heard(data, "model", model=np.where(asked, said, "")).findings["score"].sort_index()
+        for said in (rng.choice(CLASSES, 900), data.truth)
+    )
+    assert (guessed - before).abs().mean() < 0.03
+    assert (known - before)[~asked].abs().mean() < 0.02
+    assert known[asked & wrong].mean() > before[asked & wrong].mean() + 0.1
+    assert known[asked & ~wrong].mean() < before[asked & ~wrong].mean() / 2
+
+
+def test_rules_that_are_the_labels_own_source_hide_nothing():
+    data = world(600, noise=0.1, signal=3)
+    rules = {f"rule{n}": data.items["label"].where(data.items.index % 3 != n, "") for n in range(3)}
+    flagged = set(heard(data, *rules, **rules).findings.query("flagged")["id"])
+    assert len(flagged & data.wrong) > 0.75 * max(len(flagged), len(data.wrong))

@@ -77,11 +77,12 @@ class Detection:
         opinions: What each kind of evidence said of the candidates.
         belief: The probability of each candidate by all the evidence, without the item's label.
         guess: The likeliest class by the evidence alone, without the item's label.
-        clarity: The chance of that class.
+        clarity: The chance of that class, or of the likeliest one if items have several votes.
         usefulness: How much each kind of evidence helped.
         weak: The evidence says too little about the classes to judge any label.
         held_out: `chances` again, but for a reviewed item as judged without its own verdict.
         repair_margin: By how much another class must be likelier than the label to replace it.
+        left_out: The user's columns that were not used, since they record the labelling.
         notes: What the user should know about how the method ran.
     """
 
@@ -97,16 +98,18 @@ class Detection:
     weak: bool = False
     held_out: Floats | None = None
     repair_margin: Floats | None = None
+    left_out: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
     def repaired(self, labels: Labels) -> Ints:
         """The labels after the reviews and the repairs. A flag by itself changes no label."""
-        replaced = self.flagged
+        replaced, best = self.flagged & labels.unverified, self.candidates[:, 0]
         if self.chances is not None:
             own = (self.chances * (self.candidates == labels.given[:, None])).sum(axis=1)
             margin = 0 if self.repair_margin is None else self.repair_margin
-            replaced = replaced & (self.chances[:, 0] - own > margin)
-        return np.where(replaced & labels.unverified, self.candidates[:, 0], labels.standing)
+            replaced &= self.chances.max(axis=1) - own > margin
+            best = self.candidates[np.arange(len(own)), self.chances.argmax(axis=1)]
+        return np.where(replaced, best, labels.standing)
 
 
 Detector = Callable[[Encoded, Settings], Detection]

@@ -6,6 +6,8 @@
    certain, so it averages over the rates and shapes of noise that the labels allow.
 3. `voters` updates the belief by what the label, the annotators and the opinions said.
 4. `reviews` calibrates the result on an expert's verdicts, if there are any.
+
+`caution` then says how high a score must be for a flag, and for a repair.
 """
 
 import numpy as np
@@ -15,12 +17,9 @@ from labelkin.arrays import Floats, Mask, chunks, row_maxima, row_sums, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect import cut
 from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings, pick, shortlist
-from labelkin.detect.jury import averaging, crossfit, leakage, reviews, usefulness, voters
+from labelkin.detect.jury import averaging, caution, crossfit, leakage, reviews, usefulness, voters
 from labelkin.errors import InputError, log
 from labelkin.witnesses import panel
-
-# With this, evidence that is right about its first guess less than 60% of the time repairs nothing.
-REPAIR_CAUTION = 2.5
 
 
 def detect(data: Encoded, settings: Settings) -> Detection:
@@ -61,11 +60,14 @@ def conclude(
     # Votes and verdicts can show that a label is wrong even where the witnesses know nothing.
     weak = fit.weak and not (data.has_ballots or data.opinions)
 
+    sizes = candidates.totals(belief) / len(belief)
+    least, margin = caution.allowances(data, clarity, sizes)
+
     log.info("Asking which evidence helped")
-    supports, useful = usefulness.measure(evidence, fit.noise, places)
+    supports, useful = usefulness.measure(data, evidence, fit.noise, places)
     return Detection(
         score=score,
-        flagged=cut.flags(score, labels.unverified & (not weak)),
+        flagged=cut.flags(score, labels.unverified & (score >= least) & (not weak)),
         candidates=candidates.at(places),
         chances=chances,
         opinions=supports,
@@ -75,7 +77,8 @@ def conclude(
         usefulness=useful,
         weak=weak,
         held_out=pick(held_out, places),
-        repair_margin=np.where(leaks.in_doubt | weak, 1, _repair_margin(data, clarity)),
+        repair_margin=np.where(leaks.in_doubt | weak, 1, margin),
+        left_out=leaks.columns,
         notes=leaks.notes,
     )
 
@@ -93,21 +96,6 @@ def can_judge(data: Encoded) -> bool:
 def has_labels(data: Encoded) -> bool:
     standing = data.labels.standing[data.labels.standing != NONE]
     return bool(len(standing) >= FEWEST_LABELS and standing.min() < standing.max())
-
-
-def _repair_margin(data: Encoded, clarity: Floats) -> float:
-    """By how much another class must be likelier than a label to replace it without a review.
-
-    Evidence that leaves most items undecided cannot tell noisy labels from hard items, so the
-    posterior may have taken one for the other. The margin grows with the chance that the evidence
-    leaves to other classes than its first guess, and shrinks with the root of the reviews' number.
-    """
-    undecided = 1 - float(clarity[data.labels.given != NONE].mean())
-    return (
-        REPAIR_CAUTION
-        * undecided
-        * (1 - reviews.trust(len(reviews.informative(data.labels)))) ** 0.5
-    )
 
 
 def _chance_wrong(posterior: Floats, own: Mask) -> Floats:

@@ -14,13 +14,17 @@ from scipy.interpolate import CubicSpline
 from labelkin.arrays import Floats, in_threads, row_sums, softmax
 from labelkin.detect.jury.ballots import update
 from labelkin.detect.jury.crossfit import Evidence
-from labelkin.detect.jury.noise import NoiseMatrix, highest_rate, rate_cost
+from labelkin.detect.jury.noise import NoiseMatrix, highest_rate
 from labelkin.detect.jury.stacking import Sample, Shape, Stacker
 
 CELLS = 60_000  # items times candidates in these fits, which is more than the tempering trusts
 RATES = 9  # that are fitted for each shape; a spline fills the gaps
 HOPELESS = 30  # nats behind the best, beyond which no prior can bring a model back
-DECIDED = 3.0  # nats that the prior gives a wholly decided belief over a wholly undecided one
+# Classes are meant to be told apart. So of the rates that fit alike, the prior favours the highest,
+# under which the belief is most decided. Its log rises by `TILT` from flawless to random labels,
+# but it falls again past `WORST_RATE`, which few labellers exceed.
+TILT, WORST_RATE = 12.0, 0.4
+DECIDED = 6.0  # nats that the prior gives a wholly decided belief over a wholly undecided one
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,7 @@ def _profile(stacker: Stacker, shape: Shape) -> Floats:
             break
     fine = np.linspace(angles[0], angles[len(costs) - 1], 100)
     rates, cost = np.sin(fine) ** 2, CubicSpline(angles[: len(costs)], costs)(fine)
-    cost += shape.price + rate_cost(rates, classes)[0]
+    cost += shape.price + TILT * np.abs(rates - WORST_RATE) / (1 - 1 / classes)
     return np.array([rates, np.log(fine[1] - fine[0]) - cost])
 
 
@@ -94,7 +98,7 @@ def _implausibility(belief: Floats, log_likelihood: Floats, sample: Sample) -> f
     """Minus the log prior of what a fit implies.
 
     The belief should be decided. And no label should be wrong nearly every time it is given,
-    however rare it is: each one's share of right uses has the prior Beta(3, 1), averaged over labels.
+    however rare it is: each one's share of right uses has the prior Beta(3, 1).
     """
     ballots, candidates, classes = sample.ballots, sample.candidates, len(sample.prior)
     entropy = row_sums(belief * (candidates.offset - np.log(belief))).mean() / np.log(classes)

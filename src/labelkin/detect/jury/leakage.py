@@ -150,7 +150,7 @@ class _Rest:
         common = np.argsort(-np.bincount(data.labels.standing[rows]), kind="stable")[: 4 * NARROW]
         self.data, self.rows = data, rows[np.isin(data.labels.standing[rows], common)]
         self.classes, self.labels = np.unique(data.labels.standing[self.rows], return_inverse=True)
-        self._narrow: dict[tuple[str, int], Floats] = {}
+        self._narrow: dict[str, Floats] = {}  # the blocks that no column's absence changes
 
     @cached_property
     def _sample(self) -> Encoded:
@@ -163,9 +163,9 @@ class _Rest:
         blocks += [(one.name, one.weighted(size), False) for one in rest.attributes]
         parts = [] if rest.probs is None else [rest.probs]
         for name, matrix, changes in blocks:
-            if changes or (name, 0) not in self._narrow:
-                self._narrow[name, 0] = compress(matrix, 100, 0)
-            parts.append(self._narrow[name, 0])
+            if changes or name not in self._narrow:
+                self._narrow[name] = compress(matrix, 100, 0)
+            parts.append(self._narrow[name])
         if not parts:
             return None
         features = dense(side_by_side(list(parts))).astype(np.float32)[

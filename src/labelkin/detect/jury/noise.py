@@ -19,20 +19,12 @@ from labelkin.arrays import Floats, Ints, Sparse, entries, one_hot, softmax
 from labelkin.detect.jury.ballots import Ballots
 from labelkin.detect.jury.candidates import Candidates
 
-# Classes are meant to be told apart. So of the rates that fit alike, the prior favours the highest,
-# under which the belief is most decided. Its log rises by `TILT` from flawless to random labels,
-# but it falls again past `WORST_RATE`, which few labellers exceed.
-TILT, WORST_RATE = 12.0, 0.4
+# A weak prior that steadies a single fit: 10%, and from 2% to 37% nine times in ten.
+USUAL_RATE, RATE_SPREAD = 0.1, 1.0
 LEAN_SPREAD = 0.5  # round a half: between any class alike (0) and common classes first (1)
 CLASS_PRIOR = 0.1, 4.0  # the scale and the degrees of freedom of Student's t, for d
 PAIR_PRIOR = 0.3, 1.0  # the same for u
 FEWEST_CONFUSED = 3  # votes, for a pair of classes to have a u of its own
-
-
-def rate_cost(rate: Floats, classes: int) -> tuple[Floats, Floats]:
-    """Minus the log prior of the overall rate of noise, and its slope. The peak is rounded off."""
-    distance, steepness = np.hypot(rate - WORST_RATE, 0.02), TILT / (1 - 1 / classes)
-    return steepness * distance, steepness * (rate - WORST_RATE) / distance
 
 
 def highest_rate(classes: int) -> float:
@@ -146,7 +138,7 @@ class NoiseModel:
     ) -> None:
         classes, votes = len(prior), len(ballots.item)
         self.ballots, self.sizes = ballots, np.log(prior * classes).astype(float)
-        self.free, rate = guess is not None and not one_rate, WORST_RATE / 2
+        self.free, rate = guess is not None and not one_rate, 2 * USUAL_RATE
         self.most_rate = float(logit(highest_rate(classes)))
         seen = expected = np.zeros(0)
         self.true = self.said = np.zeros(0, int)
@@ -210,14 +202,12 @@ class NoiseModel:
         by_shares = shares * (pull.sum() - pull) - np.bincount(self.columns, wrong, classes)
         by_shares += np.bincount(self.said, paired * (boosts - 1), classes)
 
-        rate, lean = expit(point[0]), (point[1] - 0.5) / LEAN_SPREAD
-        cost, slope = rate_cost(rate, classes)
+        spreads = np.array([RATE_SPREAD, LEAN_SPREAD])
+        away = (point[:2] - [logit(USUAL_RATE), 0.5]) / spreads
         (d_cost, d_slope), (u_cost, u_slope) = _student(d, *CLASS_PRIOR), _student(u, *PAIR_PRIOR)
-        # As a density over the log odds, the prior gains a factor of rate x (1 - rate).
-        by_rate = by_rates.sum() + slope * rate * (1 - rate) + 2 * rate - 1
-        cost += lean**2 / 2 + d_cost + u_cost - np.log(rate * (1 - rate) + 1e-300)
-        overall = [by_rate, by_shares @ self.sizes + lean / LEAN_SPREAD]
-        return float(cost), np.concatenate([overall, by_rates[: len(d)] + d_slope, by_u + u_slope])
+        overall = np.array([by_rates.sum(), by_shares @ self.sizes]) + away / spreads
+        gradient = np.concatenate([overall, by_rates[: len(d)] + d_slope, by_u + u_slope])
+        return float(away @ away / 2 + d_cost + u_cost), gradient
 
     def shape_cost(self, point: Floats) -> float:
         """Minus the log prior of d and u, which is 0 for even noise."""

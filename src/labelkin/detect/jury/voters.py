@@ -87,7 +87,7 @@ def _informed_votes(ballots: Ballots, voted: Candidates, belief: Floats, sizes: 
     """A column: how many separate votes each item has from voters who know something, at least 1.
 
     The witnesses learnt from the labels and share their habits, so the belief counts for less where
-    others have spoken too. A voter's skill is how far the belief backs them, beside the best voters.
+    others have spoken too. A voter's skill is how far the belief backs them, from 0 to 1.
     """
     backed = (belief[ballots.item] * (voted.classes == ballots.label[:, None])).sum(axis=1)
     skill = np.bincount(ballots.voter, backed - sizes[ballots.label])

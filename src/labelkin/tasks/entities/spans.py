@@ -23,6 +23,9 @@ from labelkin.io.formats.corpus import can_follow, is_inside, type_of
 # The chance that a mistake lasts for one more word of its entity. It is set low, since the jury's
 # rate of mistakes by word, which the first word pays, already counts the later ones.
 CARRIED = 0.3
+# The most that a slip may be as likely as the right tag. The jury's doubt about a single word can
+# imply more, and multiplied over a long entity it would outweigh all the evidence.
+MOST_SLIP = 0.15
 LEAST = 1e-30
 # What a word's own tag counts for against another. The first is the best guess; each later one
 # finds the next best change for words that had none, which a longer list of flags needs.
@@ -47,6 +50,8 @@ def detect(data: Encoded, settings: Settings) -> Spans:
 def as_spans(data: Encoded, words: Detection) -> Spans:
     assert isinstance(data.structure, Words)
     assert words.chances is not None
+    assert words.clarity is not None
+    assert words.repair_margin is not None
     given, tags = data.labels.given, words.candidates.astype(np.int32)
     chain = Chain(data.structure.sentence)
     valid = can_follow(np.roll(tags, 1, axis=0)[:, :, None], tags[:, None, :])
@@ -66,11 +71,10 @@ def as_spans(data: Encoded, words: Detection) -> Spans:
         fresh = (np.bincount(region, path != standing) > 0) & (np.bincount(region, taken) == 0)
         instead[fresh[region]] = path[fresh[region]]
         taken |= fresh[region]
-    detection = replace(
-        words,
-        score=score,
-        chances=chances,
-    )
+    # Nearly every O is plain, so the evidence must be decided on the entities to repair one.
+    undecided = 1 - words.clarity
+    margin = words.repair_margin * undecided[given > 0].mean() / (undecided.mean() + TINY)
+    detection = replace(words, score=score, chances=chances, repair_margin=margin)
     return Spans(detection, instead)
 
 
@@ -101,8 +105,10 @@ def _potentials(data: Encoded, words: Detection, first: Mask) -> Floats:
     # The words of an entity share most of their clues, so n of them count for the root of n.
     entity = regions(given, given)
     say = np.bincount(entity)[entity, None].astype(np.float32) ** -0.5
-    alone = words.chances * odds ** (say - 1)
-    carried = np.maximum(CARRIED * odds**say * kept, alone)
+    # How much likelier the jury finds the given tag as a slip for each candidate than as the truth.
+    slip = np.where(own, 1, np.minimum(words.chances / (kept * odds + LEAST), MOST_SLIP))
+    alone = np.where(data.labels.unverified[:, None], odds**say * slip, words.chances)
+    carried = np.maximum(CARRIED * odds**say, alone)
     potentials = np.repeat(alone[:, None, :], tags.shape[1], axis=1)
     for part in chunks(len(follows), tags.shape[1] ** 2):
         at = follows[part]

@@ -1,9 +1,9 @@
 import numpy as np
-from labelkin.detect.jury.noise_matrix import NoiseMatrix
 from scipy.special import logit
 
 from labelkin.arrays import Sparse
 from labelkin.detect.jury.candidates import Candidates
+from labelkin.detect.jury.noise import NoiseMatrix
 
 WHOLE = np.array([[0.8, 0.1, 0.1], [0.05, 0.6, 0.35], [0.05, 0.05, 0.9]])
 NOISE = NoiseMatrix(

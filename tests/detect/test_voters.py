@@ -47,3 +47,29 @@ def test_a_label_beside_votes_is_on_trial_and_is_not_one_more_vote():
     findings = labelkin.audit(data.dataset(annotations=votes)).findings.query("flagged")
     assert set(findings["id"]) == data.wrong
     assert findings["reason"].str.startswith("2 of 2 annotators chose").all()
+
+
+def test_two_annotators_who_agree_against_plain_content_keep_some_doubt():
+    data = world(300, noise=0, signal=5)
+    said = data.items[["id"]].assign(label=data.truth)
+    said.loc[:2, "label"] = [next(one for one in CLASSES if one != true) for true in data.truth[:3]]
+    votes = pd.concat(said.assign(annotator=who) for who in "ab")
+    findings = audit(data.items[["id"]], features=data.features, annotations=votes).findings
+    assert set(findings["id"][:3]) == {"p0", "p1", "p2"}
+    assert findings["score"].iloc[2] > 0.1
+
+
+@pytest.mark.parametrize("classes", [CLASSES[:2], CLASSES])
+def test_with_weak_content_repairs_are_no_worse_than_the_majority(classes):
+    data, rng = world(600, classes, noise=0, signal=0.4), np.random.default_rng(0)
+    votes = pd.concat(
+        data.items[["id"]].assign(
+            annotator=who,
+            label=np.where(rng.random(600) < skill, data.truth, rng.choice(classes, 600)),
+        )
+        for who, skill in zip("abc", [0.65, 0.3, 0.3], strict=True)
+    )
+    result = audit(data.items[["id"]], features=data.features, annotations=votes)
+    left, applied = (result.cleaned(apply_suggestions=one)["label"] for one in (False, True))
+    assert (applied == data.truth).mean() >= (left == data.truth).mean() - 0.01
+    assert "the votes" in set(result.evidence["evidence"])

@@ -1,0 +1,46 @@
+"""The estimate follows the noise without a cliff, and undecided evidence accuses nobody."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from made_up import audit
+
+
+def blobs(gap, sizes, size, seed=0):
+    rng = np.random.default_rng(seed)
+    truth = rng.choice(len(sizes), size, p=np.divide(sizes, sum(sizes)))
+    return truth, rng.normal(size=(size, 6)) + gap * np.eye(len(sizes), 6)[truth]
+
+
+@pytest.mark.parametrize("one_way", [False, True])
+@pytest.mark.parametrize(("gap", "sizes"), [(1.8, (6, 1)), (1.8, (5, 3, 1, 1))])
+def test_the_estimate_rises_smoothly_as_labels_are_spoilt(gap, sizes, one_way):
+    (truth, features), rng = blobs(gap, sizes, 1000), np.random.default_rng(1)
+    other = (
+        np.where(truth == 0, 1, truth)
+        if one_way
+        else (truth + rng.integers(1, len(sizes), 1000)) % len(sizes)
+    )
+    luck, estimates, rates = rng.random(1000), [], []
+    for level in np.arange(0.02, 0.43, 0.04):
+        given = np.where(luck < level, other, truth)
+        estimates.append(audit(pd.DataFrame({"label": given}), features=features).error_rate)
+        rates.append((given != truth).mean())
+    assert np.diff(estimates).min() > -0.03
+    assert np.diff(estimates).max() < 0.11
+    assert np.abs(np.subtract(estimates, rates)).mean() < 0.06
+
+
+@pytest.mark.parametrize(("gap", "sizes"), [(0.7, (1, 1, 1)), (0, (7, 3)), (0.85, (9, 1))])
+def test_right_labels_on_weak_features_are_seldom_flagged_and_hardly_ever_replaced(gap, sizes):
+    flagged, rarest, replaced = [], [], []
+    for seed in range(6):
+        truth, features = blobs(gap, sizes, 800, seed)
+        result = audit(pd.DataFrame({"label": truth}), features=features)
+        flags = result.findings["flagged"].sort_index()
+        flagged.append(flags.mean())
+        rarest.append(flags[truth == len(sizes) - 1].mean())
+        replaced.append((result.cleaned(apply_suggestions=True)["label"] != truth).mean())
+    assert np.mean(flagged) <= 0.05
+    assert np.mean(rarest) <= 0.1
+    assert np.mean(replaced) <= 0.01
