@@ -111,6 +111,13 @@ def test_either_version_may_be_bare_labels():
         assert diff(*pair, use=["x", "y", "z"]).changes["favours"].tolist() == ["new"] * 9
 
 
+def test_the_text_may_be_in_the_old_version_alone():
+    old = pd.DataFrame({"id": [1, 2], "label": ["a", "b"], "text": ["one", "two"]})
+    new = pd.DataFrame({"id": [2, 1], "label": ["a", "a"], "by": ["ann", "bo"]})
+    diff(old, new, text="text").to_sheet("sheet.csv")
+    assert pd.read_csv("sheet.csv")[["id", "text"]].to_numpy().tolist() == [[2, "two"]]
+
+
 def test_two_columns_of_one_table():
     table = version().assign(first=version(range(9))["label"])
     result = diff(table, table, old_label="first")

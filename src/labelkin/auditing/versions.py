@@ -41,8 +41,8 @@ def diff(
 
     Args:
         old: A path, a frame, or anything else that `Dataset` takes as its items.
-        new: The same for the new version. It supplies the content and context, unless it has
-            nothing but ids and labels.
+        new: The same for the new version. It supplies the content and context, unless only
+            the old version has the content.
         old_label: The column of labels in `old`, if it has another name than in `new`.
         reviewed: A filled sheet from `Diff.to_sheet`, or a list of them.
         classifier: A scikit-learn classifier, which the jury hears beside its own witnesses.
@@ -112,7 +112,7 @@ class Diff:
         versions = self._versions
         both = {"old": versions.old, "new": versions.new, "kind": versions.kinds}
         rows = []
-        for (old, new, kind), size in pd.DataFrame(both).value_counts().items():  # type: ignore[misc]
+        for old, new, kind, size in pd.DataFrame(both).value_counts().reset_index().to_numpy():
             was, now = set(self._members(old)), set(self._members(new))
             came = "added" if kind == "added" else "gained"
             went = "removed" if kind == "removed" else "lost"

@@ -71,7 +71,7 @@ class Versions:
 def read_versions(old: Any, new: Any, old_label: str | None, describe: dict[str, Any]) -> Versions:
     """Read and match both versions. Notes on either go to those of `Versions.data`.
 
-    The evidence is the new version's, unless that has nothing but ids and labels.
+    The evidence is the new version's, unless only the old one has the content.
     """
     if is_picture_folder(old) or is_picture_folder(new):
         raise InputError(
@@ -79,14 +79,18 @@ def read_versions(old: Any, new: Any, old_label: str | None, describe: dict[str,
             "table of id,label,image, with ids that stay the same, and give --image."
         )
     for_new = {name: describe[name] for name in LABEL_KEYWORDS if name in describe}
-    for_old = for_new | ({"label": old_label} if old_label else {})
+    for_old: dict[str, Any] = for_new | ({"label": old_label} if old_label else {})
     with quietly():
-        before, after = Dataset(old, **for_old), Dataset(new, **for_new)
+        try:
+            before = Dataset(old, **for_old)
+        except InputError as error:
+            option = "--old-label" if old_label else "--label, or give --old-label"
+            raise InputError(str(error).replace("Check --label", f"Check {option}")) from None
+        after = Dataset(new, **for_new)
         old_labels, new_labels = _labels(before), _labels(after)
     if old_label and after.sources.items.find(old_label) not in (None, after.sources.roles.label):
         describe = describe | {"ignore": [*names(describe.get("ignore")), old_label]}
-    is_bare = not _content_columns(after) and _content_columns(before)
-    from_old = bool(is_bare) and all(describe.get(name) is None for name in ("features", "probs"))
+    from_old = _only_old_has_content(before, after, describe)
     data = Dataset(old, **describe | for_old) if from_old else Dataset(new, **describe)
     for note in (*before.notes, *after.notes):
         data.notes.add(note)
@@ -128,6 +132,15 @@ def _spelt_like(labels: pd.Series, model: pd.Series) -> pd.Series:
     return labels.where(codes == NONE, known.take(codes).array)
 
 
+def _only_old_has_content(old: Dataset, new: Dataset, describe: dict[str, Any]) -> bool:
+    if any(describe.get(name) is not None for name in ("features", "probs")):
+        return False  # an array is in the order of the new version's rows
+    named = [*names(describe.get("text")), *names(describe.get("image"))]
+    if any(old.sources.items.find(name) and not new.sources.items.find(name) for name in named):
+        return True
+    return bool(_content_columns(old)) and not _content_columns(new)
+
+
 def _content_columns(data: Dataset) -> list[str]:
     return list(reviews.identities(data.sources).columns)
 
@@ -138,8 +151,9 @@ def _match(data: Dataset, other: Dataset, labels: pd.Series, others: pd.Series) 
     both = f"{two.items.name} and {one.items.name}"
     shared = [name for name in _content_columns(data) if name in two.items.columns]
 
-    def digests(columns: list[str]) -> list[pd.Series]:
-        return [Identities(own.items, own.ids, columns, True).contents for own in (one, two)]
+    def digests(columns: list[str]) -> tuple[pd.Series, pd.Series]:
+        own, known = (Identities(side.items, side.ids, columns, True) for side in (one, two))
+        return own.contents, known.contents
 
     if one.roles.id and two.roles.id:
         places = positions(one.ids, two.ids)
