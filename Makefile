@@ -41,9 +41,9 @@ lint: .venv/lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The manual as a site, with the Python reference. A broken link or docstring fails the build.
+# The manual as a site, with the Python reference. A broken link fails the build.
 docs: .venv/docs
-	$(BIN)/mkdocs build
+	$(BIN)/zensical build --clean --strict
 
 # Write what the guides' examples print now into their `text` blocks.
 guides: .venv/test

@@ -1,6 +1,5 @@
 site_name: labelkin
 site_description: Find wrong labels by checking each against its context.
-strict: true
 use_directory_urls: false # so that the built site also opens from a folder
 
 nav:
