@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from labelkin import measures, noise
     from labelkin.auditing import Audit, audit
     from labelkin.auditing.estimator import RobustClassifier
+    from labelkin.auditing.versions import Diff, diff
     from labelkin.campaign.project import Project
     from labelkin.data.dataset import Dataset
     from labelkin.errors import InputError
@@ -17,12 +18,14 @@ __version__ = "0.2.0"
 __all__ = [
     "Audit",
     "Dataset",
+    "Diff",
     "Gain",
     "InputError",
     "Labelled",
     "Project",
     "RobustClassifier",
     "audit",
+    "diff",
     "label",
     "measures",
     "noise",
@@ -32,11 +35,13 @@ __all__ = [
 _HOMES = {
     "Audit": "auditing",
     "Dataset": "data.dataset",
+    "Diff": "auditing.versions",
     "Gain": "views.gain",
     "InputError": "errors",
     "Project": "campaign.project",
     "RobustClassifier": "auditing.estimator",
     "audit": "auditing",
+    "diff": "auditing.versions",
     "label": "labelling",
     "Labelled": "labelling",
 }

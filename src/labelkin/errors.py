@@ -8,7 +8,16 @@ log = logging.getLogger("labelkin")
 
 
 class InputError(ValueError):
-    """A mistake in the user's data or options. The message says where it is and how to mend it."""
+    """A mistake in the user's data or options. The message says where it is and how to mend it.
+
+    Examples:
+        >>> import labelkin
+        >>> try:
+        ...     labelkin.audit("missing.csv")
+        ... except labelkin.InputError as error:
+        ...     print("missing.csv" in str(error))
+        True
+    """
 
 
 class Notes(list[str]):

@@ -16,6 +16,7 @@ from labelkin.cli import (
     connect,
     convert,
     demo,
+    diff,
     extract,
     gain,
     label,
@@ -36,6 +37,7 @@ app = typer.Typer(
 for _command in (
     demo.demo,
     audit.audit,
+    diff.diff,
     label.label,
     gain.gain,
     project.init,
