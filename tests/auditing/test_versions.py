@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from labelkin import InputError, audit
-from labelkin.auditing.versions import KINDS, diff
+from labelkin import InputError, audit, diff
+from labelkin.auditing.versions import KINDS
 
 NAMES = np.array(["ant", "bee", "cat"])
 TRUE = NAMES[np.arange(300) % 3]
