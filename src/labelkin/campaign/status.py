@@ -23,14 +23,6 @@ from labelkin.wording import count, percent
 
 BATCH = 100  # the items that the next command asks for
 WORTHWHILE = 0.01  # the least gain in accuracy that is worth doubling the labels for
-# The parts of an audit's summary that a project shows too, each as it is before the jury can judge.
-FROM_AUDIT: dict[str, Any] = {
-    **dict.fromkeys(["flagged", "spot_checks"], 0),
-    **dict.fromkeys(["wrong", "error_rate", "error_interval", "error_basis", "weak_evidence"]),
-    **dict.fromkeys(["cleaned_rate", "cleaned_interval", "certificate", "mistakes"]),
-    **dict.fromkeys(["confusions", "inseparable", "classes", "shares"], ()),
-    **dict.fromkeys(["annotators", "patterns", "headline", "notes"], ()),
-}
 
 
 def status(state: State) -> dict[str, Any]:
@@ -42,13 +34,10 @@ def status(state: State) -> dict[str, Any]:
 def progress(state: State) -> dict[str, Any]:
     """The project's counts and the audit's summary, as plain values."""
     labels, audit = state.campaign.data.labels, state.audit
-    summary = {"headline": [why_unjudged(state)]} if audit is None else summarise(audit)
-    found: dict[str, Any] = {
-        name: summary.get(name, [] if usual == () else usual) for name, usual in FROM_AUDIT.items()
-    }
+    found = _unjudged_summary(state) if audit is None else summarise(audit)
     overruled = int(labels.overruled.sum())
     estimated = found["error_basis"] == "spot check" or found["weak_evidence"] is False
-    return {
+    return found | {
         "items": len(state.ids),
         "labelled": int((labels.standing != NONE).sum()),
         "trusted": int((labels.verified != NONE).sum()),
@@ -63,10 +52,17 @@ def progress(state: State) -> dict[str, Any]:
         "target": state.target,
         "rounds": records(rounds(state)),
         "answers_by_annotator": records(answers_by_annotator(state)),
-        **found,
         "errors_left": max(found["wrong"] - overruled, 0) if estimated else None,
         "next_step": next_step(state),
     }
+
+
+def _unjudged_summary(state: State) -> dict[str, Any]:
+    """The parts of an audit's summary that scripts read, while the jury cannot judge."""
+    unknown = ["error_rate", "error_interval", "error_basis", "weak_evidence", "certificate"]
+    tables = ["confusions", "inseparable", "classes", "shares", "annotators", "patterns", "notes"]
+    empty: dict[str, Any] = dict.fromkeys(unknown) | {name: [] for name in tables}
+    return empty | {"flagged": 0, "spot_checks": 0, "headline": [why_unjudged(state)]}
 
 
 def next_step(state: State) -> dict[str, Any] | None:

@@ -71,32 +71,26 @@ def _name(item_events: list[int], campaign: Campaign) -> str:
 
 
 def _packed(fit: Detection) -> memoryview:
+    """The fit as an npz file: its arrays as they are, and all else as JSON."""
     arrays: dict[str, Any] = {
         name: value for name, value in vars(fit).items() if isinstance(value, np.ndarray)
     }
-    rest = {
+    rest = {name: value for name, value in vars(fit).items() if name not in arrays} | {
         "opinions": [(asdict(one.source), one.measure) for one in fit.opinions],
         "usefulness": [(asdict(one.source), one.alone, one.added) for one in fit.usefulness],
-        "weak": fit.weak,
-        "notes": fit.notes,
     }
     buffer, supports = io.BytesIO(), (one.values for one in fit.opinions)
-    np.savez(buffer, *supports, rest=json.dumps(rest, default=float), **arrays)
+    np.savez(buffer, *supports, rest=json.dumps(rest, default=np.generic.item), **arrays)
     return buffer.getbuffer()
 
 
 def _unpacked(content: bytes) -> Detection:
     arrays = dict(np.load(io.BytesIO(content)))
     rest = json.loads(arrays.pop("rest").item())
-    opinions = tuple(
+    rest["opinions"] = [
         Support(Source(**source), arrays.pop(f"arr_{place}"), measure)
         for place, (source, measure) in enumerate(rest["opinions"])
-    )
-    useful = tuple(Usefulness(Source(**source), *shares) for source, *shares in rest["usefulness"])
-    return Detection(
-        **arrays,
-        opinions=opinions,
-        usefulness=useful,
-        weak=rest["weak"],
-        notes=tuple(rest["notes"]),
-    )
+    ]
+    rest["usefulness"] = [Usefulness(Source(**one), *shares) for one, *shares in rest["usefulness"]]
+    plain = {name: tuple(one) if isinstance(one, list) else one for name, one in rest.items()}
+    return Detection(**arrays | plain)

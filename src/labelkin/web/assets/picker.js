@@ -53,8 +53,9 @@ function classPicker(box, list, choose) {
     // Where an item has several labels: the classes that are ticked, which tick() replaces.
     get ticked() { return [...ticked].sort(); },
     tick(names) {
+      const hadNewClass = [...ticked].some((name) => !classes.includes(name));
       ticked = new Set(names);
-      mark();
+      if (hadNewClass) refresh(); else mark();
     },
     // Says whether the list changed.
     offer(names, manyAtOnce) {

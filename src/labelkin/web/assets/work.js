@@ -57,7 +57,7 @@ function notify(message, choices = {}) {
   $("notice").replaceChildren(el("span", {}, message), ...Object.entries(choices).map(button));
 }
 
-const said = ({ id, label, size = 1 }) => [bdi(id), ": ", bdi(label || NO_CLASS), size > 1 && ` and ${number(size - 1)} more`];
+const said = ({ id, label, size = 1 }) => [bdi(id), ": ", wrappable(label || NO_CLASS), size > 1 && ` and ${number(size - 1)} more`];
 const theirs = ({ id, annotator: name, label }) => [bdi(name || "Someone"), " has meanwhile answered ", el("b", {}, bdi(label || NO_CLASS)), " for ", bdi(id), "."];
 
 function begin(word) {
