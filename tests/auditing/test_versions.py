@@ -171,7 +171,11 @@ def test_a_cleaned_table_as_the_new_version(ids):
     old = version(range(12), ids)
     verdicts = pd.DataFrame({"id": old.get("id", old.index)[:12], "label": TRUE[:12]})
     verdicts.loc[0, "label"] = "no class fits"
-    result = diff(old, audit(old, reviewed=verdicts).cleaned())
+    cleaned = audit(old, reviewed=verdicts).cleaned()
+    assert diff(old, cleaned, reviewed=verdicts).gain_interval == (11, 11)
+    result = diff(old, cleaned)
+    assert result.better == "unknown"
+    assert "marks 11 changes as reviewed" in result.summary()["notes"][0]
     assert counts(result) == {"relabelled": 11, "unlabelled": 1}
     assert not filled(result).filter(like="label_").size
 

@@ -20,9 +20,9 @@ def test_the_printed_commands_settle_it(cli):
     assert (first["better"], len(pd.read_csv("changes.csv"))) == ("unknown", 61)
 
     second = cli(" ".join(first["next_command"][1:]), "--json").json
-    sheet = pd.read_excel("changes.xlsx")
+    sheet = pd.read_excel("changes.xlsx", engine="openpyxl")
     assert list(sheet) == ["id", "either", "or", "verdict", "size", "labelkin_key"]
-    sheet.assign(verdict="small").to_excel("changes.xlsx", index=False)
+    sheet.assign(verdict="small").to_excel("changes.xlsx", index=False, engine="openpyxl")
 
     last = cli(" ".join(second["next_command"][1:])).out
     assert "50 for the new label" in last

@@ -53,12 +53,13 @@ def diff(
         InputError: If a table cannot be read, or the rows cannot be matched.
 
     Examples:
-        >>> old = pd.DataFrame({"size": range(60), "label": ["small"] * 30 + ["large"] * 30})
+        >>> old = pd.DataFrame({"size": [1, 2, 8, 9] * 15})
+        >>> old["label"] = ["small", "small", "large", "large"] * 15
         >>> new = old.copy()
-        >>> old.loc[3, "label"] = "large"
+        >>> old.loc[1, "label"] = "large"
         >>> diff(old, new).changes[["id", "change", "old", "new", "favours"]]
           id      change    old    new favours
-        0  3  relabelled  large  small     new
+        0  1  relabelled  large  small     new
     """
     settings, files = Settings(classifier, seed), each(reviewed)
     versions = read_versions(old, new, old_label, describe)

@@ -26,6 +26,7 @@ from labelkin.sampling import draws, paired
 from labelkin.tasks import spot_checks
 from labelkin.tasks.label_sets.encoding import encode_label_sets
 from labelkin.tasks.versions import Versions, named_labels
+from labelkin.wording import count
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,13 @@ class Changes:
         known = replace(sources, reviews=list(sheets), votes=votes)
         placed = reviews.checked(known, self.multi_label, self.notes).reviews
         self.sources = replace(sources, reviews=placed)
+        claimed = reviews.corrected_rows(sources) & self.relabelled & ~self.labels.reviewed
+        if claimed.any():
+            self.notes.add(
+                f"{sources.items.name} marks {count(int(claimed.sum()), 'change')} as reviewed. A "
+                "version cannot vouch for itself: if you trust those reviews, give their sheets "
+                "with --reviewed."
+            )
 
     @cached_property
     def encoding(self) -> Encoding:
