@@ -17,12 +17,13 @@ def table(size=150):
 
 
 def filled(items, truth, **options):
-    labelkin.audit(items, **options).to_sheet("review.csv", spot_checks=40)
+    labelkin.audit(items, method="probabilistic", **options).to_sheet("review.csv", spot_checks=40)
     sheet = pd.read_csv("review.csv", dtype=str, keep_default_na=False)
     return sheet.assign(verdict=truth[sheet["id"].astype(int)].to_numpy())
 
 
 def cleaned(items, sheet, **options):
+    options = options or {"method": "probabilistic"}  # the quickest
     return labelkin.audit(items, reviewed=sheet, **options).cleaned()["label"]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from made_up import notes, world
+from scipy.stats import hypergeom
 
 import labelkin
 
@@ -16,7 +17,9 @@ TRUTH = pd.Series(DATA.truth, DATA.items["id"])
 
 
 def audit(*sheets, items=ITEMS, **options):
-    return labelkin.audit(items, reviewed=list(sheets), **options)
+    """The plainest detector is the quickest, and no statement may depend on the detector."""
+    method = {"method": "probabilistic"} if "x" in items else {}
+    return labelkin.audit(items, reviewed=list(sheets), **method, **options)
 
 
 def sheet_of(result, **sizes):
@@ -116,8 +119,6 @@ def test_keys_come_back_from_label_studio():
 
 def test_the_record_is_enough_to_redo_the_sum(first):
     """By the likelihood ratio that an even draw without a plan comes to, worked out anew."""
-    from scipy.stats import hypergeom
-
     result = audit(first, target=0.2)
     record = result.record
     drawn, gaps = record[record["random"]], [1, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.12, 0.06, 0.03]

@@ -141,8 +141,8 @@ def sentence_identities(corpus: Corpus) -> Identities:
     spans = list(itertools.pairwise(starts))
     ids = [f"{number}:1-{end - start}" for number, (start, end) in enumerate(spans, 1)]
     text = pd.array([" ".join(words[start:end]) for start, end in spans], cells.TEXT)
-    table = Table(corpus.name, pd.DataFrame({"sentence": text}))
-    return Identities(table, pd.Series(ids, dtype=cells.TEXT), ["sentence"], positional=True)
+    table = Table(corpus.name, pd.DataFrame({"words": text}))
+    return Identities(table, pd.Series(ids, dtype=cells.TEXT), ["words"], positional=True)
 
 
 def followed(

@@ -15,7 +15,7 @@ from labelkin.detect.detection import Detection
 from labelkin.findings import rates
 from labelkin.findings.ranking import Findings
 from labelkin.sampling import draws
-from labelkin.sampling.certificate import Certificate, Gate, gate, history
+from labelkin.sampling.certificate import Certificate, Gate, allowance, gate, history
 from labelkin.sampling.draws import LOST, Draw, Sample
 from labelkin.sampling.means import Means, error_rate
 from labelkin.sampling.planning import Outlook, Plan, Planner, outlook
@@ -119,7 +119,7 @@ class Progress:
         forecast = [*zip((reviews + further).tolist(), reached.tolist(), strict=True)]
         forecast += [(reviews + left, self.target)] * bool(left)
         past = [*history(self.sample, self.labels.reviewed), (reviews, high)]
-        return Certificate(self.target, not left, high, reviews, left, past, forecast)
+        return Certificate(self.target, self._is_met(), high, reviews, left, past, forecast)
 
     @property
     def most_wrong(self) -> int:
@@ -194,7 +194,9 @@ class Progress:
         return Reviews(np.concatenate([top, draw.items])[order], order >= len(top), draw)
 
     def _is_met(self) -> bool:
-        return self._plan is not None and not self._plan.reviews_left
+        if self.target is None:
+            return False
+        return self._planner.most_left <= allowance(self.target, self.cleaned.cleaned_size)
 
     def _sheet(self) -> Plan:
         """A target comes first, then a gate that is not settled, and then the error rate."""

@@ -22,7 +22,7 @@ from labelkin.sampling.draws import Outcomes, Sample
 
 RISK = 0.05
 # Without a plan the wealth is split between these guesses at how far the truth is from e, as a
-# share of e. They are spread about evenly, and closer together where they are harder to tell apart.
+# share of the errors that e leaves in the pool. They lie closer where they are hard to tell apart.
 GAPS = np.array([1, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.12, 0.06, 0.03])
 # A plan stakes this share of the wealth on its horizon. The rest is there if the plan falls short.
 STAKED = 0.9
@@ -114,7 +114,7 @@ def _growth(seen: Outcomes, turns: slice, errors: Ints, gaps: Floats) -> Floats:
     """
     mean, variance, edge = _odds(seen, turns, errors)
     slope, least, most = 1 / (variance * seen.total[turns, None]), -1 / mean, 1 / (1 - mean)
-    fewer = -np.sign(gaps)[:, None] * np.ceil(np.abs(gaps)[:, None] * errors)
+    fewer = -np.sign(gaps)[:, None] * np.ceil(np.abs(gaps)[:, None] * (errors - seen.found[0]))
     stake = np.minimum(np.maximum(fewer[:, None] * slope, least), most)
     with np.errstate(divide="ignore"):
         logs: Floats = np.log(np.maximum(1 + stake * edge, 0)).sum(axis=1)

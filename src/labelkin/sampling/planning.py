@@ -21,8 +21,9 @@ from labelkin.sampling.means import Means, Z
 
 FIRST_SHEET = 50  # spot checks, and as many suspects: they tell the rate to within a third or so
 FIRST_HORIZON = 6  # times those spot checks at least, since later ones prove more
+LIKELY = 0.1  # a suspect that is worth a place on the first sheet, whatever the plan
 SMALLEST_SHEET = 10
-FEWEST_PLANNED = 25  # fewer, or under a fifth of those made, move a bound by luck alone
+FEWEST_PLANNED = 40  # fewer, or under half of those made, move a bound by luck alone
 MINOR = 0.08  # of all the reviews. Fewer suspects than this are not worth a sheet of their own
 GROWTH = 1.5  # a sheet of suspects may be this many times the reviews that the scores learnt from
 PART = 0.4  # of a long run of suspects or spot checks, after which it pays to plan again
@@ -32,6 +33,7 @@ DOUBT = 0.3  # of the scores' own estimate of the errors left, as a share of it
 # sure labels then cost up to 1.6 times the spot checks, which is why the weights are no steeper.
 LEANING = 0.6
 HEAVIEST = 12
+SAVING = 1.2
 SURPRISES = ndtri((np.arange(9) + 0.5) / 9)  # equally likely outcomes, in standard deviations
 
 
@@ -70,7 +72,7 @@ def outlook(sample: Sample, scores: Floats, rate: Means) -> Outlook:
     if sample.spot_checks:
         seen = rate.mean[0] * size - sample.found
         noise = ((rate.high[0] - rate.low[0]) * size / (2 * Z)) ** 2
-        variance = (DOUBT * max(modelled, seen)) ** 2
+        variance = (DOUBT * max(modelled, rate.high[0] * size - sample.found)) ** 2
         trust = variance / (variance + noise)
         errors, variance = modelled + trust * (seen - modelled), trust * noise
     errors = max(min(errors, 0.9 * len(own)), 0.01)
@@ -136,39 +138,49 @@ class Planner:
     def _sheet(self, allowed: int) -> Plan:
         done = int((self.sample.labelled & ~self.sample.open).sum())
         mending, (cost, suspects, checks) = self._by_mending(allowed), self._by_checking(allowed)
-        if mending <= cost + SMALLEST_SHEET + MINOR / 4 * done:  # it is surer, and saves a sheet
+        # Mending saves a sheet, but takes far longer if fewer errors are left than it seems.
+        errors, variance = self.outlook.errors, self.outlook.variance
+        doubted = self._by_mending(allowed, errors / float(_fewer(errors, variance)))
+        if doubted <= cost + SMALLEST_SHEET + MINOR / 4 * done:
             enough = max(self._by_mending(allowed, margin=0.5), SMALLEST_SHEET)
             return Plan(min(enough, self.left - allowed), reviews_left=mending)
         reviews = math.ceil(cost)
         if not self.sample.spot_checks:
-            first = min(FIRST_SHEET, self.left)
+            first, likely = min(FIRST_SHEET, self.left), int((self.chances >= LIKELY).sum())
+            suspects = min(first, max(suspects, likely))
             horizon = max(2 * checks, FIRST_HORIZON * first)
-            return Plan(first, first, max(reviews, 2 * first), horizon)
+            return Plan(suspects, first, max(reviews, suspects + first), horizon)
 
-        minor = max(2 * SMALLEST_SHEET, MINOR * (done + cost))
-        longest = max(GROWTH * done, PART * suspects)
         # A suspect too many is wasted, while one too few can be made up for after the spot checks.
-        sure = (
-            suspects - 0.5 * self.outlook.variance**0.5 / self.chances[min(suspects, self.left - 1)]
-        )
-        if sure > minor:
-            return Plan(int(min(sure, longest)), 0, reviews)
+        # But errors that are left in the pool blur the spot checks, so no more than a third wait.
+        mended, rest = self._mended[suspects], errors - self._mended[suspects]
+        waiting = min(0.5 * variance**0.5, rest / 2)
+        sure = int(np.searchsorted(self._mended, mended - waiting))
+        longest, minor = max(GROWTH * done, PART * suspects), MINOR * (done + cost)
+        if sure > max(minor, 2 * SMALLEST_SHEET) or (sure and mended > rest):
+            return Plan(int(max(min(sure, longest), SMALLEST_SHEET)), 0, reviews)
         if checks > LONG_RUN and self.sample.spot_checks < PART * checks:
             return Plan(0, int(PART * checks), reviews, checks, self._weights(checks))
-        if suspects > minor:
+        if suspects > max(minor, 2 * SMALLEST_SHEET):
             return Plan(int(min(suspects, longest)), 0, reviews)
         return Plan(0, checks, reviews, checks, self._weights(checks))
 
     def _weights(self, checks: int) -> Floats | None:
-        """Lean the draw towards likely errors, so that it also mends. With few, it does not pay."""
-        if checks * self.chances.mean() <= 2:
-            return None
-        weights = 1 + LEANING * self.outlook.chances / self.chances.mean()
-        return np.asarray(weights.clip(max=HEAVIEST).round(1))
+        """Lean the draw towards likely errors, so that it also mends, and varies less.
 
-    def _by_mending(self, allowed: int, margin: float = 0) -> int:
-        """The suspects that would bring today's bound down, with `margin` deviations to spare."""
-        short = self.wealth.most - self.sample.found - allowed
+        That pays only if it saves the variance of a few errors.
+        """
+        weights = (1 + LEANING * self.outlook.chances / self.chances.mean()).clip(max=HEAVIEST)
+        own = weights[self.order]
+        saved = self.chances.mean() - own.mean() * (self.chances / own).mean()
+        return np.maximum(weights / own.min(), 1).round(1) if checks * saved > SAVING else None
+
+    def _by_mending(self, allowed: int, factor: float = 1, margin: float = 0) -> int:
+        """The suspects that should hold `factor` times the errors by which the bound is too high.
+
+        `margin` is how many standard deviations to spare.
+        """
+        short = factor * (self.wealth.most - self.sample.found - allowed)
         enough = np.searchsorted(self._mended, short + margin * short**0.5)
         return min(int(enough), self.left - allowed)
 
@@ -178,10 +190,12 @@ class Planner:
         The cost includes what it takes to finish after each likely outcome of the spot checks.
         """
         errors, variance = self.outlook.errors, self.outlook.variance
-        deepest = min(int(np.searchsorted(self._mended, errors - allowed / 2)), self.left - allowed)
-        fewest = max(FEWEST_PLANNED, self.sample.spot_checks / 5)
-        counts = np.geomspace(fewest, self.left * (0.15 + 40 / (allowed + 1)) + 30, 20)
-        grid = np.meshgrid(np.unique(np.linspace(0, deepest, 20).astype(int)), counts.astype(int))
+        # The numbers of suspects to try are spread evenly, both by count and by what they mend.
+        marks = np.searchsorted(self._mended, np.linspace(0, max(errors - allowed / 5, 0), 12))
+        tried = np.append(marks, np.linspace(0, marks[-1], 12).astype(int))
+        fewest = max(FEWEST_PLANNED, self.sample.spot_checks / 2)
+        counts = np.geomspace(fewest, fewest + self.left * (0.15 + 40 / (allowed + 1)), 20)
+        grid = np.meshgrid(np.unique(tried.clip(max=self.left - allowed)), counts.astype(int))
         suspects, checks = (values.reshape(-1, 1) for values in grid)
         left = np.maximum(self.left - suspects, 1)
         checks = np.minimum(checks, left)
@@ -199,7 +213,7 @@ class Planner:
 
         # A bound that falls short is brought down by more suspects, or by a new run of spot
         # checks, which has only the reserve to stake and so needs about 2.5 deviations.
-        goal = mended + short / unseen * rest / truth
+        goal = mended + short / unseen * rest / _fewer(truth, noise * doubt / (noise + doubt))
         mend = (
             np.where(goal > errors, left, np.searchsorted(self._mended, goal) - suspects) * unseen
         )
@@ -229,3 +243,8 @@ class Planner:
         needed = np.minimum.accumulate(needed[:, ::-1], axis=1)[:, ::-1]
         rows = zip(mended + estimate, needed, strict=True)
         return np.array([np.interp(seen, row, errors) for seen, row in rows])
+
+
+def _fewer(errors: Floats | float, variance: Floats | float) -> Floats:
+    """A cautious guess at a number of errors: half a standard deviation less, and still above 0."""
+    return np.asarray(errors / (1 + 0.5 * np.sqrt(variance) / errors))

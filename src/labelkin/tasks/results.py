@@ -303,6 +303,9 @@ class Results(ABC):
 
     @cached_property
     def _held_out(self) -> Sparse:
+        """`truth` as judged without the verdicts, which matters only for spot checks."""
+        if not rates.is_measured(self.progress.sample):
+            return self.truth
         return rates.held_out_classes(self.data.labels, self.detection, len(self.data.classes))
 
     @cached_property
