@@ -9,6 +9,7 @@ import pandas as pd
 from labelkin.errors import InputError
 from labelkin.io.outputs import PathLike, check_outputs
 from labelkin.sampling.certificate import Certificate
+from labelkin.tasks.delivery import Reference
 from labelkin.tasks.results import Results
 from labelkin.tasks.task import Task
 from labelkin.views import certificate, health, report, review, sheet, summary
@@ -24,7 +25,7 @@ class Audit:
         >>> table = pd.DataFrame({"size": range(60), "label": ["small"] * 30 + ["large"] * 30})
         >>> verdicts = table.assign(id=table.index)[["id", "label"]]
         >>> table.loc[3, "label"] = "large"
-        >>> result = labelkin.audit(table, reviewed=verdicts.head(58), target=0.05)
+        >>> result = labelkin.audit(table, use="size", reviewed=verdicts[:58], target=0.05)
         >>> result.certificate.met, result.cleaned().loc[3, "label"]
         (True, 'small')
     """
@@ -43,6 +44,36 @@ class Audit:
         return Audit(
             replace(self._results, applied=apply_suggestions, limit=fail_above), self._task
         )
+
+    def check(
+        self, new: Any, y: Any = None, *, target: float | None = None, **describe: Any
+    ) -> "Audit":
+        """Judge a new delivery by what this audit has learnt, without auditing these items again.
+
+        The first call fits a model, and later calls reuse it. The result covers the delivery
+        alone. Its `issues` are its copies of these items, and its `summary` also has
+        `new_classes`, `copies`, `conflicts`, `links_to_old` and `drift`.
+
+        Args:
+            new: A table whose columns have the same roles as these items', or a `Dataset`.
+            y: The labels, if `new` does not hold them.
+            target: As for `audit`.
+            describe: The delivery's own `features`, `probs`, `links`, `attributes`, `annotations`
+                and `reviewed`, as for `Dataset`. Its links may lead to these items.
+
+        Examples:
+            >>> import labelkin
+            >>> old = pd.DataFrame({"size": range(200), "label": ["small"] * 100 + ["large"] * 100})
+            >>> new = pd.DataFrame({"size": [5, 20, 190], "label": ["small", "large", "large"]})
+            >>> labelkin.audit(old, use="size").check(new).findings.head(1)[["id", "suggested"]]
+              id suggested
+            1  1     small
+        """
+        return Audit(*self._reference.check(new, y, target, **describe))
+
+    @cached_property
+    def _reference(self) -> Reference:
+        return Reference(self._task, self._results)
 
     @cached_property
     def findings(self) -> pd.DataFrame:

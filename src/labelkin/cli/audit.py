@@ -3,8 +3,9 @@
 import itertools
 import re
 import shlex
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,59 +15,71 @@ from labelkin.cli.summary import show_summary
 from labelkin.errors import InputError
 from labelkin.wording import count
 
+if TYPE_CHECKING:
+    from labelkin.auditing import Audit
+    from labelkin.data.dataset import Dataset
+    from labelkin.tasks.task import Task
+
 EXITS = {"under": 0, "over": 1, "unknown": 3}  # of the gate; 2 is a mistake in the input
+
+Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report, as .html.")]
+Sheet = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="Write a review sheet: .xlsx, .csv, or .json for Label Studio."
+    ),
+]
+Target = Annotated[
+    float | None,
+    typer.Option(
+        metavar="RATE", help="Review until at most this share of the cleaned labels is wrong."
+    ),
+]
+SpotChecks = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, help="Mix in random items, up to N in all. Default: 100."),
+]
+Cleaned = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write your table with the reviews applied.")
+]
+ApplySuggestions = Annotated[
+    bool,
+    typer.Option(
+        "--apply-suggestions",
+        help="In --cleaned, also replace labels where another class is much likelier.",
+    ),
+]
+Show = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COL", help="Your columns to add to --out, by name or glob."),
+]
+FailAbove = Annotated[
+    float | None,
+    typer.Option(
+        metavar="RATE",
+        help="Exit with 0 if at most this share of the given labels is shown to be wrong, 1 if "
+        "more is, and 3 if that is not known yet.",
+    ),
+]
 
 
 @takes_data
 def audit(
     data: DataOptions,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the findings.")] = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the report, as .html.")
-    ] = None,
-    sheet: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Write a review sheet: .xlsx, .csv, or .json for Label Studio."
-        ),
-    ] = None,
-    target: Annotated[
-        float | None,
-        typer.Option(
-            metavar="RATE", help="Review until at most this share of the cleaned labels is wrong."
-        ),
-    ] = None,
-    spot_checks: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=0, help="Mix in random items, up to N in all. Default: 100."),
-    ] = None,
-    cleaned: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write your table with the reviews applied.")
-    ] = None,
-    apply_suggestions: Annotated[
-        bool,
-        typer.Option(
-            "--apply-suggestions",
-            help="In --cleaned, also replace labels where another class is much likelier.",
-        ),
-    ] = False,
+    report: Report = None,
+    sheet: Sheet = None,
+    target: Target = None,
+    spot_checks: SpotChecks = None,
+    cleaned: Cleaned = None,
+    apply_suggestions: ApplySuggestions = False,
     issues: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Write the duplicates, conflicts, outliers and leaks."),
     ] = None,
     split: Split = None,
-    show: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COL", help="Your columns to add to --out, by name or glob."),
-    ] = None,
-    fail_above: Annotated[
-        float | None,
-        typer.Option(
-            metavar="RATE",
-            help="Exit with 0 if at most this share of the given labels is shown to be wrong, 1 if "
-            "more is, and 3 if that is not known yet.",
-        ),
-    ] = None,
+    show: Show = None,
+    fail_above: FailAbove = None,
     method: Annotated[
         str, typer.Option(metavar="NAME", help="jury, cnld, probabilistic, majority or consensus.")
     ] = "jury",
@@ -87,36 +100,22 @@ def audit(
     """
     from labelkin import auditing
     from labelkin.auditing.run import check_options
-    from labelkin.io.outputs import check_outputs
-    from labelkin.io.writing import TABLE_SUFFIXES, check_items_fit, write_table
-    from labelkin.tasks import TASKS
-    from labelkin.tasks.task import Options
-    from labelkin.views.report import SUFFIXES
-    from labelkin.views.sheet import check_target
 
     check_options(method, top, precision, beta, target, fail_above)
     data = data.with_split(split)
-    if show and out is None:
-        raise InputError("--show needs --out FILE.")
-    if apply_suggestions and cleaned is None:
-        raise InputError("--apply-suggestions needs --cleaned FILE.")
-    outputs = [(out, TABLE_SUFFIXES), (report, SUFFIXES), (issues, TABLE_SUFFIXES)]
-    check_outputs(outputs, data.paths())
-    written = [path for path in (out, report, cleaned, issues) if path is not None]
-    if sheet is not None:
-        check_target(sheet, data.paths() + written)
-
+    options = {
+        "--target": target,
+        "--fail-above": fail_above,
+        "--method": None if method == "jury" else method,
+        "--top": top,
+        "--precision": precision,
+        "--beta": beta,
+        "--seed": seed or None,
+    }
+    outputs = Outputs(out, report, sheet, cleaned, issues, show, spot_checks, apply_suggestions)
+    outputs.check(data.paths())
     dataset = data.read()
-    task, roles = TASKS[dataset.task](dataset, Options()), dataset.sources.roles
-    outputs += [(cleaned, task.cleaned_suffixes), (sheet, task.sheet_suffixes)]
-    check_outputs(outputs, data.paths())
-    check_items_fit(
-        dataset.sources.items,
-        [roles.id, roles.label],
-        whole=cleaned,
-        ids_and_labels=[out, sheet, issues],
-    )
-    shown = dataset.columns(show) if show else []
+    outputs.check_fit(dataset, data.paths())
     result = auditing.audit(
         dataset,
         target=target,
@@ -127,53 +126,123 @@ def audit(
         seed=seed,
         issues=issues is not None or split is not None,
     ).aimed(apply_suggestions=apply_suggestions, fail_above=fail_above)
-    summary = result.summary()
 
-    if out is not None:
-        findings = result.findings_with(*shown) if shown else result.findings
-        write_table(findings.reset_index(drop=True), out, sources=dataset.paths)
-    if issues is not None:
-        write_table(result.issues, issues, sources=dataset.paths)
-    if cleaned is not None:
-        summary["changed"] = result.to_cleaned(cleaned, apply_suggestions=apply_suggestions)
-    step = summary["next_step"]
-    finished = step["action"] in ("stop", "label")
-    # Once the target is met there is nothing to review, unless more spot checks were asked for.
-    due = (spot_checks or 0) > summary["spot_checks"]
-    if sheet is not None and (due or not (finished and target is not None)):
-        result.to_sheet(sheet, suspects=top if target is None else None, spot_checks=spot_checks)
-        written.append(sheet)
-
-    options = {
-        "--target": target,
-        "--fail-above": fail_above,
-        "--method": None if method == "jury" else method,
-        "--top": top,
-        "--precision": precision,
-        "--beta": beta,
-        "--seed": seed or None,
-        "--spot-checks": spot_checks,
-        "--out": out,
-        "--show": show,
-        "--issues": issues,
-        "--report": report,
-        "--cleaned": cleaned,
-        "--apply-suggestions": apply_suggestions or None,
-    }
-    waiting = sheet in written and (due or not finished)
-    names = Names(data, sheet, task.cleaned_suffixes[0])
-    title, command = next_command(summary, data, options, names, waiting)
-    if report is not None:
-        result.to_html(report, command=shlex.join(map(str, command)))
-
+    summary = outputs.write(result, dataset, data, options, quiet=as_json)
     if as_json:
-        terminal.show_json(summary | {"next_command": list(map(str, command)) or None})
-    else:
-        show_summary(summary)
-        show_outcome(summary, written, cleaned)
-        terminal.show_commands(title, *filter(None, [command]))
+        terminal.show_json(summary)
     if fail_above is not None:
         raise typer.Exit(EXITS[summary["gate"]["outcome"]])
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The files that a command was asked to write about one audit, and the options for them."""
+
+    out: Path | None
+    report: Path | None
+    sheet: Path | None
+    cleaned: Path | None
+    issues: Path | None
+    show: list[str] | None
+    spot_checks: int | None
+    apply_suggestions: bool
+
+    def check(self, inputs: list[Path]) -> None:
+        """Refuse what cannot be written, before anything is read."""
+        from labelkin.io.outputs import check_outputs
+        from labelkin.views.sheet import check_target
+
+        if self.show and self.out is None:
+            raise InputError("--show needs --out FILE.")
+        if self.apply_suggestions and self.cleaned is None:
+            raise InputError("--apply-suggestions needs --cleaned FILE.")
+        check_outputs(self._tables(), inputs)
+        if self.sheet is not None:
+            check_target(self.sheet, inputs + self._always_written())
+
+    def check_fit(self, dataset: "Dataset", inputs: list[Path]) -> None:
+        """Refuse kinds of file that cannot hold this data set, before it is judged."""
+        from labelkin.io.outputs import check_outputs
+        from labelkin.io.writing import check_items_fit
+
+        task, roles = _task(dataset), dataset.sources.roles
+        own = [(self.cleaned, task.cleaned_suffixes), (self.sheet, task.sheet_suffixes)]
+        check_outputs([*self._tables(), *own], inputs)
+        check_items_fit(
+            dataset.sources.items,
+            [roles.id, roles.label],
+            whole=self.cleaned,
+            ids_and_labels=[self.out, self.sheet, self.issues],
+        )
+        dataset.columns(self.show or [])
+
+    def write(
+        self,
+        result: "Audit",
+        dataset: "Dataset",
+        data: DataOptions,
+        options: dict[str, Any],
+        quiet: bool,
+    ) -> dict[str, Any]:
+        """Write the files, and show the outcome unless `quiet`. Gives the summary for `--json`.
+
+        `options` are the command's other options, which the next command is to keep.
+        """
+        from labelkin.io.writing import write_table
+
+        summary, written, target = result.summary(), self._always_written(), options["--target"]
+        if self.out is not None:
+            shown = dataset.columns(self.show or [])
+            findings = result.findings_with(*shown) if shown else result.findings
+            write_table(findings.reset_index(drop=True), self.out, sources=dataset.paths)
+        if self.issues is not None:
+            write_table(result.issues, self.issues, sources=dataset.paths)
+        if self.cleaned is not None:
+            applied = self.apply_suggestions
+            summary["changed"] = result.to_cleaned(self.cleaned, apply_suggestions=applied)
+        finished = summary["next_step"]["action"] in ("stop", "label")
+        # Once the target is met there is nothing to review, unless more spot checks were asked for.
+        due = (self.spot_checks or 0) > summary["spot_checks"]
+        if self.sheet is not None and (due or not (finished and target is not None)):
+            suspects = options.get("--top") if target is None else None
+            result.to_sheet(self.sheet, suspects=suspects, spot_checks=self.spot_checks)
+            written.append(self.sheet)
+
+        options = options | {
+            "--spot-checks": self.spot_checks,
+            "--out": options.get("--out", self.out),
+            "--show": self.show,
+            "--issues": self.issues,
+            "--report": self.report,
+            "--cleaned": self.cleaned,
+            "--apply-suggestions": self.apply_suggestions or None,
+        }
+        waiting = self.sheet in written and (due or not finished)
+        names = Names(data, self.sheet, _task(dataset).cleaned_suffixes[0])
+        title, command = next_command(summary, data, options, names, waiting)
+        if self.report is not None:
+            result.to_html(self.report, command=shlex.join(map(str, command)))
+        if not quiet:
+            show_summary(summary)
+            show_outcome(summary, written, self.cleaned)
+            terminal.show_commands(title, *filter(None, [command]))
+        return summary | {"next_command": list(map(str, command)) or None}
+
+    def _tables(self) -> list[tuple[Path | None, tuple[str, ...]]]:
+        from labelkin.io.writing import TABLE_SUFFIXES
+        from labelkin.views.report import SUFFIXES
+
+        return [(self.out, TABLE_SUFFIXES), (self.report, SUFFIXES), (self.issues, TABLE_SUFFIXES)]
+
+    def _always_written(self) -> list[Path]:
+        return [path for path in (self.out, self.report, self.cleaned, self.issues) if path]
+
+
+def _task(dataset: "Dataset") -> "Task":
+    from labelkin.tasks import TASKS
+    from labelkin.tasks.task import Options
+
+    return TASKS[dataset.task](dataset, Options())
 
 
 def show_outcome(summary: dict[str, Any], written: list[Path], cleaned: Path | None) -> None:
@@ -246,7 +315,7 @@ def next_command(
     elif options["--cleaned"] is not None:
         return step["text"], []
 
-    command = ["labelkin", "audit", *data.words()]
+    command = ["labelkin", data.command, *data.words()]
     for option, values in (options | more).items():
         for value in values if isinstance(values, list) else [values]:
             command += [] if value is None else [option] if value is True else [option, value]

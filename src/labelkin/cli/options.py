@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import typer
 
@@ -88,6 +88,7 @@ class DataOptions:
 
     items: Path | None
     given: dict[str, Any]
+    command: ClassVar[str] = "audit"  # that takes these words, in a suggestion of the next step
 
     def read(self, usual_id: str | None = None) -> "Dataset":
         """`usual_id` stands in for --id, in those of the tables that have such a column."""

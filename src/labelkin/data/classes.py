@@ -34,6 +34,10 @@ class Classes:
     def named(cls, names: list[str]) -> "Classes":
         return cls(names, {name: code for code, name in enumerate(names)})
 
+    def __add__(self, more: "Classes") -> "Classes":
+        later = {spelling: len(self.names) + code for spelling, code in more.spellings.items()}
+        return Classes(self.names + more.names, self.spellings | later)
+
     def codes(self, labels: pd.Series) -> Ints:
         """The code of each trimmed label; NONE for a blank or unknown one."""
         loose = {_key(name): code for code, name in reversed(list(enumerate(self.names)))}

@@ -33,6 +33,12 @@ from labelkin.io.table import Table
 from labelkin.wording import count, quote
 
 Names = str | Iterable[str] | None
+# The options that say what the columns mean, and so hold for further items of the same kind.
+COLUMN_OPTIONS = (
+    *("id", "label", "multi_label", "text", "embed", "scheduler", "use", "image", "directed"),
+    *("group", "tags", "sequence", "start", "end", "within", "position", "radius", "annotator"),
+    *("opinion", "votes", "trusted"),
+)
 
 
 class Dataset:
@@ -142,6 +148,7 @@ class Dataset:
     ) -> None:
         options = dict(locals())
         log.info("Reading")
+        self.options = {name: one for name, one in options.items() if name in COLUMN_OPTIONS}
         held = self._held = unpack(items, y, label)
         if held.features is not None and features is not None:
             raise InputError("Give the features once: as the first argument, or as features=.")

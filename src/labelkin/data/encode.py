@@ -94,14 +94,24 @@ def encode_evidence(
     return evidence, content
 
 
-def encode_labels(sources: Sources, notes: Notes) -> tuple[Classes, Labels, Votes | None]:
-    """The classes, the labels with any reviews applied, and the annotators' votes."""
+def encode_labels(
+    sources: Sources, notes: Notes, known: Classes | None = None
+) -> tuple[Classes, Labels, Votes | None]:
+    """The classes, the labels with any reviews applied, and the annotators' votes.
+
+    Classes that are `known` from other items keep their codes, and any new ones follow them.
+    """
     items, roles, ids = sources.items, sources.roles, sources.ids
     written = sources.labels()
     voted = [] if sources.votes is None else [sources.votes.frame["label"]]
     verdicts = pd.concat([written[:0], *(table.frame["label"] for table in sources.reviews)])
     said = pd.concat([written, *voted])
-    classes = find_classes(said[~sets_aside(said)], verdicts[~sets_aside(verdicts)], notes)
+    said, verdicts = said[~sets_aside(said)], verdicts[~sets_aside(verdicts)]
+    if known is None:
+        classes = find_classes(said, verdicts, notes)
+    else:
+        unknown = (one[known.codes(one) == NONE] for one in (said, verdicts))
+        classes = known + find_classes(next(unknown), next(unknown), notes)
     if roles.label is not None:
         raw = cells.as_text(items.frame[roles.label])
         padded = raw[(raw != written) & (written != "")]
@@ -121,7 +131,8 @@ def encode_labels(sources: Sources, notes: Notes) -> tuple[Classes, Labels, Vote
         )
     elif roles.annotator is not None:
         votes = authors_as_votes(items.text(roles.annotator), given)
-    note_lone_classes(classes.names, given, notes)
+    if known is None:
+        note_lone_classes(classes.names, given, notes)
 
     labels = replace(Labels.unreviewed(given, trusted), set_aside=aside)
     return classes, with_reviews(labels, sources.reviews, ids, classes), votes

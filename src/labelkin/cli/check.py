@@ -1,0 +1,153 @@
+"""`labelkin check`."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+import typer
+
+from labelkin.cli import audit, terminal
+from labelkin.cli.options import AsJson, DataOptions, Seed, takes_data
+from labelkin.errors import InputError
+
+if TYPE_CHECKING:
+    from labelkin.data.dataset import Dataset
+
+# Files that go by id, so that one may cover the old items and the new.
+SHARED = ("probs", "links", "attributes", "coco_names", "annotations")
+
+
+@dataclass(frozen=True)
+class Delivered(DataOptions):
+    """One delivery, with its `features`, and the old items that it is checked against."""
+
+    new: Path
+    features: Path | None
+    command: ClassVar[str] = "check"
+
+    def words(self) -> list[object]:
+        own: list[object] = [] if self.features is None else ["--new-features", self.features]
+        return [self.new, "--against", *super().words(), *own]
+
+
+@partial(takes_data, option="--against", about="The old items, which the data options describe.")
+def check(
+    new: Annotated[
+        list[Path],
+        typer.Argument(metavar="NEW...", help="Deliveries: tables with the same columns as ITEMS."),
+    ],
+    data: DataOptions,
+    new_features: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A delivery's --features. Repeat for each, in order."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Write each delivery's findings, under its own name."),
+    ] = None,
+    report: audit.Report = None,
+    sheet: audit.Sheet = None,
+    target: audit.Target = None,
+    spot_checks: audit.SpotChecks = None,
+    cleaned: audit.Cleaned = None,
+    apply_suggestions: audit.ApplySuggestions = False,
+    issues: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the copies of old items.")
+    ] = None,
+    show: audit.Show = None,
+    fail_above: audit.FailAbove = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Judge new deliveries of labels by the items that you have already.
+
+    Files of links, attributes, votes and probabilities may cover both the old items and the new.
+    --reviewed holds verdicts on the delivery.
+    """
+    from labelkin import auditing
+    from labelkin.auditing.run import check_options
+    from labelkin.io.outputs import prepare_folder
+
+    check_options("jury", None, None, None, target, fail_above)
+    single = {"--sheet": sheet, "--report": report, "--cleaned": cleaned, "--issues": issues}
+    for option, value in (single | {"--reviewed": data.given.get("reviewed")}).items():
+        if value and len(new) > 1:
+            raise InputError(f"{option} is for one delivery. Check each in a command of its own.")
+    if new_features and len(new_features) != len(new):
+        raise InputError("Give --new-features once for each delivery, in the same order.")
+    features: list[Path | None] = [*new_features] if new_features else [None] * len(new)
+    each = [Delivered(data.items, data.given, *pair) for pair in zip(new, features, strict=True)]
+    options = {"--target": target, "--fail-above": fail_above, "--seed": seed or None, "--out": out}
+    common = audit.Outputs(
+        None, report, sheet, cleaned, issues, show, spot_checks, apply_suggestions
+    )
+
+    inputs, names = [path for one in each for path in one.paths()], _names(new)
+    suffixes = [
+        ".parquet" if path.suffix == ".parquet" or path.is_dir() else ".csv" for path in new
+    ]
+    files = [name + suffix for name, suffix in zip(names, suffixes, strict=True)]
+    if out is not None:
+        prepare_folder(out.expanduser(), files, inputs)
+    outputs = [replace(common, out=out and out / file) for file in files]
+    outputs[0].check(inputs)
+
+    old, datasets = _read(data, each)
+    for own, dataset in zip(outputs, datasets, strict=True):
+        own.check_fit(dataset, inputs)
+    reference = auditing.audit(old, seed=seed)
+    results = [
+        reference.check(dataset, target=target).aimed(
+            apply_suggestions=apply_suggestions, fail_above=fail_above
+        )
+        for dataset in datasets
+    ]
+    summaries: list[dict[str, Any]] = []
+    for one, own, dataset, result in zip(each, outputs, datasets, results, strict=True):
+        if not as_json:
+            terminal.say()
+            terminal.say(f"{one.new}, against {data.items}", "bold underline")
+        summary = own.write(result, dataset, one, options, quiet=as_json)
+        summaries.append({"delivery": str(one.new)} | summary)
+    if as_json:
+        against = {"items": len(old), "error_rate": reference.error_rate}
+        terminal.show_json({"against": against, "deliveries": summaries})
+    if fail_above is not None:
+        codes = [audit.EXITS[summary["gate"]["outcome"]] for summary in summaries]
+        raise typer.Exit(audit.EXITS["over"] if audit.EXITS["over"] in codes else max(codes))
+
+
+def _names(paths: list[Path]) -> list[str]:
+    """Each delivery's name. Where two share one, their folders' names come first."""
+    names = [Path(path.resolve().name.removesuffix(".gz")).stem for path in paths]
+    names = [
+        f"{path.resolve().parent.name}-{name}" if names.count(name) > 1 else name
+        for path, name in zip(paths, names, strict=True)
+    ]
+    if twice := [
+        str(path) for path, name in zip(paths, names, strict=True) if names.count(name) > 1
+    ]:
+        raise InputError(f"The deliveries {' and '.join(twice)} have the same name. Rename one.")
+    return names
+
+
+def _read(data: DataOptions, each: list[Delivered]) -> tuple["Dataset", list["Dataset"]]:
+    """Read everything before any work, so that a fault in the last delivery is found at once."""
+    from labelkin.data.deliveries import check_alike, share_out
+    from labelkin.tasks.delivery import read_like
+
+    given = dict(data.given)
+    reviewed = given.pop("reviewed", None)
+    old = DataOptions(data.items, given).read()
+    old.require_single_labels("A check of new items")
+    shared = {name: given[name] for name in SHARED if name in given}
+    new = [
+        read_like(old, one.new, features=one.features, reviewed=reviewed, **shared) for one in each
+    ]
+    for dataset in new:
+        check_alike(old.sources, dataset.sources)
+    own = share_out(old.sources, [dataset.sources for dataset in new])
+    for dataset, sources in zip([old, *new], own, strict=True):
+        dataset.sources = sources
+    return old, new
