@@ -131,3 +131,12 @@ def test_every_count_lists_the_items_that_it_counts(evidence):
                 assert all((labels[row[0]] == name) == agree for row in rows)
                 assert all(row[0] != case["id"] for row in rows)
                 assert not word or all(word[1] in row[2] for row in rows)
+
+
+def test_no_reason_cites_a_column_that_was_written_from_the_labels():
+    data = world(400, signal=5)
+    items = data.items[["id", "label"]].assign(**dict(zip("abcde", data.features.T, strict=True)))
+    result = audit(items.assign(serial=items["label"].rank(method="first")))
+    assert "judged without" in notes(result)
+    assert len(claims(result, r"(\d+) of (\d+) other items with [a-e] ")) > 10
+    assert not result.findings["reason"].str.contains("serial").any()

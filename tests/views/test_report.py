@@ -165,11 +165,13 @@ def test_the_kin_of_the_suggested_class_come_first_however_few():
 
 def test_with_many_classes_the_commonest_confusion_leads_and_no_bar_is_clipped(page):
     data = world(600, [f"class {number}" for number in range(20)], noise=0.03, signal=7)
-    data.items.loc[np.flatnonzero(data.truth == "class 19")[:7], "label"] = "class 18"
-    opened(page, audit(data.items[["id", "label"]], features=data.features))
+    confused = np.flatnonzero(data.truth == "class 19")[:7]
+    data.items.loc[confused, "label"] = "class 18"
+    table, known = data.items[["id", "label"]], data.reviews(confused, random=False)
+    opened(page, audit(table, features=data.features, reviewed=known))
     expect(page.locator(".pairs tr").nth(1).locator("bdi")).to_have_text(["class 18", "class 19"])
     checked = data.reviews(range(0, 600, 10))
-    opened(page, audit(data.items[["id", "label"]], features=data.features, reviewed=checked))
+    opened(page, audit(table, features=data.features, reviewed=checked))
     margins = "(bars) => bars.flatMap(({ style }) => [style.left, style.right]).map(parseFloat)"
     assert min(page.locator(".meter u").evaluate_all(margins)) >= 0
 
@@ -269,3 +271,12 @@ def test_a_bad_batch_is_named_above_the_list(page):
     opened(page, audit(items, text="text", use="batch"))
     expect(page.locator("#notes")).to_contain_text("'b2'")
     assert page.locator("#notes").bounding_box()["y"] < page.locator("#list").bounding_box()["y"]
+
+
+def test_the_votes_are_among_the_evidence(page):
+    data, rng = world(120), np.random.default_rng(0)
+    votes = pd.DataFrame({"id": data.items["id"].repeat(3), "annotator": ["ann", "bo", "cy"] * 120})
+    said = np.where(rng.random(360) < 0.75, data.truth.repeat(3), rng.choice(data.truth, 360))
+    items = data.items.drop(columns="label")
+    opened(page, audit(items, text="text", annotations=votes.assign(label=said)))
+    assert "the votes" in page.inner_text("#evidence")

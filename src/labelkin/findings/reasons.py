@@ -22,7 +22,7 @@ def explain(
 
     `joint` gives the expected counts of true class by label, which few reasons need.
     """
-    labels = data.labels
+    labels, data = data.labels, data.without(detection.left_out)
     reasons = np.full(len(items), "no class fits, by a review", object)
     ruled = labels.verified[items] != NONE
     suspects = Suspects(data, items, labels.given[items], suggested)
@@ -41,7 +41,9 @@ def saying(source: Source, verb: str) -> str:
 
 def counts(data: Encoded, detection: Detection, items: Ints, suggested: Ints) -> list[Tally]:
     """Every count of other items that the reasons of these unreviewed suspects may cite."""
-    suspects = Suspects(data, items, data.labels.given[items], suggested)
+    suspects = Suspects(
+        data.without(detection.left_out), items, data.labels.given[items], suggested
+    )
     found = (tallies.by_source(suspects, support.source) for support in detection.opinions)
     return [*filter(None, found), tallies.reviews(suspects)]
 

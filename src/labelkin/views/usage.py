@@ -13,20 +13,21 @@ from labelkin.wording import count, quote, some
 
 
 def usage(
-    sources: Sources, encoding: Encoding, classes: Sequence[str] = ()
+    sources: Sources, encoding: Encoding, classes: Sequence[str] = (), left_out: Sequence[str] = ()
 ) -> dict[str, list[str]]:
     """Short descriptions under the headings labels, content, context and unused.
 
-    `classes` are those to count, where the labels are sets of them.
+    `classes` are those to count, where the labels are sets of them. `left_out` are columns that
+    were read, but that the detector did not use.
     """
     found = {
         "labels": _labels(sources, encoding, len(classes or encoding.arrays.classes)),
-        "content": _content(sources, encoding),
-        "context": _context(sources, encoding),
+        "content": _content(sources, encoding, left_out),
+        "context": _context(sources, encoding, left_out),
     }
     columns = encoding.content.columns
     used = {*sources.roles.named(), *columns.text, *columns.numbers, *columns.categories}
-    if unused := [name for name in sources.items.columns if name not in used]:
+    if unused := [name for name in sources.items.columns if name not in used or name in left_out]:
         found["unused"] = [some(unused)]
     return {heading: parts for heading, parts in found.items() if parts}
 
@@ -55,13 +56,14 @@ def _labels(sources: Sources, encoding: Encoding, number: int) -> list[str]:
     return parts
 
 
-def _content(sources: Sources, encoding: Encoding) -> list[str]:
+def _content(sources: Sources, encoding: Encoding, left_out: Sequence[str]) -> list[str]:
     content = encoding.content
     kinds = {
         "text": [text.column for text in content.texts],
         "numbers": content.columns.numbers if content.numbers else [],
         "categories": list(content.categories),
     }
+    kinds = {kind: [one for one in names if one not in left_out] for kind, names in kinds.items()}
     parts = [f"{some(columns, 4)} as {kind}" for kind, columns in kinds.items() if columns]
     if sources.embeddings is not None:
         revision = f" at revision {sources.revision}" if sources.revision else ""
@@ -78,8 +80,8 @@ def _content(sources: Sources, encoding: Encoding) -> list[str]:
     return parts
 
 
-def _context(sources: Sources, encoding: Encoding) -> list[str]:
-    data = encoding.arrays
+def _context(sources: Sources, encoding: Encoding, left_out: Sequence[str]) -> list[str]:
+    data = encoding.arrays.without(left_out)
     parts = [_relation(relation, sources) for relation in data.relations]
     for kind in data.attributes:
         if kind.is_group:
