@@ -9,6 +9,7 @@ nav:
       - certificates.md
   - Accept a delivery:
       - vendors.md
+      - versions.md
   - Label with a model:
       - language-models.md
   - Label with a team:
@@ -40,6 +41,8 @@ theme:
   name: material
   font: false # the site loads nothing from other hosts
   features: [content.code.copy, navigation.footer, navigation.sections]
+
+extra_css: [site.css]
 
 markdown_extensions:
   - pymdownx.highlight

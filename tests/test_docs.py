@@ -7,7 +7,9 @@ import shutil
 import pytest
 import typer.main
 from guides import PAGES, ROOT, blocks, check_excerpt, follow, needs_an_extra, refreshed
+from made_up import world
 
+import labelkin
 from labelkin.cli import app
 from labelkin.experiments import demo
 
@@ -55,20 +57,48 @@ def options_of(command):
         yield from options_of(subcommand)
 
 
-def test_the_reference_names_every_option():
-    options = set(options_of(typer.main.get_command(app)))
-    assert "--label" in options
-    code = " ".join(re.findall(r"`([^`]+)`", (ROOT / "docs/reference.md").read_text()))
-    assert not options - set(re.findall(r"[\w-]+", code))
+def names_in_the_reference():
+    code = " ".join(re.findall(r"`([^`]+)`", (ROOT / "docs/reference.md").read_text("utf-8")))
+    return set(re.findall(r"[\w-]+", code))
+
+
+def test_the_reference_names_every_command_and_option():
+    command = typer.main.get_command(app)
+    names = {*command.commands, *options_of(command)}
+    assert {"audit", "--label"} < names
+    assert not names - names_in_the_reference()
+
+
+def test_the_reference_names_every_key_of_json(cli):
+    world(60).save()
+    lines = [
+        "audit items.csv --text text --target 0.1 --cleaned cleaned.csv --issues issues.csv",
+        "diff items.csv cleaned.csv --text text",
+        "init p.labelkin items.csv --text text",
+        "ask p.labelkin -n 5",
+        "answer p.labelkin batch.csv",
+        "status p.labelkin",
+    ]
+    keys = {key for line in lines for key in cli(line, "--json").json}
+    assert "certificate" in keys
+    assert not keys - names_in_the_reference()
+
+
+@pytest.mark.parametrize("name", labelkin.__all__)
+def test_each_public_name_is_in_the_python_reference_with_an_example(name):
+    assert f"::: labelkin.{name}\n" in (ROOT / "docs/python.md").read_text("utf-8")
+    public = getattr(labelkin, name)
+    for one in [getattr(public, member) for member in getattr(public, "__all__", [])] or [public]:
+        assert re.search(r"Examples:.*>>> ", one.__doc__, re.DOTALL)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / (target or page.name)
         assert path.exists()
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+        if anchor and not anchor.startswith("labelkin."):  # `make docs` checks the generated ones
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [
                 re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
             ]

@@ -16,7 +16,8 @@ def er1(wrong: ArrayLike, removed: ArrayLike) -> float:
     """The share of the right labels that were removed.
 
     Examples:
-        >>> er1(wrong=[0, 0, 0, 0, 1], removed=[1, 0, 0, 0, 1])
+        >>> from labelkin import measures
+        >>> measures.er1(wrong=[0, 0, 0, 0, 1], removed=[1, 0, 0, 0, 1])
         0.25
     """
     return _share(np.asarray(removed, bool), ~np.asarray(wrong, bool))
@@ -26,7 +27,8 @@ def er2(wrong: ArrayLike, removed: ArrayLike) -> float:
     """The share of the wrong labels that were kept.
 
     Examples:
-        >>> er2(wrong=[1, 1, 0], removed=[1, 0, 0])
+        >>> from labelkin import measures
+        >>> measures.er2(wrong=[1, 1, 0], removed=[1, 0, 0])
         0.5
     """
     return _share(~np.asarray(removed, bool), np.asarray(wrong, bool))
@@ -36,7 +38,8 @@ def nep(wrong: ArrayLike, removed: ArrayLike) -> float:
     """Noise elimination precision: the share of the removed labels that were wrong.
 
     Examples:
-        >>> nep(wrong=[1, 1, 1, 0, 0], removed=[1, 1, 1, 1, 0])
+        >>> from labelkin import measures
+        >>> measures.nep(wrong=[1, 1, 1, 0, 0], removed=[1, 1, 1, 1, 0])
         0.75
     """
     return _share(np.asarray(wrong, bool), np.asarray(removed, bool))
@@ -46,7 +49,8 @@ def average_precision(wrong: ArrayLike, scores: ArrayLike) -> float:
     """The mean precision at each wrong label, down the ranking.
 
     Examples:
-        >>> average_precision(wrong=[1, 0, 0, 1], scores=[0.9, 0.8, 0.7, 0.6])
+        >>> from labelkin import measures
+        >>> measures.average_precision(wrong=[1, 0, 0, 1], scores=[0.9, 0.8, 0.7, 0.6])
         0.75
     """
     from sklearn.metrics import average_precision_score
@@ -58,7 +62,8 @@ def top(scores: ArrayLike, number: int, *, seed: int = 0) -> Mask:
     """True for the `number` highest scores, with ties broken at random.
 
     Examples:
-        >>> top([0.1, 0.9, 0.5], 2).tolist()
+        >>> from labelkin import measures
+        >>> measures.top([0.1, 0.9, 0.5], 2).tolist()
         [False, True, True]
     """
     ranked = rank(np.asarray(scores, float), np.random.default_rng(seed))

@@ -26,8 +26,9 @@ def ncar(
     """Noise completely at random: the share `rate` of each class moves to any other class.
 
     Examples:
+        >>> from labelkin import noise
         >>> labels = ["cat", "dog", "fox"] * 10
-        >>> int((ncar(labels, 0.2) != labels).sum())
+        >>> int((noise.ncar(labels, 0.2) != labels).sum())
         6
     """
     (names, codes), rng = _coded(labels, classes), np.random.default_rng(seed)
@@ -44,7 +45,9 @@ def pair(
     The classes are put in a random ring, and each is mistaken only for the next.
 
     Examples:
-        >>> noisy = pair(["cat"] * 10, 0.3, classes=["cat", "dog", "fox"])
+        >>> import pandas as pd
+        >>> from labelkin import noise
+        >>> noisy = noise.pair(["cat"] * 10, 0.3, classes=["cat", "dog", "fox"])
         >>> pd.Series(noisy).value_counts().tolist()
         [7, 3]
     """
@@ -61,8 +64,10 @@ def from_matrix(labels: ArrayLike, matrix: pd.DataFrame, *, seed: Seed = 0) -> N
     The matrix has a row for each true class and a column for each label, under their names.
 
     Examples:
+        >>> import pandas as pd
+        >>> from labelkin import noise
         >>> all_dogs = pd.DataFrame([[0, 1], [0, 1]], ["cat", "dog"], ["cat", "dog"])
-        >>> from_matrix(["cat", "dog"], all_dogs).tolist()
+        >>> noise.from_matrix(["cat", "dog"], all_dogs).tolist()
         ['dog', 'dog']
     """
     if set(matrix.index) != set(matrix.columns) or not matrix.index.is_unique:
@@ -87,8 +92,9 @@ def nar_matrix(labels: ArrayLike, features: Any) -> pd.DataFrame:
     Examples:
         One of the four dogs is as small as the three cats.
 
+        >>> from labelkin import noise
         >>> weights = [[3], [4], [5], [4], [30], [31], [32]]
-        >>> nar_matrix(["cat"] * 3 + ["dog"] * 4, weights).round(2)
+        >>> noise.nar_matrix(["cat"] * 3 + ["dog"] * 4, weights).round(2)
               cat   dog
         cat  0.75  0.25
         dog  0.00  1.00
@@ -117,7 +123,8 @@ def nar(labels: ArrayLike, features: Any, *, seed: Seed = 0) -> NDArray[Any]:
     Examples:
         Classes that are far apart are never confused.
 
-        >>> nar(["cat", "cat", "dog", "dog"], [[3], [4], [30], [31]]).tolist()
+        >>> from labelkin import noise
+        >>> noise.nar(["cat", "cat", "dog", "dog"], [[3], [4], [30], [31]]).tolist()
         ['cat', 'cat', 'dog', 'dog']
     """
     return from_matrix(labels, nar_matrix(labels, features), seed=seed)
