@@ -28,7 +28,7 @@ def rows(path):
 
 
 def an_audit():
-    labelkin("demo")
+    assert "Certified" in labelkin("demo")
     found = json.loads(labelkin(f"audit {DATA} --report report.html --sheet review.xlsx --json"))
     first = found["suspects"][0]["id"]
     assert first in {row["id"] for row in rows("labelkin-demo/spoiled.csv")}
@@ -49,10 +49,11 @@ def the_server():
     call = [COMMAND, "serve", "p.labelkin", "--port", "0"]
     with subprocess.Popen(call, stdout=subprocess.PIPE, text=True) as server:
         try:
-            address = next(line for line in server.stdout if "http://" in line).strip()
+            addresses = (line.strip() for line in server.stdout if "http://" in line)
+            _, address = next(addresses), next(addresses)  # the annotators', then the reviewers'
             browser = build_opener(HTTPCookieProcessor, ProxyHandler({}))
             assert b"p.labelkin" in browser.open(address).read()
-            for route in ("overview", "assets/look.css", "assets/work.js", "labels.csv"):
+            for route in ("label", "overview", "assets/look.css", "assets/work.js", "labels.csv"):
                 assert browser.open(urljoin(address, route)).read()
         finally:
             server.terminate()
@@ -61,6 +62,7 @@ def the_server():
 def no_extras():
     assert find_spec("torch") is None
     assert "'media' extra" in labelkin("extract images labelkin-demo --out data", code=2)
+    assert "'embed' extra" in labelkin(f"audit {DATA} --embed", code=2)
 
 
 if __name__ == "__main__":
