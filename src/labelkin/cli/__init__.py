@@ -13,6 +13,7 @@ import typer
 import labelkin
 from labelkin.cli import (
     audit,
+    check,
     connect,
     convert,
     demo,
@@ -37,6 +38,7 @@ app = typer.Typer(
 for _command in (
     demo.demo,
     audit.audit,
+    check.check,
     diff.diff,
     label.label,
     gain.gain,
