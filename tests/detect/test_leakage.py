@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from made_up import CLASSES, audit, encoded, world
+from sklearn.datasets import load_iris
 
 from labelkin.detect.jury import leakage
 from labelkin.witnesses.panel import hold_out
@@ -82,3 +83,15 @@ def test_an_honest_cause_that_moves_only_borderline_items_is_no_bad_batch():
     number, plan = rng.normal(size=2000), rng.choice(["basic", "plus"], 2000)
     label = np.where(number + 0.6 * (plan == "plus") > 0.3, "stays", "leaves")
     assert not leaks(pd.DataFrame({"label": label, "x": number, "plan": plan})).columns
+
+
+def test_a_group_with_a_rule_of_its_own_is_no_bad_batch():
+    rng = np.random.default_rng(0)
+    (fee, day), plan = rng.normal(size=(2, 800)), rng.choice(["a", "b", "b", "b"], 800)
+    label = np.where(plan == "a", fee > 0, day > 0) ^ (rng.random(800) < 0.05)
+    assert not leaks(pd.DataFrame({"label": label, "fee": fee, "day": day, "plan": plan})).columns
+
+
+def test_measurements_that_set_a_class_wholly_apart_stay():
+    flowers = load_iris(as_frame=True).frame.rename(columns={"target": "label"})
+    assert not leaks(flowers).columns

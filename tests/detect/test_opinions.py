@@ -32,7 +32,7 @@ def test_opinions_expose_a_consistent_mistake_and_are_cited_and_rated(habit):
     assert flagged["reason"].str.startswith("vendor and model say ").tolist() == both.tolist()
     rated = helped.annotators.set_index("annotator")
     assert rated["labels"]["vendor"] == (habit.items["vendor"] != "").sum()
-    assert rated["error_rate"]["vendor"] == pytest.approx(0.1, abs=0.05)
+    assert rated["disagreement"]["vendor"] == pytest.approx(0.1, abs=0.05)
 
 
 def test_an_opinion_given_twice_counts_once(habit):
@@ -70,7 +70,7 @@ def test_a_project_keeps_its_opinions_and_a_later_batch_may_lack_them():
     project.add(labelkin.Dataset(data.items[200:]))
     rated = pd.DataFrame(project.status()["annotators"]).set_index("annotator")
     assert rated["labels"]["gpt"] == 200
-    assert rated["error_rate"]["gpt"] < 0.03
+    assert rated["disagreement"]["gpt"] < 0.03
 
 
 def test_an_opinion_on_the_suspects_alone_counts_for_what_it_knows_and_not_for_being_asked():

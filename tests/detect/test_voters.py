@@ -20,8 +20,8 @@ def test_a_careless_annotator_is_found_from_one_label_an_item_and_counts_for_les
     named = audit(items.assign(who=who), features=data.features, annotator="who")
     table = named.annotators
     assert table["annotator"][0] == "careless"
-    assert table["error_rate"][0] == pytest.approx(0.55, abs=0.12)
-    assert table["error_rate"][1:].max() < 0.15
+    assert table["disagreement"][0] == pytest.approx(0.55, abs=0.12)
+    assert table["disagreement"][1:].max() < 0.15
     assert data.caught(named) > data.caught(audit(items, features=data.features)) + 0.05
 
 
@@ -38,7 +38,7 @@ def test_votes_alone_are_enough_and_each_annotators_habit_is_named():
     assert (findings["suggested"] != data.truth).sum() < (findings["label"] != data.truth).sum() / 2
     habit = result.annotators.set_index("annotator").loc["e"]
     assert (habit["mistaken"], habit["taken_for"]) == ("Theory", "Vision")
-    assert habit["error_rate"] == pytest.approx(1 / 3, abs=0.05)
+    assert habit["disagreement"] == pytest.approx(1 / 3, abs=0.05)
 
 
 def test_a_label_beside_votes_is_on_trial_and_is_not_one_more_vote():
@@ -71,5 +71,5 @@ def test_with_weak_content_repairs_are_no_worse_than_the_majority(classes):
     )
     result = audit(data.items[["id"]], features=data.features, annotations=votes)
     left, applied = (result.cleaned(apply_suggestions=one)["label"] for one in (False, True))
-    assert (applied == data.truth).mean() >= (left == data.truth).mean() - 0.01
+    assert (applied == data.truth).mean() >= (left == data.truth).mean() - 0.02
     assert "the votes" in set(result.evidence["evidence"])

@@ -7,10 +7,13 @@ from labelkin.arrays import Floats, Mask
 LEAST_SCORE = 1 / 3  # a label twice as likely right as wrong is never flagged
 
 
-def flags(score: Floats, among: Mask) -> Mask:
-    """The list with the best expected F1, from scores in any order. Equal scores go together."""
+def flags(score: Floats, among: Mask, share: float = 1) -> Mask:
+    """The list with the best expected F1, or its top `share`. Equal scores go together.
+
+    The scores may be in any order.
+    """
     ranked = np.sort(score[among])[::-1]
-    length = best_f1(ranked)
+    length = round(share * best_f1(ranked))
     return among & (score >= (ranked[length - 1] if length else np.inf))
 
 

@@ -7,7 +7,7 @@
 3. `voters` updates the belief by what the label, the annotators and the opinions said.
 4. `reviews` calibrates the result on an expert's verdicts, if there are any.
 
-`caution` then says how high a score must be for a flag, and for a repair.
+`caution` then says how much of the list to flag, and which labels may be repaired.
 """
 
 import numpy as np
@@ -61,13 +61,13 @@ def conclude(
     weak = fit.weak and not (data.has_ballots or data.opinions)
 
     sizes = candidates.totals(belief) / len(belief)
-    least, margin = caution.allowances(data, clarity, sizes)
+    share, margin = caution.allowances(data, clarity, sizes)
 
     log.info("Asking which evidence helped")
     supports, useful = usefulness.measure(data, evidence, fit.noise, places)
     return Detection(
         score=score,
-        flagged=cut.flags(score, labels.unverified & (score >= least) & (not weak)),
+        flagged=cut.flags(score, labels.unverified, 0 if weak else share),
         candidates=candidates.at(places),
         chances=chances,
         opinions=supports,

@@ -17,14 +17,14 @@ from labelkin.detect.jury.crossfit import Evidence
 from labelkin.detect.jury.noise import NoiseMatrix, highest_rate
 from labelkin.detect.jury.stacking import Sample, Shape, Stacker
 
-CELLS = 60_000  # items times candidates in these fits, which is more than the tempering trusts
+CELLS = 60_000  # items times candidates in these fits: plenty for a rate and a few dozen weights
 RATES = 9  # that are fitted for each shape; a spline fills the gaps
 HOPELESS = 30  # nats behind the best, beyond which no prior can bring a model back
 # Classes are meant to be told apart. So of the rates that fit alike, the prior favours the highest,
 # under which the belief is most decided. Its log rises by `TILT` from flawless to random labels,
 # but it falls again past `WORST_RATE`, which few labellers exceed.
-TILT, WORST_RATE = 12.0, 0.4
-DECIDED = 6.0  # nats that the prior gives a wholly decided belief over a wholly undecided one
+TILT, WORST_RATE = 16.0, 0.4
+DECIDED = 7.0  # nats that the prior gives a wholly decided belief over a wholly undecided one
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def _profile(stacker: Stacker, shape: Shape) -> Floats:
         known = sample.known(shape.noise.at_rate(sample.prior, rate))
         stack = stacker.fit(known, stack)
         belief = stacker.belief(stack.point)
-        costs.append(sample.tempering * stack.loss + _implausibility(belief, known.known, sample))
+        costs.append(shape.tempering * stack.loss + _implausibility(belief, known.known, sample))
         if len(costs) > 2 and costs[-1] > min(costs) + HOPELESS:
             break
     fine = np.linspace(angles[0], angles[len(costs) - 1], 100)

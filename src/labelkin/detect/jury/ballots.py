@@ -1,6 +1,6 @@
 """What was said of the items, as votes. A single label is one vote, and so is an opinion."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -48,6 +48,16 @@ class Ballots:
         verified = np.where(labels.corrections, NONE, labels.verified)
         return cls(item, voter, label, _weights(item, voter, label), verified)
 
+    def weighed(self, skill: Floats) -> "Ballots":
+        """The same votes, with less weight where voters agree more than their `skill` explains.
+
+        Any two votes on an item also share `OVERLAP`. A fit of the noise must not use that discount,
+        since it would favour voters who answer at random.
+        """
+        separate = _weights(self.item, self.voter, self.label, skill)
+        others = np.maximum(np.bincount(self.item, separate)[self.item] - 1, 0)
+        return replace(self, weight=(separate / (1 + OVERLAP * others)).astype(np.float32))
+
     def __getitem__(self, rows: Ints) -> "Ballots":
         """The votes on these items, which are given in rising order."""
         place = np.full(len(self.verified), NONE)
@@ -78,14 +88,14 @@ class Ballots:
         return np.asarray(self.owners @ np.log(chances + np.float32(1e-30)))
 
 
-def _weights(item: Ints, voter: Ints, label: Ints) -> Floats:
+def _weights(item: Ints, voter: Ints, label: Ints, skill: Floats | None = None) -> Floats:
     """One over the number of an item's votes that are, in effect, this one.
 
-    Two voters count as the same to the degree that they agree beyond chance, by Cohen's kappa. Its
-    eighth power is taken, since two good voters reach 0.85 without having anything else in common.
+    How far two voters are one is read from their agreement beyond chance, Cohen's kappa. Two good
+    voters reach 0.85 without having anything else in common, so its eighth power is taken. If the
+    voters' `skill` is known, any kappa above the product of their skills counts in full.
     """
-    others = np.bincount(item)[item] - 1
-    if not others.any():
+    if not (np.diff(item) == 0).any():
         return np.ones(len(item), np.float32)
     by_voter = one_hot(voter, voter.max() + 1)
     answer = np.unique(item * (label.max() + 1) + label, return_inverse=True)[1]
@@ -93,11 +103,13 @@ def _weights(item: Ints, voter: Ints, label: Ints) -> Floats:
     pairs = (saying.T @ saying).tocoo()
     met = entries(Sparse(present.T @ present), pairs.row, pairs.col)
     by_chance = met * (shares(np.bincount(label) / 1) ** 2).sum()
-    # Ten imaginary disagreements keep two voters who met on a few items from being called alike.
-    alike = np.maximum((pairs.data - by_chance) / (met - by_chance + 10), 0) ** 8 - OVERLAP
-    kept = (alike > 0) & (pairs.row != pairs.col)
-    excess = Sparse((alike[kept], (pairs.row[kept], pairs.col[kept])), pairs.shape)
-    same = 1 + OVERLAP * others + entries(Sparse(present @ excess), item, voter)
+    # Two imaginary disagreements keep voters who met on a few items from being called alike.
+    kappa = np.maximum((pairs.data - by_chance) / (met - by_chance + 2), 0)
+    due = 1 if skill is None else skill[pairs.row] * skill[pairs.col]
+    alike = np.maximum(kappa**8, (kappa - due) / (1 - due + 0.1))
+    kept = (alike > OVERLAP) & (pairs.row != pairs.col)
+    excess = (alike[kept] - OVERLAP) / (1 - OVERLAP), (pairs.row[kept], pairs.col[kept])
+    same = 1 + entries(Sparse(present @ Sparse(excess, pairs.shape)), item, voter)
     return np.asarray(1 / same, np.float32)
 
 

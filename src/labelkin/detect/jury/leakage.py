@@ -16,12 +16,13 @@ The rest of the content is read by a ridge regression, on a sample.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from labelkin.arrays import Floats, Ints, Mask, dense, one_hot, shares, side_by_side
+from labelkin.arrays import Floats, Ints, Mask, dense, one_hot, shares
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.witnesses.content.compress import compress
 from labelkin.witnesses.content.ridge import Ridge
@@ -31,7 +32,7 @@ from labelkin.wording import count, quote
 SAMPLE = 4000
 FEWEST_ITEMS = 20  # of a class or a batch, below which a pattern could be chance
 # The exceptions to a column's giving away a class, as a share of that class. With `EXACT` or fewer
-# it is suspect by itself. Up to `CLOSE`, it is left out only if the rest can do without it.
+# it is suspect by itself. Up to `CLOSE`, it is left out only if the rest shows noise.
 EXACT, CLOSE = 0.025, 0.15
 DECISIVE = 0.5  # Cohen's kappa with the labels, from which the rest can judge them alone
 UNLUCKY = 1e-3  # the chance below which a count is not put down to luck
@@ -62,21 +63,23 @@ def find(data: Encoded, holdout: Holdout) -> Leaks:
         return Leaks((), (), in_doubt)
     rest = _Rest(data, np.random.default_rng(holdout.seed).permutation(rows))
 
-    telling = [(key, *_read_off(key.values[rest.rows], rest.labels)) for key in keys]
-    telling = [one for one in telling if one[2] <= CLOSE]
-    if telling and (scores := rest.scores({key.column for key, *_ in telling})) is not None:
-        decisive = _kappa(scores.argmax(axis=1), rest.labels) >= DECISIVE
-        for key, guess, exceptions in telling:
-            if (exceptions <= EXACT or decisive) and not _is_backed(guess, rest.labels, scores):
-                notes[key.column] = (
-                    f"The column {quote(key.column)} follows the labels so closely that it seems "
-                    "to be written from them. The labels were judged without it."
-                )
+    readings = [(key, _read_off(key.values[rest.rows], rest.labels)) for key in keys]
+    readings = sorted(readings, key=lambda one: one[1].exceptions)[: 3 * MOST_TRIED]
+    exact = {key.column for key, reading in readings if reading.exceptions <= EXACT}
+    for key, reading in readings:
+        if reading.exceptions > CLOSE or key.column in notes:
+            continue
+        features = rest.features({*exact, key.column})
+        if features is not None and _hides_errors(reading, rest.labels, features):
+            notes[key.column] = (
+                f"The column {quote(key.column)} follows the labels as closely as one written "
+                "from them would, so the labels were judged without it."
+            )
 
     batches = [key for key in keys if key.batches is not None and key.column not in notes]
     for key in sorted(batches, key=rest.association, reverse=True)[:MOST_TRIED]:
-        if (scores := rest.scores({*notes, key.column})) is not None:
-            for batch, note in _bad_batches(key, rest, scores):
+        if (features := rest.features({*notes, key.column})) is not None:
+            for batch, note in _bad_batches(key, rest, features):
                 notes[key.column] = f"{notes.get(key.column, '')} {note}".strip()
                 in_doubt |= batch
     return Leaks(tuple(notes), tuple(notes.values()), in_doubt)
@@ -156,8 +159,8 @@ class _Rest:
     def _sample(self) -> Encoded:
         return self.data.subset(np.sort(self.rows))
 
-    def scores(self, without: set[str]) -> Floats | None:
-        """Leave-one-out scores by class, from all but these columns. None if nothing is left."""
+    def features(self, without: set[str]) -> Floats | None:
+        """The content apart from these columns, or None if there is no other."""
         rest, size = self._sample.without(without), len(self.rows)
         blocks = [(one.name, one.matrix, one.tabular) for one in rest.content]
         blocks += [(one.name, one.weighted(size), False) for one in rest.attributes]
@@ -166,14 +169,7 @@ class _Rest:
             if changes or name not in self._narrow:
                 self._narrow[name] = compress(matrix, 100, 0)
             parts.append(self._narrow[name])
-        if not parts:
-            return None
-        features = dense(side_by_side(list(parts))).astype(np.float32)[
-            np.argsort(np.argsort(self.rows))
-        ]
-        targets = Targets.of_labels(self.labels, shares(np.bincount(self.labels).astype("f4")))
-        ridge = Ridge(features, Holdout(np.ones(size, bool), np.arange(size), 0), targets)
-        return np.asarray(ridge.learn(targets)(Query(slice(None)))[0] + targets.prior)
+        return np.hstack(parts, dtype=np.float32)[self.rows.argsort().argsort()] if parts else None
 
     def association(self, key: _Key) -> float:
         """Pearson's statistic between the batches and the labels, less what chance gives."""
@@ -184,11 +180,25 @@ class _Rest:
         return float(((counts - due) ** 2 / due).sum() - (due > 1e-6).sum())
 
 
-def _read_off(values: Floats | Ints, labels: Ints) -> tuple[Ints, float]:
-    """Read the labels off one column, from the four items nearest in its order.
+def _scores(features: Floats, labels: Ints) -> Floats:
+    """Items by classes: a ridge regression's leave-one-out estimates of the chances."""
+    targets = Targets.of_labels(labels, shares(np.bincount(labels).astype(np.float32)))
+    ridge = Ridge(features, Holdout(labels != NONE, np.arange(len(labels)), 0), targets)
+    return np.asarray(ridge.learn(targets)(Query(slice(None)))[0] + targets.prior)
 
-    Gives each item's class by the column, and the share of exceptions for the class that it gives
-    away best. An item is an exception if at most one of the four has its label.
+
+class _Reading(NamedTuple):
+    """The labels as one column tells them."""
+
+    guess: Ints  # each item's class
+    best: int  # the class that the column gives away best
+    exceptions: float  # to that, as a share of the class
+
+
+def _read_off(values: Floats | Ints, labels: Ints) -> _Reading:
+    """Read each label off the four items nearest to it in the order of one column.
+
+    An item is an exception if at most one of the four has its label.
     """
     order = np.argsort(values, kind="stable")
     own = labels[order]
@@ -200,7 +210,30 @@ def _read_off(values: Floats | Ints, labels: Ints) -> tuple[Ints, float]:
     guess[order] = np.where(odd, rival, own)
     wrong = np.bincount(np.append(own[odd], rival[odd]), minlength=len(sizes))
     fewer = np.minimum(sizes, len(labels) - sizes)
-    return guess, float(np.where(fewer >= FEWEST_ITEMS, wrong / fewer.clip(1), np.inf).min())
+    exceptions = np.where(fewer >= FEWEST_ITEMS, wrong / fewer.clip(1), np.inf)
+    return _Reading(guess, int(exceptions.argmin()), float(exceptions.min()))
+
+
+def _hides_errors(reading: _Reading, labels: Ints, features: Floats) -> bool:
+    """Whether a column vouches for labels that the rest's `features` put in doubt.
+
+    If it is all but exact, a few doubts will do. Otherwise the rest must show noise: it is decisive,
+    and yet misses the labels of its clearest items about as often as any others.
+    """
+    scores = _scores(features, labels)
+    guess, clarity = scores.argmax(axis=1), _clarity(scores)
+    doubted = ((guess == reading.best) != (labels == reading.best)) & (reading.guess == labels)
+    doubted &= clarity > 0.25
+    clearest = (guess != labels)[clarity > 0.75]
+    noisy = _kappa(guess, labels) >= DECISIVE and clearest.mean() > (guess != labels).mean() / 2
+    suspect = reading.exceptions <= EXACT or noisy
+    return bool(suspect and doubted.sum() > 2 and not _is_backed(reading.guess, labels, scores))
+
+
+def _clarity(scores: Floats) -> Floats:
+    """Each item's rank, from 0 to 1, among those that have the same best class."""
+    best = pd.Series(scores.max(axis=1))
+    return best.groupby(scores.argmax(axis=1)).rank(pct=True).to_numpy(float)
 
 
 def _is_backed(guess: Ints, labels: Ints, scores: Floats) -> bool:
@@ -222,38 +255,47 @@ def _kappa(guess: Ints, labels: Ints) -> float:
     return float(((guess == labels).mean() - by_chance) / (1 - by_chance + 1e-9))
 
 
-def _bad_batches(key: _Key, rest: _Rest, scores: Floats) -> Iterator[tuple[Mask, str]]:
+def _bad_batches(key: _Key, rest: _Rest, features: Floats) -> Iterator[tuple[Mask, str]]:
     """The items of each batch whose labels contradict their content, with a note that says so."""
     assert key.batches is not None
-    batch, labels, guess = key.batches.codes[rest.rows], rest.labels, scores.argmax(axis=1)
+    batch, labels = key.batches.codes[rest.rows], rest.labels
+    scores, sizes = _scores(features, labels), np.bincount(batch[batch != NONE])
+    guess, number = scores.argmax(axis=1), scores.shape[1]
     # An honest column moves the borderline items. Only a batch overrules the clear ones too.
-    clear = pd.Series(scores.max(axis=1)).groupby(guess).rank(pct=True).to_numpy() > 0.5
-    sizes, number = np.bincount(batch[batch != NONE]), scores.shape[1]
+    differs, clear = guess != labels, _clarity(scores) > 0.5
+    # Batches are dealt without regard to the content. A column that the content predicts is content.
+    looks = pd.crosstab(batch, guess).reindex(columns=range(number), fill_value=0)
+    counts = looks.sum(axis=1)
+    unlike = (looks.div(counts, axis=0) - looks.sum() / len(batch)).abs().sum(axis=1) / 2
+    unlike -= np.sqrt(number / (4 * counts))  # what sampling alone would give
+    if unlike @ counts / len(batch) > BAD_BATCH / 4:
+        return
     for code in np.flatnonzero((sizes >= FEWEST_ITEMS) & (sizes < len(batch) - FEWEST_ITEMS)):
-        inside, differs = batch == code, guess != labels
+        inside = batch == code
         here, elsewhere = differs[clear & inside], differs[clear & ~inside]
         usual = (elsewhere.sum() + 1) / (len(elsewhere) + 2)
         if not here.any() or (excess := here.mean() - usual) < BAD_BATCH:
             continue
-        looks = [
-            np.bincount(guess[side], minlength=number) / side.sum() for side in (inside, ~inside)
-        ]
-        unlike = np.abs(looks[0] - looks[1]).sum() / 2 - (number / (4 * sizes[code])) ** 0.5
-        if (
-            bdtrc(here.sum() - 1, len(here), usual) < UNLUCKY**2 * 100 / len(sizes)
-            and unlike < excess / 3
-            and _kappa(guess[~inside], labels[~inside]) >= DECISIVE
-        ):
-            pairs = np.bincount((guess * number + labels)[inside & differs]).argmax()
-            true, given = (rest.data.classes[rest.classes[at]] for at in divmod(pairs, number))
-            members = key.batches.codes == code
-            yield (
-                members,
-                (
-                    f"Where {quote(key.column)} is {quote(key.batches.categories[code])} "
-                    f"({count(int(members.sum()), 'item')}), {differs[inside].mean():.0%} of the labels "
-                    f"differ from what the content says, against {differs[~inside].mean():.0%} "
-                    f"elsewhere. Most often {quote(true)} was labelled {quote(given)}. The labels were "
-                    "judged without that column; review some of these first."
-                ),
-            )
+        # Every batch of several columns is tried, so luck gets a smaller allowance.
+        if bdtrc(here.sum() - 1, len(here), usual) > UNLUCKY / MOST_TRIED / len(sizes):
+            continue
+        if unlike[code] > excess / 3 or _kappa(guess[~inside], labels[~inside]) < DECISIVE:
+            continue
+        # The batch's labels must follow no rule of their own, beyond putting one class for another.
+        pairs = np.bincount((guess * number + labels)[inside], None, number**2).reshape(number, -1)
+        own_rule = (
+            _scores(features[inside], labels[inside]).argmax(axis=1) == labels[inside]
+        ).sum()
+        if own_rule > pairs.max(axis=1).sum() + BAD_BATCH / 2 * sizes[code]:
+            continue
+        np.fill_diagonal(pairs, 0)
+        true, given = (rest.data.classes[rest.classes[at]] for at in divmod(pairs.argmax(), number))
+        members = key.batches.codes == code
+        note = (
+            f"Where {quote(key.column)} is {quote(key.batches.categories[code])} "
+            f"({count(int(members.sum()), 'item')}), {differs[inside].mean():.0%} of the labels "
+            f"differ from what the content says, against {differs[~inside].mean():.0%} elsewhere. "
+            f"Most often, what looks like {quote(true)} is labelled {quote(given)}. The labels "
+            "were judged without that column; review some of these first."
+        )
+        yield members, note

@@ -23,9 +23,10 @@ from labelkin.detect.jury.noise import Known, Noise, NoiseMatrix, NoiseModel
 WEIGHT_PRECISION = 0.5  # scores of unit spread are seldom worth more than 3 nats
 BIAS_PRECISION = 4.0  # a class's bias, beyond that due to its size, stays within a nat
 SLOPE_PRECISION = 0.05  # the bias may follow size steeply, since noise evens sizes out
-# A likelihood this far from the truth in its details should not grow surer without end. It is
-# tempered so that all the items count for at most this many a class (Miller and Dunson, 2019).
-TRUSTED_ITEMS = 400
+# The model is wrong in its details by a share of all that it explains, so it must not grow surer
+# without end. When models of the noise are compared, the likelihood is tempered (Miller and Dunson,
+# 2019) so that what the witnesses gain counts for at most this much a class.
+TRUSTED_NATS = 100
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,6 @@ class Sample:
 
     def known(self, noise: NoiseMatrix) -> Known:
         return Known(noise.of_ballots(self.ballots, self.candidates))
-
-    @property
-    def tempering(self) -> float:
-        """The power to which the likelihood is raised when models of the noise are compared."""
-        return 1 / (1 + len(self.rows) / (TRUSTED_ITEMS * len(self.prior)))
 
 
 @dataclass(frozen=True)
@@ -79,13 +75,17 @@ class Stack:
 class Shape:
     """A shape of noise at its best rate, with the weights that go with it.
 
-    `price` is minus the log prior of the shape, and `cost` adds the tempered loss of the fit.
+    `price` is minus the log prior of the shape, and `tempering` the power of the likelihood.
     """
 
     noise: NoiseMatrix
     stack: Stack
     price: float
-    cost: float
+    tempering: float
+
+    @property
+    def cost(self) -> float:
+        return self.tempering * self.stack.misfit + self.price
 
 
 class Stacker:
@@ -147,17 +147,21 @@ class Stacker:
 
     def fit_shapes(self, one_rate: bool = False) -> list[Shape]:
         """Fit even noise, and then noise in which classes have their own rates and confusions."""
-        sample, shapes, guess, stack = self.sample, [], None, None
-        for _ in ("even", "uneven"):
-            model = NoiseModel(sample.ballots, sample.candidates, sample.prior, guess, one_rate)
-            stack = self.fit(model, stack)
-            guess = sample.candidates.best(np.log(self.belief(stack.point)) + self.clamp)
-            # The shape's prior is narrow so as to flatten small differences within a fit. Between
-            # fits it would hide a real one-way confusion, so there it counts for a third.
-            price = model.shape_cost(stack.noise_point) / 3
-            cost = sample.tempering * stack.misfit + price
-            shapes.append(Shape(model.matrix(stack.noise_point), stack, price, cost))
-        return shapes
+        ballots, candidates, prior = self.sample.ballots, self.sample.candidates, self.sample.prior
+        even = NoiseModel(ballots, candidates, prior)
+        first = self.fit(even)
+        guess = candidates.best(np.log(self.belief(first.point)) + self.clamp)
+        uneven = NoiseModel(ballots, candidates, prior, guess, one_rate)
+        gain = max(-ballots.weight @ np.log(prior[ballots.label]) - first.misfit, 0)
+        tempering = 1 / (1 + gain / (TRUSTED_NATS * len(prior)))
+        # A shape's prior is narrow so as to flatten small differences within a fit. Between fits
+        # it would hide a real one-way confusion, so there it counts for a third.
+        return [
+            Shape(
+                model.matrix(fit.noise_point), fit, model.shape_cost(fit.noise_point) / 3, tempering
+            )
+            for model, fit in ((even, first), (uneven, self.fit(uneven, first)))
+        ]
 
     def _bias(self, point: Floats) -> Floats:
         return np.asarray(point[-1] * self.sizes + point[self.counts[0] : -1], np.float32)

@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelkin.arrays import TINY, Floats, Ints, Sparse, entries, one_hot, shares, softmax
+from labelkin.arrays import TINY, Floats, Ints, Sparse, entries, one_hot, row_sums, shares, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.jury.averaging import Fit
 from labelkin.detect.jury.ballots import Ballots, update
@@ -42,9 +42,13 @@ def posterior(data: Encoded, candidates: Candidates, fit: Fit) -> Floats:
     chances, power = fit.noise.of_labels(ballots.label, voted), np.ones(1, np.float32)
     by_looks = _by_looks(ballots.label, voted, candidates.best(fit.log_belief)[ballots.item], fit)
     if np.count_nonzero(np.bincount(ballots.voter)) > 1:
-        # Noise that the witnesses could measure is noise that they did not learn.
+        skill, most_skill = _skill(ballots, voted, belief, sizes)
+        ballots = ballots.weighed(most_skill)
+        # The witnesses share the label's habits, so the belief counts for less where other able
+        # voters have spoken. That holds less for noise that the witnesses could measure.
+        able = np.maximum(ballots.owners @ skill[ballots.voter], 1)[:, None]
         learnt = max(1 - fit.noise.rate(sizes) / CONSISTENT_RATE, 0) ** 0.5
-        power = 1 - np.float32(learnt) * (1 - _informed_votes(ballots, voted, belief, sizes) ** -2)
+        power = (1 - learnt * (1 - able**-2)).astype(np.float32)
         log_belief = power * (fit.log_belief - candidates.offset) + candidates.offset
         belief, chances = _Voters(ballots, fit.noise, candidates).fit(log_belief)
         by_looks = (1 - CONSISTENT_RATE) * chances + CONSISTENT_RATE * by_looks
@@ -54,14 +58,17 @@ def posterior(data: Encoded, candidates: Candidates, fit: Fit) -> Floats:
     looks = power * (fit.log_looks - candidates.offset) + candidates.offset
     looks -= candidates.spread(np.log(sizes, dtype=np.float32)) / 2
     doubted = softmax(looks + ballots.log_chance(by_looks))
-    # Witnesses earn the right to doubt by their strength. The mistakes that were already found
-    # count against the doubt, so that under heavy random noise there is none.
-    labelled = data.labels.given[:, None] != NONE
-    wrong = (candidates.classes != data.labels.given[:, None]) & labelled
-    doubt = MOST_DOUBT * fit.strength - found.sum(where=wrong) / (doubted.sum(where=wrong) + TINY)
-    if doubt > 0:
-        found += np.float32(doubt) * labelled * (doubted - found)
-    return found
+    # Witnesses earn the right to doubt by their strength. The mistakes already found count against
+    # the doubt, so that under heavy random noise there is none. Strong witnesses keep that account
+    # label by label, and so one common confusion does not hide behind many scattered slips.
+    given = data.labels.given
+    wrong = candidates.classes != given[:, None]
+    seen, due = (np.bincount(given + 1, row_sums(one * wrong)[:, 0]) for one in (found, doubted))
+    overall = seen[1:].sum() / (due[1:].sum() + TINY)
+    explained = overall + fit.strength * (seen / (due + TINY) - overall)
+    doubt = np.maximum(MOST_DOUBT * fit.strength - explained, 0).astype(np.float32)
+    doubted -= found
+    return np.asarray(found + (doubt[given + 1] * (given != NONE))[:, None] * doubted)
 
 
 def _by_looks(labels: Ints, candidates: Candidates, guess: Ints, fit: Fit) -> Floats:
@@ -83,17 +90,19 @@ def _by_looks(labels: Ints, candidates: Candidates, guess: Ints, fit: Fit) -> Fl
     return np.maximum(chances, TINY, out=chances)
 
 
-def _informed_votes(ballots: Ballots, voted: Candidates, belief: Floats, sizes: Floats) -> Floats:
-    """A column: how many separate votes each item has from voters who know something, at least 1.
+def _skill(ballots: Ballots, voted: Candidates, belief: Floats, sizes: Floats) -> Floats:
+    """Two rows with a column per voter: their skill from 0 to 1, and the most that it could be.
 
-    The witnesses learnt from the labels and share their habits, so the belief counts for less where
-    others have spoken too. A voter's skill is how far the belief backs them, from 0 to 1.
+    A voter's skill is how far the belief backs their votes beyond chance, beside the best voters'.
     """
     backed = (belief[ballots.item] * (voted.classes == ballots.label[:, None])).sum(axis=1)
-    skill = np.bincount(ballots.voter, backed - sizes[ballots.label])
-    skill = (skill / (np.bincount(ballots.voter) + 10))[ballots.voter]
-    skill = (skill / max(np.quantile(skill, 0.9), TINY)).clip(0, 1)
-    return np.asarray(np.maximum(ballots.owners @ skill, 1)[:, None], np.float32)
+    backed -= sizes[ballots.label]
+    votes = np.bincount(ballots.voter) + 1
+    skill, error = np.bincount(ballots.voter, backed) / votes, backed.std() / np.sqrt(votes)
+    # A belief that backs nobody by more than this cannot tell the voters apart.
+    least = 0.02
+    best = max(np.quantile(skill[ballots.voter], 0.9), least)
+    return np.clip(np.array([skill, skill + 3 * error + least]) / best, 0, 1)
 
 
 class _Counts(NamedTuple):
@@ -129,10 +138,16 @@ class _Voters:
         def misfit(counts: _Counts, by_rate: float, by_pair: float) -> float:
             return given(self._chances(counts, by_rate, by_pair))[1]
 
-        # Where an item has several votes, start from their shares, which favour no voter.
+        # Where an item has several votes, start with voters who are all alike and fairly careless.
         several = np.bincount(ballots.item, minlength=len(belief))[:, None] > 1
-        tally = shares(ballots.owners @ self.agrees + 1e-9)
-        posterior = np.where(several, tally, given(self.common)[0])
+        careless = self.agrees + np.float32(
+            CONSISTENT_RATE / (1 - CONSISTENT_RATE) / (candidates.number - 1)
+        )
+        # The pooled fit may have taken one voter's habit for a class being rare, so undo that.
+        sizes = shares(np.bincount(ballots.label, None, candidates.number) + 0.5)
+        ratio = (sizes / shares(candidates.totals(belief) + 0.5)) ** several[voted].mean()
+        belief = shares(belief * candidates.spread(ratio.astype(np.float32)))
+        posterior = np.where(several, given(careless)[0], given(self.common)[0])
         by_rate = by_pair = SHRINKAGES[0]
         for step in range(STEPS):
             counts = self._count(posterior)
