@@ -1,6 +1,7 @@
 """Every count in a reason is recounted from the user's tables."""
 
 import re
+from dataclasses import replace
 
 import networkx
 import numpy as np
@@ -133,10 +134,12 @@ def test_every_count_lists_the_items_that_it_counts(evidence):
                 assert not word or all(word[1] in row[2] for row in rows)
 
 
-def test_no_reason_cites_a_column_that_was_written_from_the_labels():
+def test_no_reason_cites_a_column_that_the_detector_left_out():
     data = world(400, signal=5)
-    items = data.items[["id", "label"]].assign(**dict(zip("abcde", data.features.T, strict=True)))
-    result = audit(items.assign(serial=items["label"].rank(method="first")))
-    assert "judged without" in notes(result)
-    assert len(claims(result, r"(\d+) of (\d+) other items with [a-e] ")) > 10
-    assert not result.findings["reason"].str.contains("serial").any()
+    items = data.items[["id", "label"]].assign(**dict(zip("vwxyz", data.features.T, strict=True)))
+    results = audit(items)._results
+    without = replace(results, detection=replace(results.detection, left_out=("v",)))
+    before, after = (" ".join(one.table["reason"]) for one in (results, without))
+    assert " v " in before
+    assert " v " not in after
+    assert " w " in after
