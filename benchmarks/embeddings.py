@@ -9,7 +9,7 @@ import pandas as pd
 import labelkin
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-MODULES = ["huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers"]
+MODULES = ["huggingface_hub", "onnxruntime", "tokenizers"]
 
 
 def embed(texts: pd.Series) -> np.ndarray:

@@ -51,6 +51,12 @@ def in_order(table: pd.DataFrame, ids: np.ndarray) -> pd.DataFrame:
 
 
 def audit(data: Set, given: np.ndarray, **options: Any) -> tuple[labelkin.Audit, pd.DataFrame]:
-    """The audit at its defaults, and its findings in the order of the set."""
-    found = labelkin.audit(dataset(data, given, **options))
-    return found, in_order(found.findings, aliases(data))
+    """The audit at its defaults, and its findings in the order of the set.
+
+    With one label an item, the column `repaired` holds the labels that `--apply-suggestions` gives.
+    """
+    found, ids = labelkin.audit(dataset(data, given, **options)), aliases(data)
+    findings = in_order(found.findings, ids)
+    if not options.get("multi_label"):
+        findings["repaired"] = in_order(found.cleaned(apply_suggestions=True), ids)["label"]
+    return found, findings

@@ -19,6 +19,9 @@ def top(scores: pd.Series, wrong: np.ndarray) -> float:
 
 
 def repaired(findings: pd.DataFrame, given: np.ndarray) -> np.ndarray:
+    """labelkin's own repairs if they are there, and else a suggestion for every flagged label."""
+    if "repaired" in findings:
+        return findings["repaired"].to_numpy(object)
     return np.where(findings["flagged"], findings["suggested"].to_numpy(object), given)
 
 

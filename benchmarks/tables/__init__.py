@@ -4,6 +4,7 @@ DEFAULT = [
     "plain_tables",
     "short_texts",
     "real_errors",
+    "consistent_errors",
     "well_kept",
     "linked",
     "media",

@@ -23,8 +23,8 @@ REVIEWS = 200
 WORTH_A_REFIT = 0.001  # fewer corrections, as a share of the labels, leave a classifier as it was
 
 
-def rows(run: Run) -> Rows:
-    for data in run.sets(*SETS):
+def rows(run: Run, sets: list[str] = SETS) -> Rows:
+    for data in run.sets(*sets):
         yield from variants(run, data)
 
 
@@ -52,7 +52,7 @@ def row(
     plain: pd.DataFrame,
 ) -> Row:
     audit, findings = ours.audit(data, data.real, reviewed=reviewed, opinions=opinions)
-    wrong, (low, high) = data.real != data.truth, audit.error_interval
+    wrong = data.real != data.truth
     sides = [findings, scores.best(efforts, wrong, ~reviewed), plain]
     aids = [f"{REVIEWS} reviews"] * bool(reviewed.any()) + ["opinions"] * opinions
     return {
@@ -61,15 +61,13 @@ def row(
         **scores.compare(sides, data.real, data.truth, ~reviewed),
         "Wrong": percent(wrong.mean()),
         "Estimated": percent(audit.error_rate),
-        "90% interval": f"{low:.1%} to {high:.1%}",
-        "Holds": "yes" if low <= wrong.mean() <= high else "no",
     }
 
 
 TABLE = Table(
     "Real errors",
     "Cells are labelkin / expert / cleanlab on the unreviewed items, with CROWDLAB where there are "
-    "votes; without reviews, labelkin gives its estimate as a lower bound. The peers take the "
+    "votes. Without reviews, labelkin says that the rate is not known. The peers take the "
     "random reviews as corrections, and the expert gets the best, with hindsight, of cleanlab on "
     "context features, a model fitted on the reviews, and two ways to count opinions as votes.",
     rows,

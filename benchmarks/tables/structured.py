@@ -98,7 +98,8 @@ TABLE = Table(
     "Several labels an item, and entities",
     f"In one draw, {OF_ITEMS:.0%} of the items gain a label, lose one or have one swapped, and "
     f"{OF_ENTITIES:.0%} of the entities are missed, retyped or cut short; figures count whole sets "
-    "of labels, or words. Cells are labelkin / cleanlab, which has five-fold logistic regression: "
+    "of labels, or words, and Left takes every flag's suggestion. "
+    "Cells are labelkin / cleanlab, which has five-fold logistic regression: "
     "one a class on TF-IDF, or on each word, its shape and its neighbours.",
     rows,
     means=False,
