@@ -2,19 +2,21 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from labelkin.errors import InputError
 from labelkin.io.outputs import PathLike, check_outputs
 from labelkin.sampling.certificate import Certificate
-from labelkin.tasks.delivery import Reference
 from labelkin.tasks.results import Results
 from labelkin.tasks.task import Task
 from labelkin.views import certificate, health, report, review, sheet, summary
 from labelkin.views.gain import Gain
 from labelkin.wording import unused_name
+
+if TYPE_CHECKING:
+    from labelkin.tasks.delivery import Reference
 
 
 class Audit:
@@ -72,7 +74,9 @@ class Audit:
         return Audit(*self._reference.check(new, y, target, **describe))
 
     @cached_property
-    def _reference(self) -> Reference:
+    def _reference(self) -> "Reference":
+        from labelkin.tasks.delivery import Reference  # slow to import, and few audits need it
+
         return Reference(self._task, self._results)
 
     @cached_property

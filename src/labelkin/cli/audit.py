@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from labelkin.cli import terminal
+from labelkin.cli import parts, terminal
 from labelkin.cli.options import AsJson, DataOptions, Seed, Split, takes_data
 from labelkin.cli.summary import show_summary
 from labelkin.errors import InputError
@@ -66,7 +66,10 @@ FailAbove = Annotated[
 @takes_data
 def audit(
     data: DataOptions,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the findings.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the findings; for Parquet parts, to a folder."),
+    ] = None,
     report: Report = None,
     sheet: Sheet = None,
     target: Target = None,
@@ -113,6 +116,20 @@ def audit(
         "--seed": seed or None,
     }
     outputs = Outputs(out, report, sheet, cleaned, issues, show, spot_checks, apply_suggestions)
+    assert data.items is not None
+    folder = out is not None and (not out.suffix or out.is_dir())
+    others = options | outputs.options() | {"--seed": None, "--out": None if folder else out}
+    if parts.is_chosen([data.items], data, others, insist=folder):
+        from labelkin.auditing.parts import Request, run
+
+        request = Request(data.items, data.given.get("features"), out and out.expanduser())
+        summary = run([request], data.given, seed)[0]
+        if as_json:
+            terminal.show_json(summary)
+        else:
+            parts.show(summary, out)
+        return
+
     outputs.check(data.paths())
     dataset = data.read()
     outputs.check_fit(dataset, data.paths())
@@ -201,22 +218,16 @@ class Outputs:
             applied = self.apply_suggestions
             summary["changed"] = result.to_cleaned(self.cleaned, apply_suggestions=applied)
         finished = summary["next_step"]["action"] in ("stop", "label")
-        # Once the target is met there is nothing to review, unless more spot checks were asked for.
+        # Once the reviews are done, no sheet is due unless more spot checks were asked for.
         due = (self.spot_checks or 0) > summary["spot_checks"]
-        if self.sheet is not None and (due or not (finished and target is not None)):
+        settled = finished and (target is not None or "reviewed" in data.given)
+        if self.sheet is not None and (due or not settled):
             suspects = options.get("--top") if target is None else None
             result.to_sheet(self.sheet, suspects=suspects, spot_checks=self.spot_checks)
             written.append(self.sheet)
 
-        options = options | {
-            "--spot-checks": self.spot_checks,
-            "--out": options.get("--out", self.out),
-            "--show": self.show,
-            "--issues": self.issues,
-            "--report": self.report,
-            "--cleaned": self.cleaned,
-            "--apply-suggestions": self.apply_suggestions or None,
-        }
+        options = options | {"--out": options.get("--out", self.out)} | self.options()
+        del options["--sheet"]  # the next command names another
         waiting = self.sheet in written and (due or not finished)
         names = Names(data, self.sheet, _task(dataset).cleaned_suffixes[0])
         title, command = next_command(summary, data, options, names, waiting)
@@ -227,6 +238,18 @@ class Outputs:
             show_outcome(summary, written, self.cleaned)
             terminal.show_commands(title, *filter(None, [command]))
         return summary | {"next_command": list(map(str, command)) or None}
+
+    def options(self) -> dict[str, Any]:
+        """As a command line has them, but for --out. None stands for one that was not given."""
+        return {
+            "--spot-checks": self.spot_checks,
+            "--show": self.show,
+            "--issues": self.issues,
+            "--report": self.report,
+            "--cleaned": self.cleaned,
+            "--apply-suggestions": self.apply_suggestions or None,
+            "--sheet": self.sheet,
+        }
 
     def _tables(self) -> list[tuple[Path | None, tuple[str, ...]]]:
         from labelkin.io.writing import TABLE_SUFFIXES

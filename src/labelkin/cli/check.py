@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import typer
 
-from labelkin.cli import audit, terminal
+from labelkin.cli import audit, parts, terminal
 from labelkin.cli.options import AsJson, DataOptions, Seed, takes_data
 from labelkin.errors import InputError
 
@@ -84,6 +84,13 @@ def check(
     )
 
     inputs, names = [path for one in each for path in one.paths()], _names(new)
+    assert data.items is not None
+    others = common.options() | {"--target": target, "--fail-above": fail_above}
+    if parts.is_chosen([data.items, *new], data, others, insist=False):
+        folders = [out and out.expanduser() / name for name in names]
+        _in_parts(data, each, folders, seed, as_json)
+        return
+
     suffixes = [
         ".parquet" if path.suffix == ".parquet" or path.is_dir() else ".csv" for path in new
     ]
@@ -106,8 +113,7 @@ def check(
     summaries: list[dict[str, Any]] = []
     for one, own, dataset, result in zip(each, outputs, datasets, results, strict=True):
         if not as_json:
-            terminal.say()
-            terminal.say(f"{one.new}, against {data.items}", "bold underline")
+            _show_title(one.new, data)
         summary = own.write(result, dataset, one, options, quiet=as_json)
         summaries.append({"delivery": str(one.new)} | summary)
     if as_json:
@@ -116,6 +122,30 @@ def check(
     if fail_above is not None:
         codes = [audit.EXITS[summary["gate"]["outcome"]] for summary in summaries]
         raise typer.Exit(audit.EXITS["over"] if audit.EXITS["over"] in codes else max(codes))
+
+
+def _in_parts(
+    data: DataOptions, each: list[Delivered], folders: list[Path | None], seed: int, as_json: bool
+) -> None:
+    from labelkin.auditing.parts import Request, run
+
+    assert data.items is not None
+    new = [Request(one.new, one.features, out) for one, out in zip(each, folders, strict=True)]
+    summaries = run([Request(data.items, data.given.get("features")), *new], data.given, seed)
+    if as_json:
+        pairs = zip(new, summaries, strict=True)
+        terminal.show_json(
+            {"deliveries": [{"delivery": str(one.items)} | own for one, own in pairs]}
+        )
+        return
+    for one, summary in zip(new, summaries, strict=True):
+        _show_title(one.items, data)
+        parts.show(summary, one.out)
+
+
+def _show_title(new: Path, data: DataOptions) -> None:
+    terminal.say()
+    terminal.say(f"{new}, against {data.items}", "bold underline")
 
 
 def _names(paths: list[Path]) -> list[str]:

@@ -43,7 +43,7 @@ def read_links(source: Any, ids: pd.Series, notes: Notes) -> Table:
     elif not isinstance(source, pd.DataFrame) and not hasattr(source, "__arrow_c_stream__"):
         source, by_row = _by_position(np.asarray(source), ids), True
     table = read_table(source, "links", ["source", "target"], notes)
-    return replace(_standard(table if table.columns else _no_links(table), ids), by_row=by_row)
+    return replace(standard_links(table if table.columns else _no_links(table), ids), by_row=by_row)
 
 
 def _no_links(table: Table) -> Table:
@@ -60,7 +60,8 @@ def _by_position(ends: Any, ids: pd.Series) -> pd.DataFrame:
     return pd.DataFrame({"source": ids.array[ends[0]], "target": ids.array[ends[1]]})
 
 
-def _standard(table: Table, ids: pd.Series) -> Table:
+def standard_links(table: Table, ids: pd.Series) -> Table:
+    """The table under the usual names. `ids` serve only to notice a missing header."""
     if len(table.columns) < 2:
         raise InputError(f"{table.name} needs two columns of ids, source and target.")
     source, target = table.find("source"), table.find("target")

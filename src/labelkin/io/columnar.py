@@ -50,7 +50,7 @@ def read_columnar(path: Path, notes: Notes) -> Table:
                 f"the column {quote(min(odd))}. Give a file."
             )
     notes.add(f"{path} was read as one table, from {count(len(names), 'part')}: {some(names, 3)}.")
-    frames = [one.frame.assign(**_partition(name)) for name, one in zip(names, tables, strict=True)]
+    frames = [one.frame.assign(**partition(name)) for name, one in zip(names, tables, strict=True)]
     if len({tuple(frame.dtypes) for frame in frames}) > 1:  # or whole numbers could become floats
         frames = [frame.astype(object) for frame in frames]
     return replace(tables[0], frame=numbered(str(path), pd.concat(frames), 1).frame)
@@ -98,7 +98,7 @@ def parts(folder: Path) -> list[Path]:
     return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
 
 
-def _partition(part: Path) -> dict[str, str]:
+def partition(part: Path) -> dict[str, str]:
     """The columns that folders such as `label=cat` stand for. As text, so that 007 stays 007."""
     pairs = (name.split("=", 1) for name in part.parent.parts if "=" in name)
     return {
@@ -117,11 +117,14 @@ def _load(path: Path) -> pa.Table:
     return opener(content).read_all()
 
 
-def from_arrow(name: str, stored: pa.Table, first: int, notes: Notes) -> Table:
+def from_arrow(
+    name: str, stored: pa.Table, first: int, notes: Notes, of_rows: int | None = None
+) -> Table:
+    """Rows count from `first`. If they are only some of a file's, that has `of_rows` in all."""
     # Long whole numbers must not pass through floats when a column has gaps.
     table = numbered(name, stored.to_pandas(integer_object_nulls=True, ignore_metadata=True), first)
     try:
-        table = _with_index(table, stored.schema.pandas_metadata or {}, notes)
+        table = _with_index(table, stored.schema.pandas_metadata or {}, notes, of_rows)
         about = json.loads((stored.schema.metadata or {}).get(b"huggingface", "{}"))
         return _with_class_names(table, about.get("info", {}).get("features") or {})
     except InputError:
@@ -130,13 +133,15 @@ def from_arrow(name: str, stored: pa.Table, first: int, notes: Notes) -> Table:
         raise InputError(f"{name} has damaged metadata: {error}.") from None
 
 
-def _with_index(table: Table, about: dict[str, Any], notes: Notes) -> Table:
+def _with_index(table: Table, about: dict[str, Any], notes: Notes, of_rows: int | None) -> Table:
     """Make pandas' index a column. One without a name is the ids if it is text and none exist."""
     frame = table.frame
     for index in about.get("index_columns", []):
         # Evenly spaced numbers are stored only as their range, which a filter may have outdated.
         if isinstance(index, dict) and index["name"] and index["name"] not in frame:
             numbers = range(index["start"], index["stop"], index["step"])
+            if len(numbers) == of_rows:
+                numbers = numbers[frame.index[0] - 1 : frame.index[-1]]
             if len(numbers) == len(frame):
                 frame = frame.assign(**{str(index["name"]): np.array(numbers, int)})
     unnamed = [name for name in frame.columns if re.fullmatch(_UNNAMED_INDEX, name)]

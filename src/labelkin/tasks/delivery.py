@@ -15,7 +15,7 @@ from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.reviews import Reviews
 from labelkin.detect.detection import Detection
-from labelkin.detect.jury import delivery, leakage
+from labelkin.detect.jury import delivery
 from labelkin.detect.jury.model import Model, class_shares
 from labelkin.errors import InputError
 from labelkin.findings import drift
@@ -55,7 +55,7 @@ class Reference:
         self.data, self.options, self.ids = task.data, task.options, results.ids
         self.arrays, settings = task.arrays, task.options.settings
         holdout = panel.hold_out(self.arrays, settings.seed)
-        self.leaks = leakage.find(self.arrays, holdout).columns
+        self.leaks = results.detection.left_out
         data = self.arrays.without(self.leaks)
         prior = class_shares(data.labels.standing, len(data.classes))
         posterior = dense(results.truth) if len(prior) <= NARROW else compact(results.truth)

@@ -13,6 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.neighbors import NearestNeighbors
 
 from labelkin.arrays import Floats, Ints, Matrix, Sparse, dense, entries, one_hot, side_by_side
 from labelkin.data.encoded import NONE, Attributes, Encoded
@@ -67,6 +70,7 @@ class Learner(NamedTuple):
     fit: Callable[[Items, Targets], Predictor]
     source: Source | None = None
     low_variance: bool = False
+    refits: bool = True
 
 
 def kin_of(data: Encoded, prior: Floats) -> Kin:
@@ -109,14 +113,16 @@ def learners(items: Items, classifier: Any, seed: int) -> Iterator[Learner]:
         yield Learner("kernel", partial(_kernel, seed), only)
         yield Learner("nearest", _nearest, only)
     if data.columns is not None:
-        yield Learner("forest", partial(_forest, seed), table_source(data))
+        yield Learner("forest", partial(_forest, seed), table_source(data), refits=False)
         if len(data.classes) <= trees.MOST_BOOSTED_CLASSES:
-            yield Learner("boosting", partial(_boosting, seed), table_source(data), True)
+            yield Learner("boosting", partial(_boosting, seed), table_source(data), True, False)
     if data.probs is not None:
-        yield Learner("probs", _probs, Source("model", "your model"), low_variance=True)
+        yield Learner(
+            "probs", _probs, Source("model", "your model"), low_variance=True, refits=False
+        )
     if classifier is not None and classifiers.inputs(data) is not None:
         own = partial(_classifier, classifier, seed)
-        yield Learner("classifier", own, Source("model", "your classifier"))
+        yield Learner("classifier", own, Source("model", "your classifier"), refits=False)
     for key in items.kin:
         fit = _neighbours if key[0].kind == "relation" else _holders
         yield Learner("kin", partial(fit, key), key[0])
@@ -200,8 +206,6 @@ def _metric(data: Encoded, labels: Ints) -> Callable[[Items], Matrix]:
 
 
 def _squared_distances(rows: Matrix, others: Matrix) -> Floats:
-    from sklearn.metrics.pairwise import euclidean_distances
-
     if isinstance(rows, np.ndarray):  # the library would go through float64, at thrice the cost
         squares = (rows * rows).sum(axis=1)[:, None] + (others * others).sum(axis=1)
         return np.asarray(np.maximum(squares - 2 * rows @ others.T, 0))
@@ -227,8 +231,6 @@ def _kernel(seed: int, train: Items, targets: Targets) -> Predictor:
 
 def _nearest(train: Items, targets: Targets) -> Predictor:
     """The vote of the nearest items, each weighted by how much nearer it is than the last."""
-    from sklearn.neighbors import NearestNeighbors
-
     metric, number = _metric(train.data, _best(targets)), min(NEAREST, len(train.data))
     search = NearestNeighbors(n_neighbors=number, algorithm="brute").fit(metric(train))
 
@@ -243,8 +245,6 @@ def _nearest(train: Items, targets: Targets) -> Predictor:
 
 
 def _forest(seed: int, train: Items, targets: Targets) -> Predictor:
-    from sklearn.ensemble import ExtraTreesClassifier
-
     cells = min(len(train.data), trees.TRAINING_ITEMS) * len(targets.prior)
     # Labels as they were given need large leaves, in which the wrong ones are outvoted.
     leaf = max(1 if targets.refined else max(trees.LEAF_ITEMS), cells // FOREST_CELLS)
@@ -253,8 +253,6 @@ def _forest(seed: int, train: Items, targets: Targets) -> Predictor:
 
 
 def _boosting(seed: int, train: Items, targets: Targets) -> Predictor:
-    from sklearn.ensemble import HistGradientBoostingClassifier
-
     rounds = min(trees.BOOSTED_TREES // len(targets.prior), 2 * trees.BOOSTING_ROUNDS)
     boosting = HistGradientBoostingClassifier(
         learning_rate=0.15, max_iter=rounds, l2_regularization=5, early_stopping=False

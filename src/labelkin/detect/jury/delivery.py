@@ -7,24 +7,26 @@ shares, which may differ from those of the old items, and the noise matrix T, by
     product over items of the sum over true classes z of q_i(z) T(z, label_i)
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logit
 from threadpoolctl import threadpool_limits
 
 from labelkin.arrays import Floats, Ints, Mask, shares, softmax
-from labelkin.detect import jury
-from labelkin.detect.detection import Detection
-from labelkin.detect.jury import averaging
+from labelkin.data.encoded import NONE
+from labelkin.detect import cut, jury
+from labelkin.detect.detection import Detection, Support, pick, shortlist
+from labelkin.detect.jury import averaging, caution
 from labelkin.detect.jury.ballots import Ballots, update
 from labelkin.detect.jury.candidates import Candidates
 from labelkin.detect.jury.crossfit import SAMPLE, Evidence, WitnessScores
 from labelkin.detect.jury.leakage import Leaks
-from labelkin.detect.jury.model import Model, class_shares, low_variance
+from labelkin.detect.jury.model import Model, class_shares, low_variance, of_source
 from labelkin.detect.jury.noise import NoiseMatrix, NoiseModel, highest_rate
-from labelkin.detect.jury.stacking import Sample, minimise
+from labelkin.detect.jury.stacking import Sample, Stack, minimise
 from labelkin.witnesses.inductive import Items
+from labelkin.witnesses.witness import Source
 
 RATES = 60  # at which the likelihood is evaluated
 SHARE_STEPS = 30  # of EM
@@ -38,42 +40,105 @@ def detect(model: Model, items: Items, unknown: Mask, seed: int) -> Detection:
     data = items.data
     with threadpool_limits(1):
         scores, candidates = model.score(items)
-        fit, sample = fit_delivery(model, scores, candidates, Ballots.of(data), unknown, seed)
-        # An item of a class that the model has never seen is believed to be what its label says.
-        own = np.where(candidates.classes == data.labels.given[:, None], 0, np.float32(-30))
-        fit = replace(
-            fit,
-            log_belief=np.where(unknown[:, None], own, fit.log_belief),
-            log_looks=np.where(unknown[:, None], own, fit.log_looks),
-            # An audit doubts labels that agree with its witnesses, which learnt from those very
-            # labels. These witnesses never saw the delivery's, so that doubt has no ground here.
-            strength=0,
+        judge, sample = Judge.fit(model, scores, candidates, Ballots.of(data), unknown, seed)
+        beliefs = (
+            judge.log_belief(stack, own, candidates, data.labels.given, unknown)
+            for stack, own in ((model.full, scores), (model.looks, low_variance(scores)))
         )
+        # An audit doubts labels that agree with its witnesses, as far as those are strong, since
+        # they learnt from those very labels. These never saw the delivery's, so the strength is 0.
+        fit = averaging.Fit(next(beliefs), next(beliefs), judge.noise, judge.pattern, 0, model.weak)
         evidence = Evidence(scores, WitnessScores([], []), candidates, sample, [])
         return jury.conclude(data, evidence, fit, Leaks((), (), np.zeros(len(data), bool)))
 
 
-def fit_delivery(
-    model: Model,
-    scores: WitnessScores,
-    candidates: Candidates,
-    ballots: Ballots,
-    unknown: Mask,
-    seed: int,
-) -> tuple[averaging.Fit, Sample]:
-    """The beliefs at the delivery's class shares, its noise, and the items that show both."""
-    known = np.flatnonzero(~unknown) if not unknown.all() else np.arange(len(unknown))
-    rows = np.sort(np.random.default_rng(seed).permutation(known)[:SAMPLE])
-    log_belief = model.log_belief(model.full, scores, candidates)
-    log_looks = model.log_belief(model.looks, low_variance(scores), candidates)
-    shift = class_shift(model, log_belief[rows], candidates[rows])
-    log_belief, log_looks = (one + candidates.spread(shift) for one in (log_belief, log_looks))
-    prior = class_shares(candidates[rows].best(log_belief[rows]), candidates.number)
-    sample = Sample(rows, candidates[rows], ballots[rows], prior)
-    usual = model.held_out.noise.rate(model.prior)
-    noise, pattern = fit_noise(softmax(log_belief[rows]), sample, usual)
-    fit = replace(model.held_out, log_belief=log_belief, log_looks=log_looks)
-    return replace(fit, noise=noise, pattern=pattern), sample
+@dataclass(frozen=True)
+class Judge:
+    """A model, with what a sample of the new items shows of them all.
+
+    Attributes:
+        shift: What each class's share among the new items adds to the log of the belief.
+        noise: The posterior mean of their noise matrix.
+        pattern: The uneven noise that fits best.
+        least: The score from which `detect` flags a label.
+    """
+
+    model: Model
+    shift: Floats
+    noise: NoiseMatrix
+    pattern: NoiseMatrix
+    least: float = np.inf
+
+    @classmethod
+    def fit(
+        cls,
+        model: Model,
+        scores: WitnessScores,
+        candidates: Candidates,
+        ballots: Ballots,
+        unknown: Mask,
+        seed: int,
+    ) -> tuple["Judge", Sample]:
+        """Also gives the sample of the items that the fit saw."""
+        known = np.flatnonzero(~unknown) if not unknown.all() else np.arange(len(unknown))
+        rows = np.sort(np.random.default_rng(seed).permutation(known)[:SAMPLE])
+        log_belief, some = model.log_belief(model.full, scores, candidates)[rows], candidates[rows]
+        shift = class_shift(model, log_belief, some)
+        log_belief += some.spread(shift)
+        sample = Sample(rows, some, ballots[rows], class_shares(some.best(log_belief), some.number))
+        return cls(model, shift, *fit_noise(softmax(log_belief), sample, model.rate)), sample
+
+    @classmethod
+    def of_sample(cls, model: Model, items: Items, unknown: Mask, seed: int) -> "Judge":
+        """A judge for the set from which `items` were drawn, with the cut that suits them."""
+        data = items.data
+        judge = cls.fit(model, *model.score(items), Ballots.of(data), unknown, seed)[0]
+        found = judge.detect(items, unknown)
+        assert found.clarity is not None
+        least = caution.allowances(data, found.clarity, model.usual)[0]
+        flagged = cut.flags(found.score, data.labels.unverified & (found.score >= least))
+        # Errors may be too rare for a sample to hold any, and then only sure ones are flagged.
+        lowest = float(found.score[flagged].min(initial=caution.SURE))
+        return judge if model.weak else replace(judge, least=lowest)
+
+    def log_belief(
+        self,
+        stack: Stack,
+        scores: WitnessScores,
+        candidates: Candidates,
+        given: Ints,
+        unknown: Mask,
+    ) -> Floats:
+        """An item of an `unknown` class is believed to be what its label says."""
+        own = np.where(candidates.classes == given[:, None], 0, np.float32(-30))
+        found = self.model.log_belief(stack, scores, candidates) + candidates.spread(self.shift)
+        return np.where(unknown[:, None], own, found)
+
+    def detect(self, items: Items, unknown: Mask) -> Detection:
+        """Bayes' rule alone, so that an item's score does not depend on which others it is with."""
+        model, given = self.model, items.data.labels.given
+        scores, candidates = model.score(items)
+        belief = softmax(self.log_belief(model.full, scores, candidates, given, unknown))
+        posterior = update(belief, self.noise.of_ballots(Ballots.of(items.data), candidates))[0]
+        own = candidates.classes == given[:, None]
+        score = (given != NONE) * posterior.sum(axis=1, where=~own, dtype=float).clip(0, 1)
+        label_place = np.where(given == NONE, NONE, own.argmax(axis=1))
+        places = shortlist(posterior * np.exp(-candidates.offset), label_place)
+
+        def support(source: Source) -> Support:
+            alone = model.log_belief(model.alone[source], of_source(scores, source), candidates)
+            return Support(source, pick(softmax(alone), places))
+
+        return Detection(
+            score,
+            flagged=score >= self.least,
+            candidates=candidates.at(places),
+            chances=pick(posterior, places),
+            opinions=tuple(map(support, model.alone)),
+            belief=pick(belief, places),
+            clarity=belief.max(axis=1),
+            weak=model.weak,
+        )
 
 
 def class_shift(model: Model, log_belief: Floats, candidates: Candidates) -> Floats:

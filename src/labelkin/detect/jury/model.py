@@ -54,7 +54,8 @@ class Model:
         full: The weights of all the witnesses.
         looks: The weights of the low-variance witnesses alone.
         alone: The weights of each source's witnesses by themselves.
-        held_out: The fit to the held-out items, with the noise of their labels.
+        rate: The rate of noise in the held-out items' labels.
+        weak: The witnesses predict those labels no better than luck could explain.
     """
 
     witnesses: dict[NamedWitness, _Panels]
@@ -63,7 +64,8 @@ class Model:
     full: Stack
     looks: Stack
     alone: dict[Source, Stack]
-    held_out: averaging.Fit
+    rate: float
+    weak: bool
 
     @classmethod
     def fit(
@@ -115,7 +117,7 @@ class Model:
             alone = {source: weigh(of_source(first, source)) for source in sources}
             usual = shares(sample.candidates.totals(softmax(fit.log_belief)) + prior)
             stacks = weigh(first), weigh(low_variance(first))
-            return cls(witnesses, prior, usual, *stacks, alone, fit)
+            return cls(witnesses, prior, usual, *stacks, alone, fit.noise.rate(prior), fit.weak)
 
     def score(self, items: Items) -> tuple[WitnessScores, Candidates]:
         """The witnesses' scores. Classes that the model does not know get the lowest."""
@@ -147,7 +149,7 @@ def _named(
 ) -> dict[NamedWitness, _Panels]:
     panels = map(_Panels, zip(*fitted, strict=True))
     return {
-        NamedWitness(one.name, panel, one.source, low_variance=one.low_variance): panel
+        NamedWitness(one.name, panel, one.source, one.refits, one.low_variance): panel
         for one, panel in zip(learners, panels, strict=True)
     }
 

@@ -1,0 +1,252 @@
+"""Find each item's kin across the pieces of a large set, by hash joins through files.
+
+Every step is a job that reads one piece or one bucket, so no process holds the whole:
+
+1. `index_items` and `index_links` send each id, link and group to the bucket of its hash.
+2. `join_targets` gives each link its target's row and label, and sends it to its source's bucket.
+3. `join_sources` does the same for the source, and tells the pieces of both ends.
+4. `join_groups` adds up each group's labels, and tells every piece that has members of it.
+
+Items belong to sets: 0 is the audited or old one, and the others are deliveries. An item hears the
+labels of its own set and of set 0.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from labelkin.arrays import Floats, Ints, Sparse
+from labelkin.data.attributes import encode_attributes
+from labelkin.data.classes import Classes
+from labelkin.data.encoded import NONE, Attributes, Relation
+from labelkin.data.ids import item_ids, positions
+from labelkin.data.links import MOST_TYPES, standard_links
+from labelkin.data.roles import Roles
+from labelkin.data.sources import Sources
+from labelkin.errors import InputError, Notes
+from labelkin.io import cells
+from labelkin.io.parts import Piece, Shuffle
+from labelkin.models.cluster import Cluster
+from labelkin.witnesses.inductive import Kin, from_holders
+from labelkin.witnesses.witness import Source
+from labelkin.wording import count, quote
+
+BUCKET_ROWS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The pieces of all the sets of items, one after the other, and the pieces of the links."""
+
+    pieces: list[Piece]
+    sets: Ints  # of each piece
+    links: list[Piece]
+    roles: Roles
+    scratch: Path
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each piece's first row among all the items, and last their number."""
+        return np.cumsum([0, *map(len, self.pieces)])
+
+    def rows_in_set(self, place: int) -> slice:
+        first = int(self.starts[place] - self.starts[np.searchsorted(self.sets, self.sets[place])])
+        return slice(first, first + len(self.pieces[place]))
+
+    def read(self, place: int, notes: Notes, content: bool = True) -> Sources:
+        roles = self.roles
+        columns = [*filter(None, [roles.id, roles.label]), *roles.group, *roles.tags]
+        table = self.pieces[place].read(notes, None if content else columns)
+        named = {table.require(name): name for name in columns}
+        table = replace(table, frame=table.frame.rename(columns=named))
+        return Sources(table, roles, item_ids(table, roles.id, self.rows_in_set(place).start))
+
+    @cached_property
+    def buckets(self) -> int:
+        return -(-(int(self.starts[-1]) + sum(map(len, self.links))) // BUCKET_ROWS)
+
+    def shuffle(self, name: str) -> Shuffle:
+        pieces, buckets = len(self.pieces), self.buckets
+        sizes = {
+            "ids": (pieces, buckets),
+            "members": (pieces, buckets),
+            "links": (len(self.links), buckets),
+            "halves": (buckets, buckets),
+            "neighbours": (buckets, pieces),
+            "groups": (buckets, pieces),
+        }
+        return Shuffle(self.scratch, name, *sizes[name])
+
+    def index_items(self, place: int) -> Counter[str]:
+        """Gives the number of times that each label occurs."""
+        sources = self.read(place, Notes(silent=True), content=False)
+        ids, labels, own = sources.ids.array, sources.labels().array, self.sets[place]
+        rows = pd.DataFrame({"id": ids, "label": labels, "set": own})
+        rows["row"] = np.arange(self.starts[place], self.starts[place + 1])
+        self.shuffle("ids").send(place, rows, self.shuffle("ids").bucket(rows["id"]))
+        if self.roles.group or self.roles.tags:
+            held = [
+                pd.DataFrame({"kind": kind.name, "value": _values(kind)[kind.value]})
+                .assign(item=kind.item, label=labels[kind.item])
+                .drop_duplicates()
+                for kind in _attributes(sources)
+            ]
+            members = pd.concat(held) if held else rows[:0].assign(kind="", value="")
+            members = members.groupby(["kind", "value", "label"]).size().reset_index(name="size")
+            shuffle = self.shuffle("members")
+            shuffle.send(place, members.assign(piece=place), shuffle.bucket(members["value"]))
+        return Counter(rows["label"].value_counts().to_dict())
+
+    def index_links(self, place: int) -> tuple[Counter[str], float]:
+        """Gives the number of links of each type, and the sum of their weights."""
+        table = self.links[place].read(Notes(silent=True))
+        links = standard_links(table, pd.Series([], dtype=cells.TEXT)).frame
+        links = links.assign(type=links.get("type", ""), weight=links.get("weight", 1.0))
+        links = links.astype({"weight": np.float32})[["source", "target", "type", "weight"]]
+        self.shuffle("links").send(place, links, self.shuffle("links").bucket(links["target"]))
+        return Counter(links["type"].value_counts().to_dict()), float(links["weight"].sum())
+
+
+@dataclass(frozen=True)
+class Joins:
+    """The steps that need what all the pieces hold: the classes, and the types of link."""
+
+    layout: Layout
+    classes: Classes
+    prior: Floats
+    types: list[str]
+    mean_weight: float
+
+    @classmethod
+    def of(
+        cls, layout: Layout, classes: Classes, prior: Floats, cluster: Cluster, notes: Notes
+    ) -> "Joins":
+        """Run the joins, once the items have been indexed."""
+        counted = cluster.map(layout.index_links, range(len(layout.links)), "Reading the links")
+        sizes = sum((types for types, _ in counted), Counter[str]())
+        types = [name for name, _ in sizes.most_common()]
+        if len(types) > MOST_TYPES:
+            notes.add(
+                f"The {len(types) - MOST_TYPES + 1} rarest types of link count as one, 'other'."
+            )
+            types = [*[name for name in types if name != "other"][: MOST_TYPES - 1], "other"]
+        weight = sum(weight for _, weight in counted) / max(sizes.total(), 1)
+        joins, buckets = cls(layout, classes, prior, types, weight or 1), range(layout.buckets)
+        lost = cluster.map(joins.join_targets, buckets, "Matching ids")
+        if layout.links:
+            lost += cluster.map(joins.join_sources, buckets, "Joining the links")
+        if number := sum(number for number, _ in lost):
+            problem = (
+                f"{count(number, 'link')} of {sizes.total():,} with an id that is not among the "
+                f"items, such as {quote(next(key for some, key in lost if some))}"
+            )
+            if 2 * number > sizes.total():
+                raise InputError(f"{problem}. Check --id.")
+            notes.add(f"{problem}; skipped.")
+        if layout.roles.group or layout.roles.tags:
+            cluster.map(joins.join_groups, buckets, "Joining the groups")
+        return joins
+
+    def join_targets(self, bucket: int) -> tuple[int, str]:
+        """Gives the number of links with an unknown end, and one such id."""
+        layout, items = self.layout, self.layout.shuffle("ids").receive(bucket)
+        # Without links, each set may number its items as it likes.
+        if (twice := items.duplicated("id" if layout.links else ["id", "set"])).any():
+            key = items["id"][twice].iloc[0]
+            places = self._pieces(items["row"][items["id"] == key].to_numpy())
+            one, other = (layout.pieces[place].file for place in places[-2:])
+            raise InputError(
+                f"The id {quote(key)} is in both {one} and {other}. Give each its own."
+            )
+        if not layout.links:
+            return 0, ""
+        links, lost = self._resolved(layout.shuffle("links").receive(bucket), "target", items)
+        kinds = positions(links["type"], pd.Series(self.types))
+        links["type"] = np.where(kinds == NONE, len(self.types) - 1, kinds).astype(np.int8)
+        layout.shuffle("halves").send(bucket, links, layout.shuffle("ids").bucket(links["source"]))
+        return lost
+
+    def join_sources(self, bucket: int) -> tuple[int, str]:
+        layout, items = self.layout, self.layout.shuffle("ids").receive(bucket)
+        links, lost = self._resolved(layout.shuffle("halves").receive(bucket), "source", items)
+        directed = np.array([self._is_directed(name) for name in self.types])[links["type"]]
+        ends = []
+        for backwards, (near, far) in enumerate([("source", "target"), ("target", "source")]):
+            heard = self._hears(self._pieces(links[near]), self._pieces(links[far]))
+            heard &= (links[near] != links[far]) & (links[f"{far} label"] != NONE)
+            columns = {"row": links[near], "other": links[far], "label": links[f"{far} label"]}
+            side = (2 * links["type"] + backwards * directed).astype(np.int8)
+            ends.append(pd.DataFrame(columns).assign(side=side, weight=links["weight"])[heard])
+        rows = pd.concat(ends)
+        layout.shuffle("neighbours").send(bucket, rows, self._pieces(rows["row"]))
+        return lost
+
+    def join_groups(self, bucket: int) -> None:
+        layout, keys = self.layout, ["kind", "value"]
+        members = layout.shuffle("members").receive(bucket)
+        members["label"] = self.classes.codes(members["label"])
+        asking = members[[*keys, "piece"]].drop_duplicates()
+        members = members[members["label"] != NONE].assign(
+            set=lambda own: layout.sets[own["piece"]]
+        )
+        totals = members.groupby([*keys, "label", "set"])["size"].sum().reset_index()
+        rows = asking.merge(totals, on=keys)
+        rows = rows[(rows["set"] == 0) | (rows["set"] == layout.sets[rows["piece"]])]
+        layout.shuffle("groups").send(bucket, rows, rows["piece"].to_numpy())
+
+    def kin(self, place: int, sources: Sources, labels: Ints) -> Kin:
+        """What the kin of a piece's items say, wherever they are. `labels` are the items' own."""
+        layout, shape, kin = self.layout, (len(labels), len(self.classes.names)), Kin()
+        if layout.links:
+            links = layout.shuffle("neighbours").receive(place)
+            for code, name in enumerate(self.types):
+                source = Source("relation", Relation(name, Sparse((1, 1)), False).title)
+                for side in range(1 + self._is_directed(name)):
+                    own = links[links["side"] == 2 * code + side]
+                    own = own.sort_values("weight", ascending=False, kind="stable")
+                    own = own.drop_duplicates(["row", "other"])
+                    ends = own["row"] - layout.starts[place], own["label"]
+                    weights = own["weight"] / self.mean_weight
+                    kin[source, side] = Sparse((weights, ends), shape, np.float32)
+        if layout.roles.group or layout.roles.tags:
+            groups, held = layout.shuffle("groups").receive(place), _attributes(sources)
+            for name in [*layout.roles.tags, *layout.roles.group]:
+                kin[Source("attributes", f"the {name}"), 0] = Sparse(shape, dtype=np.float32)
+            for kind in held:
+                own = groups[groups["kind"] == kind.name]
+                ends = positions(own["value"], pd.Series(kind.values)), own["label"]
+                counts = Sparse((own["size"], ends), (len(kind.values), shape[1]), np.float32)
+                kin[Source.of(kind), 0] = from_holders(kind, counts, labels, self.prior)
+        return kin
+
+    def _resolved(
+        self, links: pd.DataFrame, end: str, items: pd.DataFrame
+    ) -> tuple[pd.DataFrame, tuple[int, str]]:
+        """The links with a row and a label for the id at one `end`, and a count of the others."""
+        places = positions(links[end], items["id"])
+        lost, found = links[end][places == NONE], places[places != NONE]
+        labels = self.classes.codes(items["label"]).astype(np.int16)
+        columns = {end: items["row"].to_numpy()[found], f"{end} label": labels[found]}
+        return links[places != NONE].assign(**columns), (len(lost), "".join(lost[:1]))
+
+    def _is_directed(self, name: str) -> bool:
+        return self.layout.roles.directed or bool(name)
+
+    def _pieces(self, rows: Ints | pd.Series) -> Ints:
+        return np.searchsorted(self.layout.starts, np.asarray(rows), "right") - 1
+
+    def _hears(self, pieces: Ints, others: Ints) -> pd.Series:
+        sets = self.layout.sets
+        return (sets[others] == 0) | (sets[others] == sets[pieces])
+
+
+def _attributes(sources: Sources) -> list[Attributes]:
+    return encode_attributes([], sources.items, sources.roles, sources.ids, Notes(silent=True))
+
+
+def _values(kind: Attributes) -> pd.api.extensions.ExtensionArray:
+    return pd.array(kind.values, cells.TEXT)
