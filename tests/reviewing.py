@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from labelkin.sampling.certificate import most_left
 from labelkin.sampling.draws import NEVER, Sample, draw
 from labelkin.sampling.means import error_rate
 from labelkin.sampling.planning import Planner, outlook
@@ -28,13 +29,13 @@ def planner(sample, scores):
     return Planner(sample, outlook(sample, scores, error_rate(sample, scores)), order)
 
 
-def until_certified(wrong, scores, target, rng, sheets=40):
+def until_certified(wrong, scores, target, rng, sheets=40, sample=None):
     """Follow the plans. Returns the sample at the end, and whether the target was met."""
-    sample = unreviewed(len(wrong))
+    sample = sample or unreviewed(len(wrong))
     for _ in range(sheets):
         plan = (planning := planner(sample, scores)).plan(target)
         if not plan.reviews_left:
             return sample, True
         drawn = draw(sample, plan.spot_checks, rng, plan.weights, plan.horizon)
         sample = reviewed(sample, wrong, drawn, planning.order[: plan.suspects])
-    return sample, False
+    return sample, most_left(sample) <= target * len(wrong)

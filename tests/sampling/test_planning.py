@@ -1,17 +1,24 @@
 import numpy as np
 import pytest
-from reviewing import planner, unreviewed, until_certified
+from reviewing import planner, reviewed, unreviewed, until_certified
 from scipy.stats import binomtest
+
+from labelkin.sampling.certificate import most_left
+from labelkin.sampling.draws import draw
 
 
 def test_at_the_edge_with_a_misled_model_at_most_one_certificate_in_twenty_is_false():
-    """The errors are where the model is surest, and the first sheets leave a few too many."""
-    false = 0
+    """The model sees few errors, and is surest of the wrong labels.
+
+    It counts every bound that is too low, whether or not that meets the target.
+    """
+    false, wrong = 0, np.arange(300) < 40
+    scores = np.where(wrong, 0.002, np.linspace(0.005, 0.05, 300))
     for seed in range(1000):
-        rng, wrong = np.random.default_rng(seed), np.arange(240) < 61
-        scores = np.where(wrong, 0.02, 0.3) * rng.uniform(0.5, 1, 240)
-        sample, met = until_certified(wrong, scores, 0.15, rng, sheets=4)
-        false += met and (wrong & sample.open).sum() > 36
+        rng = np.random.default_rng(seed)
+        first = reviewed(unreviewed(300), wrong, draw(unreviewed(300), 5, rng, horizon=120))
+        sample, _ = until_certified(wrong, scores, 0.1, rng, 1, first)
+        false += most_left(sample) < (wrong & sample.open).sum()
     assert false > 0
     assert binomtest(false, 1000, 0.05, alternative="greater").pvalue > 0.05
 
@@ -20,9 +27,9 @@ def test_a_good_set_is_certified_in_two_sheets():
     for seed in range(5):
         rng = np.random.default_rng(seed)
         wrong, scores = rng.random(5000) < 0.005, rng.uniform(0, 0.02, 5000)
-        sample, met = until_certified(wrong, scores, 0.05, rng, sheets=3)
+        sample, met = until_certified(wrong, scores, 0.05, rng, sheets=2)
         assert met
-        assert (~sample.open).sum() < 300
+        assert (~sample.open).sum() < 500
 
 
 def test_good_scores_save_reviews_and_the_forecast_is_about_right():

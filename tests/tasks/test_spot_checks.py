@@ -175,3 +175,20 @@ def test_entities_are_certified_by_sentence_and_follow_their_sentences():
     turned = audit(*sheets, items=items[::-1].reset_index(drop=True), target=0.1)
     assert turned.certificate.high == result.certificate.high
     assert list(turned.cleaned()["ner_tags"])[::-1] == list(result.cleaned()["ner_tags"])
+
+
+def test_a_missing_earlier_sheet_is_noticed_without_spot_checks_too(first):
+    assert "corrections are missing" in notes(
+        audit(sheet_of(audit(first), suspects=9, spot_checks=0))
+    )
+
+
+def test_corrections_typed_over_the_labels_are_refused(first):
+    with pytest.raises(labelkin.InputError, match="'label' was edited"):
+        audit(first.assign(label=first["verdict"], verdict=""))
+
+
+def test_a_row_deleted_since_its_review_loses_only_its_own_verdict(first):
+    result = audit(first, items=ITEMS[ITEMS["id"] != first["id"][0]])
+    assert "1 verdict on rows" in notes(result)
+    assert result.summary()["next_step"]["reviews"] == len(first) - 1

@@ -52,9 +52,11 @@ def audit(
 
     Examples:
         >>> import pandas as pd
-        >>> table = pd.DataFrame({"size": range(60), "label": ["small"] * 30 + ["large"] * 30})
+        >>> import labelkin
+        >>> table = pd.DataFrame({"size": [1, 8, 9, 2] * 15})
+        >>> table["label"] = ["small", "large", "large", "small"] * 15
         >>> table.loc[3, "label"] = "large"
-        >>> audit(table).findings.head(1)[["id", "label", "suggested"]]
+        >>> labelkin.audit(table).findings.head(1)[["id", "label", "suggested"]]
           id  label suggested
         3  3  large     small
     """

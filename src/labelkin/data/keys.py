@@ -91,7 +91,9 @@ def _hashed(values: pd.Series) -> NDArray[np.uint64]:
         text = cells.as_text(values)
         parsed = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
         numbers = parsed.to_numpy(float, na_value=np.nan)
-        plain = text.str.lower().str.replace(r"^'+|\s+", "", regex=True).to_numpy(object)
+        plain = (
+            text.str.lower().str.replace(r"^'+|[ t]00:00:00$|\s+", "", regex=True).to_numpy(object)
+        )
         hashes = pd.util.hash_array(plain) * (plain != "")
     finite = np.isfinite(numbers)
     fraction, power = np.frexp(numbers[finite])

@@ -23,6 +23,7 @@ from labelkin.io.formats.corpus import Corpus
 from labelkin.io.lists import JOIN, entries
 from labelkin.io.reading import TableLike, read_table
 from labelkin.io.table import Table
+from labelkin.wording import count
 
 Reader = Callable[[Table, str], pd.Series]  # of a column of labels
 
@@ -167,6 +168,14 @@ def followed(
             ids = rows["id"].copy()
             ids[keyed] = _ids_today(Table(table.name, rows[keyed]), today, labels).array
             frame = table.frame.assign(id=ids[table.frame.index])
+            # A key vouches for its id, so an unknown one is no slip: the row has been deleted.
+            gone = (positions(frame["id"], today.ids) == NONE) & keyed[
+                rows["filled"].to_numpy(bool)
+            ]
+            if gone.any() and not gone.all():
+                frame = frame[~gone]
+                lost = count(int(gone.sum()), "verdict")
+                notes.add(f"{table.name}: {lost} on rows that the table no longer has; skipped.")
             table = replace(table, frame=frame, rows=rows.assign(id=ids))
         placed.append(table)
     return placed

@@ -219,7 +219,8 @@ class Progress:
         suspects = max(plan.suspects, passed_over)
 
         if plan.spot_checks:
-            more = f", and review the {count(suspects, 'top suspect')} with them" * bool(suspects)
+            others = count(suspects, f"other {noun}" if passed_over else "top suspect")
+            more = f", and review {others} with them" * bool(suspects)
             if self._plan is not None and self._plan.reviews_left:
                 why = "to bound the errors that are left"
             elif self.gate is not None and self.gate.outcome == "unknown":

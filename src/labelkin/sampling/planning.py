@@ -159,6 +159,10 @@ class Planner:
         longest, minor = max(GROWTH * done, PART * suspects), MINOR * (done + cost)
         if sure > max(minor, 2 * SMALLEST_SHEET) or (sure and mended > rest):
             return Plan(int(max(min(sure, longest), SMALLEST_SHEET)), 0, reviews)
+        if not suspects and done <= 2 * FIRST_SHEET and errors < allowed / 2:
+            # The set looks good as it is. A few more spot checks make it likely to end here.
+            checks = min(math.ceil(1.4 * checks), self.left)
+            return Plan(0, checks, checks, checks)
         if checks > LONG_RUN and self.sample.spot_checks < PART * checks:
             return Plan(0, int(PART * checks), reviews, checks, self._weights(checks))
         if suspects > max(minor, 2 * SMALLEST_SHEET):

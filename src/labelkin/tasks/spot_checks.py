@@ -12,10 +12,10 @@ from labelkin.data import keys
 from labelkin.data.classes import Classes
 from labelkin.data.encoded import NONE, Labels
 from labelkin.data.reviews import Reviews
-from labelkin.errors import Notes
+from labelkin.errors import InputError, Notes
 from labelkin.findings.rates import is_evenly_spread
 from labelkin.sampling.draws import LOST, NEVER, Draw, Sample
-from labelkin.wording import count
+from labelkin.wording import count, quote
 
 if TYPE_CHECKING:
     from labelkin.tasks.units import Units
@@ -73,6 +73,8 @@ def of_files(units: Reviewed, files: list[Reviews], notes: Notes) -> Sample:
     be accounted for without one that was given after it.
     """
     sheets = list(_sheets(units, files))
+    for sheet in sheets:
+        _check_labels_unedited(units, sheet)
     keyed = iter(sorted((sheet for sheet in sheets if sheet.round), key=lambda one: one.round))
     as_given = [next(keyed) if sheet.round else sheet for sheet in sheets]
     sample, faults = _in_order(units, as_given)
@@ -99,6 +101,22 @@ def _sheets(units: Reviewed, files: list[Reviews]) -> Iterator[_Sheet]:
         yield _Sheet(own["name"].iloc[0], own, int(own["round"].iloc[0]))
 
 
+def _check_labels_unedited(units: Reviewed, sheet: _Sheet) -> None:
+    """Refuse corrections that were typed over a sheet's labels, since they would be lost."""
+    rows = sheet.rows[~sheet.rows["filled"] & (sheet.rows["unit"] != NONE)]
+    if rows.empty or rows["labels"].iloc[0] != units.fingerprint[: keys.LABEL_DIGITS]:
+        return
+    names = Classes.named(list(filter(None, units.label_text.unique())))
+    shown = names.codes(rows["judged"])
+    today = names.codes(units.label_text.take(rows["unit"].to_numpy()))
+    if (edited := (shown != NONE) & (shown != today)).any():
+        raise InputError(
+            f"{sheet.name}: the column 'label' was edited in {count(int(edited.sum()), 'row')}, "
+            f"such as that of {quote(rows['id'][edited].iloc[0])}. Put each class under 'verdict' "
+            "instead, also where the label was right."
+        )
+
+
 def _in_order(units: Reviewed, sheets: list[_Sheet]) -> tuple[Sample, list[str]]:
     labels, trusted = units.labels, units.trusted
     labelled = labels.given != NONE
@@ -118,6 +136,11 @@ def _in_order(units: Reviewed, sheets: list[_Sheet]) -> tuple[Sample, list[str]]
                 faults.append(f"{sheet.name} {draw}")
             else:
                 draws.append(draw)
+        elif sheet.round > round:
+            faults.append(
+                f"{sheet.name} follows earlier reviews that are not given now, so their "
+                "corrections are missing. Give every sheet, each with its own --reviewed."
+            )
     return replace(sample, draws=tuple(draws)), faults
 
 

@@ -89,7 +89,8 @@ def certificate_text(results: Results, found: Certificate) -> str:
         if found.reviews + found.reviews_left > COSTLY * progress.sample.labelled.sum():
             (quarter, most), (half, less) = found.forecast[:2]
             sentences.append(
-                f"That is most of the set: {half - found.reviews:,} should show {_at_most(less)}, "
+                f"That would make over half of the set reviewed. Another {half - found.reviews:,} "
+                f"should show {_at_most(less)}, "
                 f"and {quarter - found.reviews:,} should show {_at_most(most)}."
             )
     if unproven := int(progress.cleaned.unproven.sum()):

@@ -39,7 +39,10 @@ def summarise(results: Results) -> dict[str, Any]:
             "certificate": certificate.certificate(results),
             "weak_evidence": results.detection.weak,
             "headline": headline(results),
-            "used": results.used or usage(results.sources, results.encoding, results.choices),
+            "used": results.used
+            or usage(
+                results.sources, results.encoding, results.choices, results.detection.left_out
+            ),
             "evidence": records(results.evidence),
             "confusions": records(results.confusions.head(CONFUSIONS)),
             "inseparable": records(results.inseparable.head(CONFUSIONS)),
