@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from labelkin.arrays import Floats, Ints, Sparse
+from labelkin.arrays import Floats, Ints, Mask, Sparse
 from labelkin.data.attributes import encode_attributes
 from labelkin.data.classes import Classes
 from labelkin.data.encoded import NONE, Attributes, Relation
@@ -99,7 +99,7 @@ class Layout:
             members = members.groupby(["kind", "value", "label"]).size().reset_index(name="size")
             shuffle = self.shuffle("members")
             shuffle.send(place, members.assign(piece=place), shuffle.bucket(members["value"]))
-        return Counter(rows["label"].value_counts().to_dict())
+        return _counted(rows["label"])
 
     def index_links(self, place: int) -> tuple[Counter[str], float]:
         """Gives the number of links of each type, and the sum of their weights."""
@@ -108,7 +108,7 @@ class Layout:
         links = links.assign(type=links.get("type", ""), weight=links.get("weight", 1.0))
         links = links.astype({"weight": np.float32})[["source", "target", "type", "weight"]]
         self.shuffle("links").send(place, links, self.shuffle("links").bucket(links["target"]))
-        return Counter(links["type"].value_counts().to_dict()), float(links["weight"].sum())
+        return _counted(links["type"]), float(links["weight"].sum())
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,7 @@ class Joins:
         ends = []
         for backwards, (near, far) in enumerate([("source", "target"), ("target", "source")]):
             heard = self._hears(self._pieces(links[near]), self._pieces(links[far]))
-            heard &= (links[near] != links[far]) & (links[f"{far} label"] != NONE)
+            heard &= ((links[near] != links[far]) & (links[f"{far} label"] != NONE)).to_numpy()
             columns = {"row": links[near], "other": links[far], "label": links[f"{far} label"]}
             side = (2 * links["type"] + backwards * directed).astype(np.int8)
             ends.append(pd.DataFrame(columns).assign(side=side, weight=links["weight"])[heard])
@@ -239,9 +239,13 @@ class Joins:
     def _pieces(self, rows: Ints | pd.Series) -> Ints:
         return np.searchsorted(self.layout.starts, np.asarray(rows), "right") - 1
 
-    def _hears(self, pieces: Ints, others: Ints) -> pd.Series:
+    def _hears(self, pieces: Ints, others: Ints) -> Mask:
         sets = self.layout.sets
-        return (sets[others] == 0) | (sets[others] == sets[pieces])
+        return np.asarray((sets[others] == 0) | (sets[others] == sets[pieces]))
+
+
+def _counted(names: pd.Series) -> Counter[str]:
+    return Counter({str(name): size for name, size in names.value_counts().to_dict().items()})
 
 
 def _attributes(sources: Sources) -> list[Attributes]:

@@ -44,11 +44,12 @@ class Drawn:
     def together(cls, parts: list["Drawn"], name: str) -> "Drawn":
         each, first = [part.sources for part in parts], parts[0].sources
         frame = pd.concat([one.items.frame for one in each], ignore_index=True)
+        features = [one.features for one in each if one.features is not None]
         sources = replace(
             first,
             items=replace(first.items, name=name, frame=frame),
             ids=pd.concat([one.ids for one in each], ignore_index=True),
-            features=None if first.features is None else np.vstack([one.features for one in each]),
+            features=np.vstack(features) if features else None,
         )
         kin = {key: sp.vstack([part.kin[key] for part in parts], "csr") for key in parts[0].kin}
         return cls(sources, kin, np.concatenate([part.second for part in parts]))

@@ -30,6 +30,7 @@ from labelkin.witnesses.witness import Source
 
 RATES = 60  # at which the likelihood is evaluated
 SHARE_STEPS = 30  # of EM
+SURE = 0.95  # a score that is flagged even where errors are too rare for a sample to hold any
 # The prior on a delivery's rate of noise is centred on the old items' rate, and is worth this many
 # labels. It settles a delivery of a handful, and a hundred labels overrule it.
 IMAGINARY_LABELS = 4
@@ -95,10 +96,9 @@ class Judge:
         judge = cls.fit(model, *model.score(items), Ballots.of(data), unknown, seed)[0]
         found = judge.detect(items, unknown)
         assert found.clarity is not None
-        least = caution.allowances(data, found.clarity, model.usual)[0]
-        flagged = cut.flags(found.score, data.labels.unverified & (found.score >= least))
-        # Errors may be too rare for a sample to hold any, and then only sure ones are flagged.
-        lowest = float(found.score[flagged].min(initial=caution.SURE))
+        share = caution.allowances(data, found.clarity, model.usual)[0]
+        flagged = cut.flags(found.score, data.labels.unverified, share)
+        lowest = float(found.score[flagged].min(initial=SURE))
         return judge if model.weak else replace(judge, least=lowest)
 
     def log_belief(
