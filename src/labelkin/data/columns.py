@@ -19,7 +19,7 @@ SAMPLE = 20_000
 NEARLY_ALL = 0.98
 STRAYS = 0.05  # a column with more words than this among its numbers is one of codes
 SECOND_LABEL = "looks like a second label"
-AS_OPINION = "If it is another labeller's, --opinion hears it."
+AS_OPINION = "If it is another labeller's, give it as --opinion."
 _SPREADSHEET_ERROR = r"(?:#+|#\S*[!?]|Err:\d+)"
 _LABEL_WORDS = re.compile(
     "label|class|target|truth|gold|pred|verdict|suggest|answer", re.IGNORECASE

@@ -1,4 +1,4 @@
-"""Which witnesses sit on the panel for a data set."""
+"""Choose the witnesses for a data set. A new witness needs one more line here."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -30,7 +30,7 @@ from labelkin.witnesses.structured import slots, words
 from labelkin.witnesses.witness import Holdout, NamedWitness, Source, Targets, Witness
 
 WIDTH = 256  # directions kept of wide content
-# The one threshold of size. Above it, kernels and nearest items could afford to compare an item
+# Above this many items, kernels and nearest items could afford to compare an item
 # with only a small part of the others, and content averaged over links would treble the memory.
 MOST_COMPARED = 60_000
 
@@ -55,7 +55,7 @@ def assemble(
     if isinstance(data.structure, Slots):
         # On sets of labels the nearest items cost a third of the time, and found no more errors.
         of_items = partial(assemble, data.structure.items, classifier=classifier, nearest=False)
-        return slots.seats(data.structure, labels, holdout, of_items)
+        return slots.witnesses(data.structure, labels, holdout, of_items)
     calls = [*_models(data, holdout, classifier), *_links(data, holdout)]
     if isinstance(data.structure, Words):
         calls += words.calls(data.structure, holdout)

@@ -31,8 +31,8 @@ class Source:
 class Targets:
     """What witnesses learn from: the given labels or, once `refined`, a posterior.
 
-    `chances` is items by classes, and sparse among many classes. What a row lacks of 1 is unknown,
-    and counts as `prior`.
+    `chances` is items by classes, and sparse among many classes. If a row sums to less than 1, the
+    rest is unknown and is spread as `prior` is.
     """
 
     chances: Matrix
@@ -100,7 +100,8 @@ class Holdout:
 
     def folds(self, number: int, draw: int = 0) -> Ints:
         """Each item's fold, which depends on no label."""
-        # A stream of its own: made-up classes are often dealt by `default_rng(0).permutation` too.
+        # The folds get a random stream of their own. With the plain seed they could coincide with
+        # the classes of test data that was shuffled with the same seed.
         rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[draw]))
         shuffled = rng.permutation(len(self.group))
         return shuffled[self.group] % number
@@ -136,7 +137,7 @@ class Query:
         return picked
 
 
-# Scores of rows by candidates, in one or more forms. The jury learns a weight for each form.
+# Gives one or more score matrices, of rows by candidates. The jury learns a weight for each.
 Scorer = Callable[[Query], list[Floats]]
 
 
@@ -150,12 +151,12 @@ class Witness(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class NamedWitness:
-    """A witness on the panel.
+    """A witness, with what the jury needs to know about it.
 
     Attributes:
         source: None where it reads several kinds of evidence together.
         refits: It learns cheaply enough to do so again for every fold. One that does not is a
-            whole classifier, and its forms are those of `classifier_forms`.
+            whole classifier, and its scores come from `classifier_forms`.
         low_variance: It is too simple to memorise items, and so to learn a labeller's every habit.
     """
 
@@ -167,7 +168,7 @@ class NamedWitness:
 
 
 def forms(lift: Floats, query: Query, targets: Targets) -> list[Floats]:
-    """The forms of a witness whose estimate of the chances is the prior plus `lift`.
+    """The score matrices of a witness whose estimate of the chances is the prior plus `lift`.
 
     The logarithm lets the jury reproduce the distribution that the witness learnt. On raw labels
     that includes the labellers' mistakes, which would then go unseen, so it waits for posteriors.
@@ -180,6 +181,9 @@ def forms(lift: Floats, query: Query, targets: Targets) -> list[Floats]:
 
 
 def classifier_forms(chances: Matrix, query: Query, prior: Floats, floor: float) -> list[Floats]:
-    """The forms of a classifier's probabilities, of which none is believed below `floor`."""
+    """A classifier's probabilities as two score matrices: as they are, and their logarithms.
+
+    No probability is believed to be below `floor`.
+    """
     picked, prior = query.pick(chances), query.pick(prior)
     return [picked - prior, np.log((picked + floor) / (prior + floor))]

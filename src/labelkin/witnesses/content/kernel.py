@@ -1,4 +1,4 @@
-"""Gaussian process regression, which lets similar items speak: through landmarks, and locally."""
+"""Gaussian process regression, which predicts an item's class from those of similar items."""
 
 import numpy as np
 import scipy.sparse as sp
@@ -47,7 +47,7 @@ def _products(rows: Matrix, others: Matrix) -> Floats:
 class Nearest:
     """A Gaussian process on each item's nearest items, as wide as their mean distance.
 
-    Unlike a vote, it gives a crowd of near copies the say of few.
+    Unlike a vote of the neighbours, it counts a crowd of near copies as only a few items.
     """
 
     def __init__(self, points: Floats, holdout: Holdout) -> None:

@@ -22,19 +22,19 @@ from labelkin.witnesses.witness import (
 OTHER_LABELS = Source("attributes", "the other labels")
 
 
-def seats(
+def witnesses(
     slots: Slots,
     labels: Targets,
     holdout: Holdout,
     assemble: Callable[[Targets, Holdout], list[NamedWitness]],
 ) -> list[NamedWitness]:
-    """`assemble` gives the usual panel, which hears each item once for all its slots."""
+    """`assemble` gives the usual witnesses, which score each item once for all its slots."""
     owners = one_hot(slots.item, len(slots.items)).T.tocsr()
     means, first = scale_rows(owners, 1 / owners.sum(axis=1)), owners.indptr[:-1]
     by_item = Holdout(holdout.fitted[first], holdout.group[first], holdout.seed)
     panel = [
-        replace(seat, witness=OfItem(seat.witness, slots, means))
-        for seat in assemble(labels.summed(means), by_item)
+        replace(one, witness=OfItem(one.witness, slots, means))
+        for one in assemble(labels.summed(means), by_item)
     ]
     # No two slots of an item have the same other labels, so each need only leave out itself.
     alone = replace(holdout, group=np.arange(len(slots.item)))
@@ -64,7 +64,7 @@ class OfItem:
 
         def of_slots(query: Query) -> list[Floats]:
             items, place = np.unique(self.item[query.rows], return_inverse=True)
-            return [query.pick(form[place]) for form in score(Query(items))]
+            return [query.pick(scores[place]) for scores in score(Query(items))]
 
         return of_slots
 

@@ -1,7 +1,7 @@
 """Witnesses of a word's tag: its spelling and sentence, and the same word elsewhere.
 
 None reads the tags beside the word. Labellers get an entity wrong as a whole, so its words would
-vouch for each other; `detect.jury.spans` ties them together afterwards.
+vouch for each other; `tasks.entities.spans` ties them together afterwards.
 """
 
 from collections.abc import Callable
