@@ -51,3 +51,9 @@ def test_every_target_is_reached_in_the_end(size, target, rate):
     sample, met = until_certified(wrong, np.zeros(size), target, rng, sheets=12)
     assert met
     assert (wrong & sample.open).mean() <= target
+
+
+def test_scores_that_keep_promising_errors_do_not_lead_to_endless_sheets():
+    wrong, scores = np.arange(1000) < 60, np.linspace(0, 1, 1000) ** 8 / 2
+    for seed in range(3):
+        assert until_certified(wrong, scores, 0.05, np.random.default_rng(seed), sheets=20)[1]

@@ -23,6 +23,8 @@ FIRST_SHEET = 50  # spot checks, and as many suspects: they tell the rate to wit
 FIRST_HORIZON = 6  # times those spot checks at least, since later ones prove more
 LIKELY = 0.1  # a suspect that is worth a place on the first sheet, whatever the plan
 SMALLEST_SHEET = 10
+USUAL_SHEETS = 8
+HASTE = 0.03  # of the reviews made: how much the smallest sheet grows with each one past the usual
 FEWEST_PLANNED = 40  # fewer, or under half of those made, move a bound by luck alone
 MINOR = 0.08  # of all the reviews. Fewer suspects than this are not worth a sheet of their own
 GROWTH = 1.5  # a sheet of suspects may be this many times the reviews that the scores learnt from
@@ -115,7 +117,11 @@ class Planner:
         if excess <= unproven:
             return Plan(excess, reviews_left=excess)
         sheet = self._sheet(allowed)
-        suspects, reviews = max(sheet.suspects, unproven), sheet.reviews_left + unproven
+        # Forecasts that keep falling short must not lead to one small sheet after another.
+        late = max(self.sample.next_round - USUAL_SHEETS, 0) * HASTE
+        least = min(int(late * (self.sample.labelled.sum() - self.left)), self.left - allowed)
+        suspects = max(sheet.suspects, unproven, 0 if sheet.spot_checks else least)
+        reviews = max(sheet.reviews_left + unproven, 0 if sheet.spot_checks else least)
         return Plan(suspects, sheet.spot_checks, reviews, sheet.horizon, sheet.weights)
 
     def reach(self, target: float, reviews: Ints, whole: int) -> Floats:
