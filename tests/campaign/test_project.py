@@ -354,13 +354,14 @@ def test_a_models_answers_are_marked_and_never_trusted(cli):
     assert not set(project.ask(300, annotator="llm")["id"]) & set(batch["id"])
 
 
-def test_a_model_that_is_asked_twice_counts_once():
-    project = start(300)
+def test_a_model_that_is_asked_twice_counts_once_and_a_person_twice():
+    project = start(3)
     for _ in range(2):
-        batch = project.ask(300)
-        project.answer(filled(batch), annotator="llm", model=True)
-    assert project.history().query("model_labelled")["id"].duplicated().any()
-    assert not project.state().counted.query("model")["id"].duplicated().any()
+        again = table(p200="Theory").assign(round=project.ask(1)["round"][0])
+        project.answer(again, annotator="llm", model=True)
+        project.answer(again, annotator="ann")
+    assert list(project.history()["annotator"][3:]) == ["llm", "ann"] * 2
+    assert list(project.state().counted["annotator"][3:]) == ["ann", "llm", "ann"]
 
 
 def test_names_that_differ_in_case_are_one_annotator():
