@@ -41,9 +41,8 @@ def test_test_labels_never_reach_training(prepared, variant):
     changed = truth._labels.copy()
     changed[run.test] = (changed[run.test] + 1) % 3
     assert trace(run, truth, variant) == trace(run, Truth(changed), variant)
-    assert all(
-        (one.lesson.labels[run.test] == -1).all() for one in rounds(run, truth, variant, 0.5)
-    )
+    for number, one in enumerate(rounds(run, truth, variant, 0.5)):
+        assert (one.final_training_set(run.arrived(number)).labels[run.test] == -1).all()
 
 
 @pytest.mark.parametrize("policy", ["keep", "probabilistic", "iwmlr", "cnld", "repair", "cl"])
