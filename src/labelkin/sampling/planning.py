@@ -134,7 +134,7 @@ class Planner:
         bounds = np.unique(np.geomspace(start + 1, max(start, end) + 1, 12).round() - 1).astype(int)
         costs = [unproven + self._cost(bound) for bound in bounds]
         rising = np.maximum.accumulate([0, *costs[::-1]]) * whole / max(*costs, 1)
-        return np.asarray(np.interp(reviews, rising, [self.most_left, *bounds[::-1]])) / size
+        return np.asarray(np.interp(reviews, rising, [self.most_left, *bounds[::-1]]) / size)
 
     def _cost(self, allowed: int) -> float:
         if self.most_left - self.sample.unproven.sum() <= allowed:
