@@ -3,6 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
+import made_up
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,11 +12,10 @@ from labelkin.arrays import dense
 from labelkin.auditing.parts import joins
 from labelkin.cli import parts as command
 from labelkin.data.roles import Roles
-from labelkin.errors import Notes
+from labelkin.errors import Notes, log
 from labelkin.io import parts
 from labelkin.models.cluster import Cluster
 from labelkin.witnesses.inductive import kin_of
-from tests import made_up
 
 AUDIT = "audit items --features features.npy --links links.csv --group team"
 
@@ -91,11 +91,12 @@ def test_an_audit_in_parts(cli, world):
 
 
 def test_no_item_is_scored_by_a_fit_that_saw_its_label(cli):
-    """Nearest items would know each of these labels by heart, and nothing else predicts them."""
+    """Nearest items, or neighbours that had heard a label, would give these random ones back."""
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.random((400, 6)), columns=list("uvwxyz"))
     save(frame.assign(label=rng.choice(["a", "b"], 400)), "noise")
-    assert cli("audit noise --out found --json").json["weak_evidence"]
+    pd.DataFrame(rng.integers(400, size=(600, 2)), columns=["source", "target"]).to_csv("links.csv")
+    assert cli("audit noise --links links.csv --out found --json").json["weak_evidence"]
 
 
 def test_a_check_in_parts(cli, world, monkeypatch):
@@ -124,12 +125,23 @@ def test_faults(cli, world):
     assert [path.name for path in Path("found").iterdir()] == ["mine.parquet"]
 
 
-def test_a_cluster_gives_the_same_findings(cli, world):
+def test_a_cluster_that_loses_a_worker_gives_the_same_findings(cli, world):
     from distributed import LocalCluster
 
     cli(f"{AUDIT} --out alone")
-    options = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **options) as cluster:
-        cli(f"{AUDIT} --out found --scheduler {cluster.scheduler_address}")
-        assert all(worker.state.executed_count for worker in cluster.workers.values())
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=1, **options) as cluster:
+        victim = cluster.workers[0].process.process
+
+        def kill_midway(record):
+            if record.getMessage() == "Scoring the parts: 1 of 6":
+                victim.kill()
+            return True
+
+        log.addFilter(kill_midway)
+        try:
+            cli(f"{AUDIT} --out found --scheduler {cluster.scheduler_address}")
+        finally:
+            log.removeFilter(kill_midway)
+        assert victim.exitcode is not None
     pd.testing.assert_frame_equal(pd.read_parquet("found"), pd.read_parquet("alone"))

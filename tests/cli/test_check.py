@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
+import made_up
 import numpy as np
 import pandas as pd
 import pytest
-
-from tests import made_up
 
 DATA = "--against old.csv --text text --links links.csv --attributes attributes.csv"
 

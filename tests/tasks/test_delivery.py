@@ -1,5 +1,6 @@
 """`Audit.check`: new items, judged by a fit to the old ones."""
 
+import made_up
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +10,6 @@ from sklearn.pipeline import make_pipeline
 
 import labelkin
 from labelkin.detect.jury.model import Model
-from tests import made_up
 
 NAMES = np.array(["ant", "bee", "cat"])
 
@@ -133,3 +133,11 @@ def test_faults(audit):
         audit.check(new.assign(label=""))
     with pytest.raises(labelkin.InputError, match="both have the id '0-0'"):
         audit.check(new, links=pd.DataFrame({"source": ["0-1"], "target": ["0-2"]}))
+
+
+def test_column_names_may_differ_in_case(audit):
+    new = batch(30, 3, 0.2)
+    result = audit.check(new.rename(columns=str.upper))
+    pd.testing.assert_frame_equal(result.findings, audit.check(new).findings)
+    assert list(result.cleaned())[:4] == list("WXYZ")
+    assert "suspect" in result._repr_html_()

@@ -23,6 +23,7 @@ class Audit:
     """What `audit` found. Tables are pandas frames, under the user's own ids and labels.
 
     Examples:
+        >>> import pandas as pd
         >>> import labelkin
         >>> table = pd.DataFrame({"size": range(60), "label": ["small"] * 30 + ["large"] * 30})
         >>> verdicts = table.assign(id=table.index)[["id", "label"]]
@@ -64,6 +65,7 @@ class Audit:
                 and `reviewed`, as for `Dataset`. Its links may lead to these items.
 
         Examples:
+            >>> import pandas as pd
             >>> import labelkin
             >>> old = pd.DataFrame({"size": range(200), "label": ["small"] * 100 + ["large"] * 100})
             >>> new = pd.DataFrame({"size": [5, 20, 190], "label": ["small", "large", "large"]})

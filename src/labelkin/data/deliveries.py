@@ -67,6 +67,20 @@ def _columns_like(old: Columns, items: Table) -> Columns:
     return replace(old, values=values.T)
 
 
+def named_like(old: Encoding, new: Sources) -> Sources:
+    """The new items with their content under the old column names, which may differ in case."""
+    items, roles, used = new.items, new.roles, old.content.columns
+    wanted = [*used.text, *used.numbers, *used.categories]
+    to_old = {own: name for name in wanted if (own := items.find(name)) not in (None, name)}
+    if not to_old:
+        return new
+    to_own = {name: own for own, name in to_old.items()}
+    items = items.rewritten({}, lambda frame: frame.rename(columns=to_own))
+    text, use = ([to_old.get(name, name) for name in own] for own in (roles.text, roles.use))
+    items = replace(items, frame=items.frame.rename(columns=to_old))
+    return replace(new, items=items, roles=replace(roles, text=text, use=use))
+
+
 def check_alike(old: Sources, new: Sources) -> None:
     """Refuse new items that lack some of the old ones' content."""
     widths = [None if one.features is None else one.features.shape[1] for one in (old, new)]

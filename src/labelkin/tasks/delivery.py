@@ -96,6 +96,7 @@ class Delivery(Task):
         data.require_single_labels("A check of new items")
         check_label_column(data.sources)
         deliveries.check_alike(reference.data.sources, data.sources)
+        data.sources = deliveries.named_like(reference.data.encoding, data.sources)
         self.encoding = deliveries.encode_like(reference.data.encoding, data.sources, self.notes)
 
     @property

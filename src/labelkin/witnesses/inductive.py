@@ -300,6 +300,7 @@ def _classifier(classifier: Any, seed: int, train: Items, targets: Targets) -> P
 def _neighbours(key: tuple[Source, int], train: Items, targets: Targets) -> Predictor:
     """The neighbours' labels, as votes and through a table of which classes link to which."""
     prior, table = targets.prior, None
+    imaginary = np.maximum(len(prior) * prior, 1e-3)  # one neighbour a class, on average
     if len(prior) <= MOST_TABLED:
         pairs = dense(targets.chances.T @ train.kin[key])
         by_chance = np.outer(pairs.sum(axis=1), pairs.sum(axis=0)) / (pairs.sum() + 1e-9)
@@ -310,7 +311,7 @@ def _neighbours(key: tuple[Source, int], train: Items, targets: Targets) -> Pred
         total = counts if table is None else counts @ table.astype(np.float32)
         degree = np.maximum(counts.sum(axis=1, keepdims=True), 1)
         # Neighbours are not independent, so their sum overstates. The jury mixes the discounts.
-        return [total / np.sqrt(degree), total / degree, np.log1p(counts / (len(prior) * prior))]
+        return [total / np.sqrt(degree), total / degree, np.log1p(counts / imaginary)]
 
     return score
 
@@ -322,8 +323,9 @@ def _holders(key: tuple[Source, int], train: Items, targets: Targets) -> Predict
 
 def _kin(items: Items, key: tuple[Source, int], classes: int) -> Floats:
     """New items may lack a kind of context, which then says nothing."""
-    absent = Sparse((len(items.data), classes), dtype=np.float32)
-    return dense(items.kin.get(key, absent))
+    if key not in items.kin:
+        return np.zeros((len(items.data), classes), np.float32)
+    return dense(items.kin[key])
 
 
 def _best(targets: Targets) -> Ints:

@@ -77,6 +77,7 @@ class Layout:
             "links": (len(self.links), buckets),
             "halves": (buckets, buckets),
             "neighbours": (buckets, pieces),
+            "mended": (pieces, pieces),
             "groups": (buckets, pieces),
         }
         return Shuffle(self.scratch, name, *sizes[name])
@@ -120,6 +121,7 @@ class Joins:
     prior: Floats
     types: list[str]
     mean_weight: float
+    mended: bool = False  # whether `answer` has replaced the neighbours' labels
 
     @classmethod
     def of(
@@ -202,16 +204,8 @@ class Joins:
         """What the kin of a piece's items say, wherever they are. `labels` are the items' own."""
         layout, shape, kin = self.layout, (len(labels), len(self.classes.names)), Kin()
         if layout.links:
-            links = layout.shuffle("neighbours").receive(place)
-            for code, name in enumerate(self.types):
-                source = Source("relation", Relation(name, Sparse((1, 1)), False).title)
-                for side in range(1 + self._is_directed(name)):
-                    own = links[links["side"] == 2 * code + side]
-                    own = own.sort_values("weight", ascending=False, kind="stable")
-                    own = own.drop_duplicates(["row", "other"])
-                    ends = own["row"] - layout.starts[place], own["label"]
-                    weights = own["weight"] / self.mean_weight
-                    kin[source, side] = Sparse((weights, ends), shape, np.float32)
+            links = self.neighbours(place)
+            kin |= self.counted(links, links["row"].to_numpy() - layout.starts[place], shape[0])
         if layout.roles.group or layout.roles.tags:
             groups, held = layout.shuffle("groups").receive(place), _attributes(sources)
             for name in [*layout.roles.tags, *layout.roles.group]:
@@ -222,6 +216,32 @@ class Joins:
                 counts = Sparse((own["size"], ends), (len(kind.values), shape[1]), np.float32)
                 kin[Source.of(kind), 0] = from_holders(kind, counts, labels, self.prior)
         return kin
+
+    def neighbours(self, place: int) -> pd.DataFrame:
+        """A piece's links: `row, other, label, side, weight`. A repeated one counts once."""
+        links = self.layout.shuffle("mended" if self.mended else "neighbours").receive(place)
+        if self.mended:  # they were made from links without repeats
+            return links
+        links = links.sort_values("weight", ascending=False, kind="stable")
+        return links.drop_duplicates(["row", "other", "side"], ignore_index=True)
+
+    def counted(self, links: pd.DataFrame, rows: Ints, size: int) -> Kin:
+        """The links' labels, counted into these `rows` of a matrix for each type and direction."""
+        kin, shape = Kin(), (size, len(self.classes.names))
+        for code, name in enumerate(self.types):
+            source = Source("relation", Relation(name, Sparse((1, 1)), False).title)
+            for side in range(1 + self._is_directed(name)):
+                own = (links["side"] == 2 * code + side).to_numpy()
+                weights, labels = links["weight"][own] / self.mean_weight, links["label"][own]
+                kin[source, side] = Sparse((weights, (rows[own], labels)), shape, np.float32)
+        return kin
+
+    def answer(self, place: int, links: pd.DataFrame, labels: Ints) -> None:
+        """Send a mended label back along each of a piece's `neighbours`."""
+        directed = np.array([self._is_directed(name) for name in self.types])[links["side"] // 2]
+        back = {"row": links["other"], "other": links["row"], "side": links["side"] ^ directed}
+        rows = links.assign(**back, label=labels)
+        self.layout.shuffle("mended").send(place, rows, self._pieces(rows["row"]))
 
     def _resolved(
         self, links: pd.DataFrame, end: str, items: pd.DataFrame

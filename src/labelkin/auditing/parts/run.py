@@ -26,7 +26,7 @@ from labelkin.detect.jury.model import Model
 from labelkin.errors import InputError, Notes, log
 from labelkin.io import cells, outputs, parts
 from labelkin.io.decoding import opening
-from labelkin.models.cluster import connect
+from labelkin.models.cluster import Cluster, connect
 from labelkin.tasks.task import check_label_column
 from labelkin.views.summary import records
 from labelkin.witnesses import panel
@@ -60,7 +60,8 @@ def run(sets: Sequence[Request], describe: dict[str, Any], seed: int = 0) -> lis
     """Audit the only set, or check the later ones against the first. Gives their summaries.
 
     An audit splits the items into two halves at random, and scores each by a model that learnt
-    from a sample of the other. `describe` holds any of the `OPTIONS`.
+    from a sample of the other. With links it does so twice: in the second pass, an item hears its
+    neighbours' likeliest classes instead of their labels. `describe` holds any of the `OPTIONS`.
     """
     notes, links = Notes(), list(describe.get("links", []))
     inputs = [*links, *(path for one in sets for path in (one.items, one.features) if path)]
@@ -82,14 +83,11 @@ def run(sets: Sequence[Request], describe: dict[str, Any], seed: int = 0) -> lis
         wanted = [2 * learnt] if len(sets) == 1 else [learnt, *[MEASURED] * len(judged)]
         features = [one.features and one.features.expanduser().resolve() for one in sets]
         reader = Reader(joins, features, np.array(wanted) / sizes.sum(axis=1), seed)
-        drawn = cluster.map(reader.draw, range(len(layout.pieces)), "Drawing a sample")
-        samples = [
-            Drawn.together([drawn[place] for place in own], str(one.items))
-            for one, own in zip(sets, places, strict=True)
-        ]
-        del drawn
-        scorers = _fit(reader, samples, sizes, notes)
-        del samples
+        scorers = _fit(reader, _draw(reader, sets, cluster), sizes, notes)
+        if layout.links and len(sets) == 1:
+            cluster.map(scorers[0].mend, places[0], "Mending the neighbours' labels")
+            reader = replace(reader, joins=replace(joins, mended=True))
+            scorers = _fit(reader, _draw(reader, sets, cluster), sizes, notes)
 
         scored = [
             cluster.map(scorer.score, places[own], "Scoring the parts")
@@ -176,6 +174,16 @@ def _classes(
         np.bincount(classes.codes(pd.Series(own.index)), own, len(classes.names)) for own in counts
     ]
     return classes, np.array(sizes, int)
+
+
+def _draw(reader: Reader, sets: Sequence[Request], cluster: Cluster) -> list[Drawn]:
+    """A sample of each set."""
+    owners = reader.joins.layout.sets
+    drawn = cluster.map(reader.draw, range(len(owners)), "Drawing a sample")
+    return [
+        Drawn.together([drawn[place] for place in np.flatnonzero(owners == own)], str(one.items))
+        for own, one in enumerate(sets)
+    ]
 
 
 def _fit(reader: Reader, samples: list[Drawn], sizes: Ints, notes: Notes) -> list[Scorer]:

@@ -8,7 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 from threadpoolctl import threadpool_limits
 
-from labelkin.arrays import Floats, Mask, Sparse
+from labelkin.arrays import Floats, Ints, Mask, Sparse
 from labelkin.auditing.parts.joins import Joins
 from labelkin.data.deliveries import encode_like
 from labelkin.data.encode import Encoding
@@ -28,17 +28,19 @@ SUSPECTS = 10
 
 @dataclass(frozen=True)
 class Drawn:
-    """Some items, with their kin, and the half of their set that each is in."""
+    """Some items, with their kin, the half of their set that each is in, and their rows."""
 
     sources: Sources
     kin: Kin
     second: Mask
+    rows: Ints
 
     def only(self, rows: Mask) -> "Drawn":
         own = self.sources
         features = None if own.features is None else np.asarray(own.features[rows], np.float32)
         sources = replace(own, items=own.items.only(rows), ids=own.ids[rows], features=features)
-        return Drawn(sources, {key: one[rows] for key, one in self.kin.items()}, self.second[rows])
+        kin = {key: one[rows] for key, one in self.kin.items()}
+        return Drawn(sources, kin, self.second[rows], self.rows[rows])
 
     @classmethod
     def together(cls, parts: list["Drawn"], name: str) -> "Drawn":
@@ -52,7 +54,8 @@ class Drawn:
             features=np.vstack(features) if features else None,
         )
         kin = {key: sp.vstack([part.kin[key] for part in parts], "csr") for key in parts[0].kin}
-        return cls(sources, kin, np.concatenate([part.second for part in parts]))
+        second = np.concatenate([part.second for part in parts])
+        return cls(sources, kin, second, np.concatenate([part.rows for part in parts]))
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,8 @@ class Reader:
             sources = replace(sources, features=rows)
         labels = self.joins.classes.codes(sources.labels())
         draws = 2 * np.random.default_rng([self.seed, place]).random(len(labels))
-        whole = Drawn(sources, self.joins.kin(place, sources, labels), draws >= 1)
+        kin = self.joins.kin(place, sources, labels)
+        whole = Drawn(sources, kin, draws >= 1, np.arange(len(labels)) + layout.starts[place])
         return whole.only(labels != NONE), (draws % 1 < self.rates[own])[labels != NONE]
 
     def draw(self, place: int) -> Drawn:
@@ -156,6 +160,26 @@ class Scorer:
         )
         suspects = table[table["flagged"]].head(SUSPECTS).drop(columns="class")
         return Scored(path, pairs, suspects, list(notes))
+
+    def mend(self, place: int) -> None:
+        """Tell each item's neighbours its likeliest class, which is surer than its label."""
+        joins, notes = self.reader.joins, Notes(silent=True)
+        whole, links = self.reader.read(place, notes)[0], joins.neighbours(place)
+        places = pd.Index(whole.rows).get_indexer(links["row"])
+        links, places = links[places != NONE], places[places != NONE]
+        labels = np.empty(len(links), np.int16)
+        for half, judge in enumerate(self.judges):
+            mine = whole.second == half
+            if (asked := mine[places]).any():
+                # Two items may have several links, and all of those are left out together.
+                rows = (mine.cumsum() - 1)[places[asked]]
+                pair, keys = pd.factorize(links["other"].to_numpy()[asked] * len(mine) + rows)
+                items = self.encoder.items(whole.only(mine), notes)
+                unheard = joins.counted(links[asked], pair, len(keys))
+                unknown = self.unknown[items.data.labels.given]
+                with threadpool_limits(1):
+                    labels[asked] = judge.mended(items, unknown, keys % len(mine), unheard)[pair]
+        joins.answer(place, links, labels)
 
     def _findings(self, judge: Judge, drawn: Drawn, notes: Notes) -> pd.DataFrame:
         items, sources = self.encoder.items(drawn, notes), drawn.sources

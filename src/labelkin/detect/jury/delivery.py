@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import logit
 from threadpoolctl import threadpool_limits
 
-from labelkin.arrays import Floats, Ints, Mask, shares, softmax
+from labelkin.arrays import Floats, Ints, Mask, chunks, shares, softmax
 from labelkin.data.encoded import NONE
 from labelkin.detect import cut, jury
 from labelkin.detect.detection import Detection, Support, pick, shortlist
@@ -25,7 +25,7 @@ from labelkin.detect.jury.leakage import Leaks
 from labelkin.detect.jury.model import Model, class_shares, low_variance, of_source
 from labelkin.detect.jury.noise import NoiseMatrix, NoiseModel, highest_rate
 from labelkin.detect.jury.stacking import Sample, Stack, minimise
-from labelkin.witnesses.inductive import Items
+from labelkin.witnesses.inductive import Items, Kin
 from labelkin.witnesses.witness import Source
 
 RATES = 60  # at which the likelihood is evaluated
@@ -110,9 +110,30 @@ class Judge:
         unknown: Mask,
     ) -> Floats:
         """An item of an `unknown` class is believed to be what its label says."""
-        own = np.where(candidates.classes == given[:, None], 0, np.float32(-30))
+        own = np.where(candidates.classes == given[:, None], 0, np.float32(-10))
         found = self.model.log_belief(stack, scores, candidates) + candidates.spread(self.shift)
         return np.where(unknown[:, None], own, found)
+
+    def mended(self, items: Items, unknown: Mask, rows: Ints, unheard: Kin) -> Ints:
+        """The likeliest class of the item in each of `rows`, without some of its neighbours.
+
+        `unheard` has a row for each, with the labels to take out. What an item tells a neighbour
+        must not rest on that neighbour's own label, as in belief propagation.
+        """
+        model, given = self.model, items.data.labels.given
+        scores, candidates = model.score(items)
+        rest = self.log_belief(model.full, scores, candidates, given, unknown)
+        rest += self.noise.of_ballots(Ballots.of(items.data), candidates)
+        linked = {key: items.kin[key] for key in unheard}
+        best = np.empty(len(rows), np.int16)
+        for part in chunks(len(given), candidates.number):
+            own = {key: counts[part] for key, counts in linked.items()}
+            rest[part] -= pick(model.from_links(own), candidates.classes[part])
+        for part in chunks(len(rows), candidates.number):
+            some = candidates[rows[part]]
+            heard = {key: linked[key][rows[part]] - unheard[key][part] for key in linked}
+            best[part] = some.best(rest[rows[part]] + pick(model.from_links(heard), some.classes))
+        return best
 
     def detect(self, items: Items, unknown: Mask) -> Detection:
         """Bayes' rule alone, so that an item's score does not depend on which others it is with."""

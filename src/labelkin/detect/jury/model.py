@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from labelkin.arrays import Floats, Matrix, chunks, in_threads, one_hot, shares, softmax
-from labelkin.data.encoded import NONE
+from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.detect.detection import pick
 from labelkin.detect.jury import averaging
 from labelkin.detect.jury.ballots import Ballots
@@ -22,7 +22,7 @@ from labelkin.detect.jury.crossfit import SAMPLE, Evidence, WitnessScores
 from labelkin.detect.jury.stacking import Sample, Stack, Stacker
 from labelkin.errors import log
 from labelkin.witnesses import inductive
-from labelkin.witnesses.inductive import Items, Predictor
+from labelkin.witnesses.inductive import Items, Kin, Predictor
 from labelkin.witnesses.witness import Holdout, NamedWitness, Scorer, Source, Targets
 
 FEWEST_FOLDS = 6  # so that a panel learns from at least five sixths of the items
@@ -49,6 +49,7 @@ class Model:
     """Fitted witnesses with their weights.
 
     Attributes:
+        forms: The witness behind each of the score matrices.
         prior: The share of each class among the items that the witnesses learnt from.
         usual: The mean belief in each class, over the held-out items.
         full: The weights of all the witnesses.
@@ -59,6 +60,7 @@ class Model:
     """
 
     witnesses: dict[NamedWitness, _Panels]
+    forms: list[NamedWitness]
     prior: Floats
     usual: Floats
     full: Stack
@@ -117,11 +119,32 @@ class Model:
             alone = {source: weigh(of_source(first, source)) for source in sources}
             usual = shares(sample.candidates.totals(softmax(fit.log_belief)) + prior)
             stacks = weigh(first), weigh(low_variance(first))
-            return cls(witnesses, prior, usual, *stacks, alone, fit.noise.rate(prior), fit.weak)
+            return cls(
+                witnesses,
+                first.witnesses,
+                prior,
+                usual,
+                *stacks,
+                alone,
+                fit.noise.rate(prior),
+                fit.weak,
+            )
 
     def score(self, items: Items) -> tuple[WitnessScores, Candidates]:
         """The witnesses' scores. Classes that the model does not know get the lowest."""
         return _score(self.witnesses, items, self.prior)
+
+    def from_links(self, kin: Kin) -> Floats:
+        """Items by classes: what these counts of neighbours add to the log of the belief."""
+        size = next(iter(kin.values())).shape[0]
+        items = Items(Encoded([], Labels.unreviewed(np.full(size, NONE))), kin)
+        total = np.zeros((size, len(self.prior)), np.float32)
+        for witness, predict in self.witnesses.items():
+            if witness.source and witness.source.kind == "relation":
+                weights = self.full.weights[[one is witness for one in self.forms]]
+                for weight, matrix in zip(weights, predict(items), strict=True):
+                    total += weight * matrix
+        return total
 
     def log_belief(self, stack: Stack, scores: WitnessScores, candidates: Candidates) -> Floats:
         """The log of the belief by one of the model's stacks. It rules unknown classes out."""
