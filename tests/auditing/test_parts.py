@@ -56,9 +56,7 @@ def test_the_joins_find_the_same_kin_as_the_whole_table_gives(world, monkeypatch
 
     pieces, here, notes = parts.pieces(Path("items")), Path.cwd(), Notes(silent=True)
     roles = Roles(id="id", label="label", group=["team"], tags=["text"])
-    layout = joins.Layout(
-        pieces, np.zeros(len(pieces), int), parts.pieces(here / "links.csv", here), roles, here
-    )
+    layout = joins.Layout.of([pieces], parts.pieces(here / "links.csv", here), roles, here)
     counted = sum(map(layout.index_items, range(len(pieces))), Counter())
     assert counted == Counter(world.items["label"])
     classes = joins.Classes.named(whole.classes)
@@ -86,7 +84,7 @@ def test_an_audit_in_parts(cli, world):
 
     # A later run with fewer parts leaves none of the earlier ones, and no working files.
     parts.PIECE_ROWS = 200
-    assert "Wrote the findings as parts in found" in cli(f"{AUDIT} --out found").out
+    assert "Wrote the findings as parts in found" in cli("audit items --group team --out found").out
     assert len(list(Path("found").iterdir())) == 3
 
 

@@ -63,3 +63,15 @@ def test_no_workers(monkeypatch):
         monkeypatch.setattr(cluster, "PATIENCE", 0.3)
         with pytest.raises(InputError, match="has had no workers"):
             dask.map(abs, [1], "Testing")
+
+
+def test_a_lost_scheduler(monkeypatch):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", WITHOUT_LABELKIN], **pipes) as other:
+        monkeypatch.setattr(cluster, "PATIENCE", 3)
+        address = other.stdout.readline().strip()
+        with (
+            pytest.raises(InputError, match="scheduler was lost"),
+            cluster.connect(address) as dask,
+        ):
+            dask.map(os._exit, [1], "Testing")  # the worker shares the scheduler's process

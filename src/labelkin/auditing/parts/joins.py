@@ -47,6 +47,16 @@ class Layout:
     links: list[Piece]
     roles: Roles
     scratch: Path
+    buckets: int
+
+    @classmethod
+    def of(
+        cls, sets: list[list[Piece]], links: list[Piece], roles: Roles, scratch: Path
+    ) -> "Layout":
+        pieces = [piece for own in sets for piece in own]
+        owners = np.repeat(np.arange(len(sets)), list(map(len, sets)))
+        buckets = -(-sum(map(len, [*pieces, *links])) // BUCKET_ROWS)
+        return cls(pieces, owners, links, roles, scratch, buckets)
 
     @cached_property
     def starts(self) -> Ints:
@@ -64,10 +74,6 @@ class Layout:
         named = {table.require(name): name for name in columns}
         table = replace(table, frame=table.frame.rename(columns=named))
         return Sources(table, roles, item_ids(table, roles.id, self.rows_in_set(place).start))
-
-    @cached_property
-    def buckets(self) -> int:
-        return -(-(int(self.starts[-1]) + sum(map(len, self.links))) // BUCKET_ROWS)
 
     def shuffle(self, name: str) -> Shuffle:
         pieces, buckets = len(self.pieces), self.buckets

@@ -139,9 +139,7 @@ def _lay_out(
         raise InputError("A set in parts needs one row for each item, and one column of labels.")
     refuse_measurements(sources.items, str(sources.roles.label))
     links = [piece for path in describe.get("links", []) for piece in parts.pieces(path, scratch)]
-    owners = np.repeat(np.arange(len(sets)), list(map(len, pieces)))
-    layout = Layout([one for own in pieces for one in own], owners, links, sources.roles, scratch)
-    return layout, width + len(head.columns)
+    return Layout.of(pieces, links, sources.roles, scratch), width + len(head.columns)
 
 
 def _shape(features: Path | None) -> tuple[int, ...] | None:
