@@ -8,6 +8,7 @@ nav:
       - tables.md
       - certificates.md
   - Accept a delivery:
+      - deliveries.md
       - vendors.md
       - versions.md
   - Label with a model:
