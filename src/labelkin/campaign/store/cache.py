@@ -92,5 +92,7 @@ def _unpacked(content: bytes) -> Detection:
         for place, (source, measure) in enumerate(rest["opinions"])
     ]
     rest["usefulness"] = [Usefulness(Source(**one), *shares) for one, *shares in rest["usefulness"]]
-    plain = {name: tuple(one) if isinstance(one, list) else one for name, one in rest.items()}
-    return Detection(**arrays | plain)
+    plain: dict[str, Any] = {
+        name: tuple(one) if isinstance(one, list) else one for name, one in rest.items()
+    }
+    return Detection(**arrays, **plain)
