@@ -20,7 +20,8 @@ NOT_CONTENT = [
 def read_csv(path: Path) -> pd.DataFrame | None:
     if not path.exists():
         return None
-    return pd.read_csv(path, dtype=dict.fromkeys(NAMES, str), keep_default_na=False)
+    as_text = str if path.name == "opinions.csv" else dict.fromkeys(NAMES, str)
+    return pd.read_csv(path, dtype=as_text, keep_default_na=False)
 
 
 def with_gaps(cells: pd.Series) -> pd.Series:

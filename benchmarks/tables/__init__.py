@@ -19,4 +19,4 @@ DEFAULT = [
     "embedding",
     "extraction",
 ]
-ON_REQUEST = ["many_classes", "ten_million", "readings", "own_data"]
+ON_REQUEST = ["many_classes", "ten_million", "parts", "readings", "own_data"]

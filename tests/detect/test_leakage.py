@@ -6,8 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from made_up import CLASSES, audit, encoded, world
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
+import labelkin
 from labelkin.detect.jury import leakage
 from labelkin.witnesses.panel import hold_out
 
@@ -95,3 +100,18 @@ def test_a_group_with_a_rule_of_its_own_is_no_bad_batch():
 def test_measurements_that_set_a_class_wholly_apart_stay():
     flowers = load_iris(as_frame=True).frame.rename(columns={"target": "label"})
     assert not leaks(flowers).columns
+
+
+def test_long_codes_that_differ_in_their_last_digit_are_told_apart():
+    items = table(0)[1]
+    batch = np.random.default_rng(1).integers(5, size=600)
+    items = items.assign(label=items["label"].mask(batch == 3, "Vision"), lot=4006381333930 + batch)
+    assert "Where 'lot' is '4006381333933'" in leaks(items).notes[0]
+
+
+def test_a_leak_does_not_reach_the_users_pipeline():
+    data, items = table()
+    items = items.assign(code=written_from(items["label"])["a finer code"])
+    encode = make_column_transformer((OneHotEncoder(), ["code"]), remainder="passthrough")
+    pipeline = make_pipeline(encode, LogisticRegression())
+    assert data.caught(labelkin.audit(labelkin.Dataset(items), classifier=pipeline)) > 0.9

@@ -278,13 +278,14 @@ class Encoded:
                 blocks.append(block)
             elif not dropped.all():
                 kept = np.flatnonzero(~dropped)
-                origins = [block.origins[at] for at in kept]
+                origins = [block.origins[at] for at in kept.tolist()]
                 blocks.append(replace(block, matrix=block.matrix[:, kept], origins=origins))
         if table is not None:
             kept = np.flatnonzero(~np.isin(table.names, list(columns)))
             table = table.only(kept) if len(kept) else None
         groups = tuple(kind for kind in self.attributes if kind.name not in columns)
-        return replace(self, content=tuple(blocks), columns=table, attributes=groups)
+        own = self.originals and self.originals.without(columns)
+        return replace(self, content=tuple(blocks), columns=table, attributes=groups, originals=own)
 
     def adjacency(self) -> Sparse:
         """All links as one undirected graph, each pair at its largest weight."""

@@ -1,6 +1,6 @@
 """The content as the user gave it, for a pipeline that does its own encoding."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,6 +26,14 @@ class Originals:
         items = replace(self.items, frame=self.items.frame.iloc[rows])
         features = None if self.features is None else self.features[rows]
         return replace(self, items=items, features=features)
+
+    def without(self, columns: Collection[str]) -> "Originals":
+        """Give these columns one value throughout. A pipeline that names them still finds them."""
+        frame = self.items.frame.copy()
+        for name in frame.columns.intersection(list(columns)):
+            filled = cells.as_text(frame[name]).str.strip() != ""
+            frame[name] = frame[name].iloc[np.full(len(frame), filled.argmax())].array
+        return replace(self, items=replace(self.items, frame=frame))
 
     def texts(self) -> pd.Series:
         """The text columns, joined."""

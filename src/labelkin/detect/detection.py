@@ -80,6 +80,7 @@ class Detection:
         clarity: The chance of that class, or of the likeliest one if items have several votes.
         usefulness: How much each kind of evidence helped.
         weak: The evidence says too little about the classes to judge any label.
+        calibrated: Whether `score` is the chance that the label is wrong, if there are `chances`.
         held_out: `chances` again, but for a reviewed item as judged without its own verdict.
         repair_margin: By how much another class must be likelier than the label to replace it.
         left_out: The user's columns that were not used, since they record the labelling.
@@ -96,6 +97,7 @@ class Detection:
     clarity: Floats | None = None
     usefulness: tuple[Usefulness, ...] = ()
     weak: bool = False
+    calibrated: bool = True
     held_out: Floats | None = None
     repair_margin: Floats | None = None
     left_out: tuple[str, ...] = ()

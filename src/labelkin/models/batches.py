@@ -11,9 +11,8 @@ from typing import TypeVar
 
 from labelkin.errors import InputError, log
 from labelkin.models.cache import Cache
-from labelkin.models.pretrained import require
+from labelkin.models.cluster import KilledWorkers, connect
 
-CONNECT_SECONDS = 20
 _OUT_OF_MEMORY = re.compile("out of memory|ALLOC_FAILED")  # PyTorch's wording, and cuBLAS's
 
 _Input = TypeVar("_Input")
@@ -71,22 +70,10 @@ def _on_dask(
     work: Work[_Input], chunks: list[list[_Input]], scheduler: str
 ) -> Iterator[tuple[int, list[Result]]]:
     """Each chunk's place and results, as they finish. Dask reassigns a dead worker's chunks."""
-    require("dask")
-    from distributed import Client, KilledWorker, as_completed
-
-    try:
-        client = Client(scheduler, timeout=CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach the Dask scheduler: {error}") from None
-    with client:
-        task = partial(_listed, work)
-        places = {client.submit(task, chunk, pure=False): at for at, chunk in enumerate(chunks)}
-        for future in as_completed(places):
-            place = places.pop(future)
-            try:
-                yield place, future.result()
-            except KilledWorker:
-                yield place, [Fault("its batch killed several Dask workers")] * len(chunks[place])
+    with connect(scheduler) as cluster:
+        for place, found in cluster.as_finished(partial(_listed, work), chunks):
+            killed: list[Result] = [Fault("its batch killed several Dask workers")]
+            yield place, killed * len(chunks[place]) if isinstance(found, KilledWorkers) else found
 
 
 def _listed(work: Work[_Input], chunk: list[_Input]) -> list[Result]:

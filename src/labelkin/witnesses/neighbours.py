@@ -8,7 +8,9 @@ from labelkin.witnesses.witness import Holdout, Query, Scorer, Targets
 
 TABLE_LINKS = 200_000  # enough for a table, and quick to count
 TABLES = 4  # each is learnt without a quarter of the items, and serves that quarter
-FEWEST_LINKS = 1.0  # two or three, since each counts for one over the root of its item's degree
+# Pairs of classes with fewer links than this are pooled. It comes to two or three links, since each
+# counts for one over the root of its item's degree.
+FEWEST_LINKS = 1.0
 
 
 class Neighbours:

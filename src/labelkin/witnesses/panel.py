@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,10 @@ def assemble(
         # On sets of labels the nearest items cost a third of the time, and found no more errors.
         of_items = partial(assemble, data.structure.items, classifier=classifier, nearest=False)
         return slots.witnesses(data.structure, labels, holdout, of_items)
+    # The witnesses import scikit-learn only when they need it, and two threads that import it at
+    # once can deadlock. So the part that this data needs is imported here.
+    if data.columns is not None or len(data) <= MOST_COMPARED:
+        import_module("sklearn.neighbors" if data.columns is None else "sklearn.ensemble")
     calls = [*_models(data, holdout, classifier), *_links(data, holdout)]
     if isinstance(data.structure, Words):
         calls += words.calls(data.structure, holdout)
@@ -145,7 +150,7 @@ def _content(
     for source, block in blocks.items():
         if only is None:
             yield _call("block", partial(narrow, block), source)
-        if source == table_source(data):  # only its categories are held
+        if source == table_source(data):  # naive Bayes reads only a table's categories
             block = next(one.matrix for one in reversed(data.content) if one.tabular)
         if sp.issparse(block):
             bayes = partial(NaiveBayes, block, holdout)

@@ -18,7 +18,7 @@ from labelkin.detect.jury.noise import NoiseMatrix, highest_rate
 from labelkin.detect.jury.stacking import Sample, Shape, Stacker
 
 CELLS = 60_000  # items times candidates in these fits: plenty for a rate and a few dozen weights
-RATES = 9  # that are fitted for each shape; a spline fills the gaps
+RATES = 9  # rates are fitted for each shape, and a spline runs between them
 HOPELESS = 30  # nats behind the best, beyond which no prior can bring a model back
 # Classes are meant to be told apart. So of the rates that fit alike, the prior favours the highest,
 # under which the belief is most decided. Its log rises by `TILT` from flawless to random labels,

@@ -51,8 +51,8 @@ class Ballots:
     def weighed(self, skill: Floats) -> "Ballots":
         """The same votes, with less weight where voters agree more than their `skill` explains.
 
-        Any two votes on an item also share `OVERLAP`. A fit of the noise must not use that discount,
-        since it would favour voters who answer at random.
+        Any two votes on an item also share `OVERLAP`. A fit of the noise must not use that
+        discount, since it would favour voters who answer at random.
         """
         separate = _weights(self.item, self.voter, self.label, skill)
         others = np.maximum(np.bincount(self.item, separate)[self.item] - 1, 0)
@@ -63,8 +63,8 @@ class Ballots:
         place = np.full(len(self.verified), NONE)
         place[rows] = np.arange(len(rows))
         kept = place[self.item] != NONE
-        columns = (one[kept] for one in (self.voter, self.label))
-        return Ballots(place[self.item[kept]], *columns, self.weight[kept], self.verified[rows])
+        votes = place[self.item[kept]], self.voter[kept], self.label[kept], self.weight[kept]
+        return Ballots(*votes, self.verified[rows])
 
     @cached_property
     def owners(self) -> Sparse:

@@ -24,8 +24,10 @@ def allowances(data: Encoded, clarity: Floats, sizes: Floats) -> tuple[float, fl
     unsettled = (1 - reviews.trust(len(reviews.informative(data.labels)))) ** 0.5
     right = float(clarity[data.labels.given != NONE].mean())
     # A blind guess picks any class, and does somewhat better where one class is far the largest.
+    # The small power spares a rare class on clean labels, and still flags skewed, noisy tables.
     any_class = 1 / (len(sizes) - 1)
     blind = any_class * (_odds(sizes.max()) / any_class) ** 0.15
+    # The fourth power withholds nine tenths at odds of 3.5 times a blind guess, and a tenth at 10.
     withheld = 1 / (1 + (_odds(right) / blind / TELLING) ** 4)
     # Opinions are evidence of another kind, which `clarity` leaves out.
     share = 1 - withheld * unsettled * (not data.opinions)

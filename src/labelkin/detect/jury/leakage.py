@@ -31,8 +31,8 @@ from labelkin.wording import count, quote
 
 SAMPLE = 4000
 FEWEST_ITEMS = 20  # of a class or a batch, below which a pattern could be chance
-# The exceptions to a column's giving away a class, as a share of that class. With `EXACT` or fewer
-# it is suspect by itself. Up to `CLOSE`, it is left out only if the rest shows noise.
+# The share of a class that a column misreads. Up to `EXACT`, that makes the column suspect by
+# itself. Up to `CLOSE`, it is suspect only if the rest of the content shows that labels are noisy.
 EXACT, CLOSE = 0.025, 0.15
 DECISIVE = 0.5  # Cohen's kappa with the labels, from which the rest can judge them alone
 UNLUCKY = 1e-3  # the chance below which a count is not put down to luck
@@ -85,16 +85,21 @@ def find(data: Encoded, holdout: Holdout) -> Leaks:
     return Leaks(tuple(notes), tuple(notes.values()), in_doubt)
 
 
+class _Batches(NamedTuple):
+    codes: Ints  # each item's place in `names`, or NONE
+    names: list[str]
+
+
 @dataclass(frozen=True)
 class _Key:
     """A column's values in a form that can be sorted.
 
-    If it could name batches, `batches` is a name for each item's.
+    If it could name batches, `batches` says which each item is in.
     """
 
     column: str
     values: Floats | Ints
-    batches: pd.Categorical | None = None
+    batches: _Batches | None = None
 
 
 def _keys(data: Encoded) -> Iterator[_Key]:
@@ -104,24 +109,20 @@ def _keys(data: Encoded) -> Iterator[_Key]:
             some = np.unique(some[np.isfinite(some)])
             batches = None
             if levels:
-                batches = pd.Categorical.from_codes(
-                    np.nan_to_num(values, nan=NONE).astype(int), pd.Index(levels)
-                )
+                batches = _Batches(np.nan_to_num(values, nan=NONE).astype(int), levels)
             elif name in table.dates:
                 batches = _periods(values)
             elif len(some) <= MOST_BATCHES and (some % 1 == 0).all():
-                batches = pd.Categorical(values).rename_categories("{:.12g}".format)
+                batches = _Batches(
+                    pd.Index(some).get_indexer(pd.Index(values)), [f"{one:.0f}" for one in some]
+                )
             yield _Key(name, values, batches)
     for kind in data.attributes:
         if kind.is_group:
             codes = np.full(len(data), NONE)
             codes[kind.item] = kind.value
             few = len(kind.values) <= MOST_BATCHES
-            yield _Key(
-                kind.name,
-                codes,
-                pd.Categorical.from_codes(codes, pd.Index(kind.values)) if few else None,
-            )
+            yield _Key(kind.name, codes, _Batches(codes, kind.values) if few else None)
     for text in data.texts if len(data.content) > 1 else ():
         # Paths and codes sort by their class once their serial numbers are gone. Of prose, only
         # its presence is tested, since the words that honestly give a class away are its content.
@@ -135,13 +136,13 @@ def _keys(data: Encoded) -> Iterator[_Key]:
             yield _Key(str(text.name), pd.factorize(form, sort=True)[0])
 
 
-def _periods(seconds: Floats) -> pd.Categorical | None:
+def _periods(seconds: Floats) -> _Batches | None:
     """Each moment's day, month or year: the shortest period of which there are few enough."""
     moments = seconds.astype("datetime64[s]")
     for unit in "DMY":
         periods, codes = np.unique(moments.astype(f"datetime64[{unit}]"), return_inverse=True)
         if len(periods) <= MOST_BATCHES:
-            return pd.Categorical.from_codes(codes, pd.Index(periods.astype(str)))
+            return _Batches(codes, periods.astype(str).tolist())
     return None
 
 
@@ -217,8 +218,8 @@ def _read_off(values: Floats | Ints, labels: Ints) -> _Reading:
 def _hides_errors(reading: _Reading, labels: Ints, features: Floats) -> bool:
     """Whether a column vouches for labels that the rest's `features` put in doubt.
 
-    If it is all but exact, a few doubts will do. Otherwise the rest must show noise: it is decisive,
-    and yet misses the labels of its clearest items about as often as any others.
+    If it is all but exact, a few doubts will do. Otherwise the rest must show noise: it is
+    decisive, and yet misses the labels of its clearest items about as often as any others.
     """
     scores = _scores(features, labels)
     guess, clarity = scores.argmax(axis=1), _clarity(scores)
@@ -250,8 +251,8 @@ def _is_backed(guess: Ints, labels: Ints, scores: Floats) -> bool:
 
 def _kappa(guess: Ints, labels: Ints) -> float:
     size = max(guess.max(), labels.max()) + 1
-    by_chance = np.bincount(guess, minlength=size) @ np.bincount(labels, minlength=size)
-    by_chance /= len(labels) ** 2
+    pairs = np.bincount(guess, minlength=size) @ np.bincount(labels, minlength=size)
+    by_chance = pairs / len(labels) ** 2
     return float(((guess == labels).mean() - by_chance) / (1 - by_chance + 1e-9))
 
 
@@ -263,14 +264,16 @@ def _bad_batches(key: _Key, rest: _Rest, features: Floats) -> Iterator[tuple[Mas
     guess, number = scores.argmax(axis=1), scores.shape[1]
     # An honest column moves the borderline items. Only a batch overrules the clear ones too.
     differs, clear = guess != labels, _clarity(scores) > 0.5
-    # Batches are dealt without regard to the content. A column that the content predicts is content.
+    # Batches are dealt without regard to the content. A column that it predicts is content.
     looks = pd.crosstab(batch, guess).reindex(columns=range(number), fill_value=0)
     counts = looks.sum(axis=1)
     unlike = (looks.div(counts, axis=0) - looks.sum() / len(batch)).abs().sum(axis=1) / 2
     unlike -= np.sqrt(number / (4 * counts))  # what sampling alone would give
     if unlike @ counts / len(batch) > BAD_BATCH / 4:
         return
-    for code in np.flatnonzero((sizes >= FEWEST_ITEMS) & (sizes < len(batch) - FEWEST_ITEMS)):
+    for code in np.flatnonzero(
+        (sizes >= FEWEST_ITEMS) & (sizes < len(batch) - FEWEST_ITEMS)
+    ).tolist():
         inside = batch == code
         here, elsewhere = differs[clear & inside], differs[clear & ~inside]
         usual = (elsewhere.sum() + 1) / (len(elsewhere) + 2)
@@ -292,7 +295,7 @@ def _bad_batches(key: _Key, rest: _Rest, features: Floats) -> Iterator[tuple[Mas
         true, given = (rest.data.classes[rest.classes[at]] for at in divmod(pairs.argmax(), number))
         members = key.batches.codes == code
         note = (
-            f"Where {quote(key.column)} is {quote(key.batches.categories[code])} "
+            f"Where {quote(key.column)} is {quote(key.batches.names[code])} "
             f"({count(int(members.sum()), 'item')}), {differs[inside].mean():.0%} of the labels "
             f"differ from what the content says, against {differs[~inside].mean():.0%} elsewhere. "
             f"Most often, what looks like {quote(true)} is labelled {quote(given)}. The labels "

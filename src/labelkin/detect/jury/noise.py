@@ -9,7 +9,8 @@ priors, which flatten small differences and leave a real confusion whole.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import mul
+from functools import reduce
+from operator import add, mul
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -48,7 +49,7 @@ class NoiseMatrix:
     def mean(cls, matrices: Sequence["NoiseMatrix"], weights: Floats) -> "NoiseMatrix":
         """The weighted mean, part by part. It is exact where the matrices have the same `share`."""
         parts = zip(*(vars(matrix).values() for matrix in matrices), strict=True)
-        return cls(*(sum(map(mul, part, weights)) for part in parts))
+        return cls(*(reduce(add, map(mul, part, weights)) for part in parts))
 
     def at(self, true: Ints, said: Ints) -> Floats:
         wrong = self.spread[true] * self.share[said] + entries(self.confused, true, said)

@@ -144,8 +144,8 @@ class _Regression:
         keys = self.given[rows, None] * self.candidates.number + classes
         pairs = np.searchsorted(self.keys, keys)
         pairs[self.keys[pairs] != keys] = len(self.keys) - 1
-        content = [(block[rows] - centre) / spread for block, centre, spread in self.blocks]
-        content = np.hstack([look[:, : self.crossed], *content], dtype=np.float32)
+        blocks = [(block[rows] - centre) / spread for block, centre, spread in self.blocks]
+        content = np.hstack([look[:, : self.crossed], *blocks], dtype=np.float32)
         return _Design(base, np.stack(shared, 2, dtype=np.float32), classes, pairs, content)
 
     def shifts(self, terms: Floats, design: _Design) -> Floats:

@@ -25,7 +25,7 @@ BIAS_PRECISION = 4.0  # a class's bias, beyond that due to its size, stays withi
 SLOPE_PRECISION = 0.05  # the bias may follow size steeply, since noise evens sizes out
 # The model is wrong in its details by a share of all that it explains, so it must not grow surer
 # without end. When models of the noise are compared, the likelihood is tempered (Miller and Dunson,
-# 2019) so that what the witnesses gain counts for at most this much a class.
+# 2019) so that the witnesses' gain counts for at most this many nats per class.
 TRUSTED_NATS = 100
 
 
@@ -152,7 +152,7 @@ class Stacker:
         first = self.fit(even)
         guess = candidates.best(np.log(self.belief(first.point)) + self.clamp)
         uneven = NoiseModel(ballots, candidates, prior, guess, one_rate)
-        gain = max(-ballots.weight @ np.log(prior[ballots.label]) - first.misfit, 0)
+        gain = max(-float(ballots.weight @ np.log(prior[ballots.label])) - first.misfit, 0)
         tempering = 1 / (1 + gain / (TRUSTED_NATS * len(prior)))
         # A shape's prior is narrow so as to flatten small differences within a fit. Between fits
         # it would hide a real one-way confusion, so there it counts for a third.

@@ -32,7 +32,7 @@ STEPS = 10  # of EM; the posterior hardly moves after them
 SHRINKAGES = (1e6, 100.0, 10.0, 3.0)  # imaginary votes, from which m and r are chosen
 CONSISTENT_RATE = 0.3  # about what labellers who go by looks get wrong, in public data sets
 MOST_DOUBT = 0.8  # even faultless witnesses' contradicting a label is no certainty
-IMAGINARY_CONFUSIONS = 15  # a class, in the fitted pattern, beside the witnesses' own confusions
+IMAGINARY_CONFUSIONS = 15  # pseudo-counts for each class, spread as the fitted pattern is
 
 
 def posterior(data: Encoded, candidates: Candidates, fit: Fit) -> Floats:
@@ -58,9 +58,9 @@ def posterior(data: Encoded, candidates: Candidates, fit: Fit) -> Floats:
     looks = power * (fit.log_looks - candidates.offset) + candidates.offset
     looks -= candidates.spread(np.log(sizes, dtype=np.float32)) / 2
     doubted = softmax(looks + ballots.log_chance(by_looks))
-    # Witnesses earn the right to doubt by their strength. The mistakes already found count against
-    # the doubt, so that under heavy random noise there is none. Strong witnesses keep that account
-    # label by label, and so one common confusion does not hide behind many scattered slips.
+    # The weight of the doubt grows with the witnesses' strength. The share of its expected mistakes
+    # that were already found is taken off, so that under heavy random noise none is left. For
+    # strong witnesses that share is by label, or scattered slips would hide one common confusion.
     given = data.labels.given
     wrong = candidates.classes != given[:, None]
     seen, due = (np.bincount(given + 1, row_sums(one * wrong)[:, 0]) for one in (found, doubted))

@@ -35,6 +35,7 @@ def by_prediction(predicted: Floats, given: Ints) -> Detection:
         flagged=candidates[:, 0] != given,
         candidates=candidates,
         chances=chances,
+        calibrated=False,
         opinions=(Support(Source("model", "the classifier"), chances),),
     )
 

@@ -5,7 +5,7 @@ Tags are IOB2 codes: 0 is O, and type t has B = 2t + 1 and I = 2t + 2. A sentenc
     P(z) ~ product over words of  p_i(z_i) x link(z_(i-1), z_i)
 
 where p is the jury's posterior. `link` is how much more often two tags follow each other than the
-witnesses, who scored each word alone, expect; it is 0 where they would form no span. A labeller errs
+witnesses, who scored each word alone, expect; it is 0 where they form no span. A labeller errs
 once for a whole entity, so a word that only carries on the mistake of the word before it is judged
 by the jury's belief, without the weight of its own label.
 """

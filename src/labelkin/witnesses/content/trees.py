@@ -15,7 +15,7 @@ LEAF_ITEMS = (2, 10)  # a forest of each: small leaves suit few wrong labels, an
 
 BOOSTING_FOLDS = 4
 BOOSTING_ROUNDS = 50
-BOOSTED_TREES = 200  # a fold; each round grows one for each class
+BOOSTED_TREES = 200  # trees per fold; each round grows one for each class
 MOST_BOOSTED_CLASSES = 10  # beyond which those trees make too few rounds
 
 

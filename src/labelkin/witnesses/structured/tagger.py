@@ -11,7 +11,7 @@ from labelkin.witnesses.witness import Holdout, Scorer, Targets, classifier_form
 
 FOLDS = 5
 PASSES = 4
-BATCHES = 12  # a pass
+BATCHES = 12  # per pass
 STEP = 0.25
 DAMPING = 0.5  # the squared gradient that a clue starts with, so that one word cannot settle it
 FLOOR = 1e-4
