@@ -119,3 +119,25 @@ def test_a_correction_survives_every_later_cleaning(multi_label):
 def test_a_blank_sheet_changes_nothing():
     items, truth = table(60)
     assert cleaned(items, filled(items, truth).assign(verdict="")).tolist() == list(items["label"])
+
+
+def test_without_ids_or_content_a_verdict_follows_its_group_and_label():
+    truth = pd.Series(np.resize(["a", "b", "c"], 120))
+    items = pd.DataFrame({"team": truth + (truth.index % 2).astype(str), "label": truth})
+    items.loc[::10, "label"] = np.roll(truth, 1)[::10]
+    labelkin.audit(items, group="team").to_sheet("review.csv", suspects=12, spot_checks=20)
+    sheet = pd.read_csv("review.csv", dtype=str, keep_default_na=False)
+    sheet["verdict"] = truth[sheet["id"].astype(int)].to_numpy()
+    moved = items.sort_values("label", ignore_index=True)
+    assert cleaned(moved, sheet, group="team").tolist() == moved["team"].str[0].tolist()
+
+
+def test_two_sheets_that_correct_two_copies_correct_both_after_a_sort():
+    items = table()[0]
+    items = pd.concat([items, items[:1]], ignore_index=True)
+    labelkin.audit(items, method="probabilistic").to_sheet("all.csv", suspects=151, spot_checks=0)
+    sheet = pd.read_csv("all.csv", dtype=str, keep_default_na=False)
+    other = next(name for name in items["label"] if name != items["label"][0])
+    sheets = [sheet[sheet["id"] == row].assign(verdict=other) for row in ("0", "150")]
+    moved = items.sort_values("x1")
+    assert cleaned(moved, sheets)[[0, 150]].tolist() == [other, other]

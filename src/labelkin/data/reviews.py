@@ -120,20 +120,29 @@ def identities(sources: Sources) -> Identities:
     named = [*roles.text, *roles.use, *filter(None, [roles.image])]
     brought = sources.features is not None or sources.probs is not None
     usual = named or ([] if brought and roles.id else spare)
+    if not usual and roles.id is None:  # then only the context can tell the rows apart
+        context = [*roles.group, *roles.tags, *roles.position, *roles.opinion]
+        usual = [*context, *filter(None, [roles.sequence, roles.start, roles.end])]
     # The options may have changed since a sheet was written, or a column may have been added.
     choices = [usual, spare, *([one] for one in spare)]
     choices += [[name for name in spare if name != one] for one in spare[-50:]]
-    signatures = set[str]()
+    signatures, contents = set[str](), set[str]()
     for table in sources.reviews:
         if isinstance(table, Reviews) and table.written is not None:
             choices.append([name for name in spare if name in table.written.columns])
             signatures.update(table.rows["columns"])
+            contents.update(table.rows["content"])
 
     def of(columns: list[str]) -> Identities:
-        features = None if columns or roles.id else sources.features
+        is_content = set(columns) & {*named, *spare}
+        features = None if is_content or roles.id else sources.features
         return Identities(items, sources.ids, columns, roles.id is None, features)
 
-    return next((one for one in map(of, choices) if one.signature in signatures), of(usual))
+    # A signature is short, so among hundreds of columns a wrong choice can have it by chance.
+    signed = [one for one in map(of, choices) if one.signature in signatures]
+    if len({tuple(one.columns) for one in signed}) > 1:
+        signed.sort(key=lambda one: not one.contents.isin(contents).any())
+    return signed[0] if signed else of(usual)
 
 
 def sentence_identities(corpus: Corpus) -> Identities:
@@ -154,6 +163,7 @@ def followed(
     `labels` tell apart the copies of one content.
     """
     placed: list[Table] = []
+    ruled: dict[str, int] = {}
     for table in tables:
         assert isinstance(table, Reviews)
         rows, keyed = table.rows, (table.rows["content"] != "").to_numpy(bool)
@@ -166,7 +176,8 @@ def followed(
             notes.add(f"{problem}, so its verdicts were placed by their ids alone.")
         elif keyed.any():
             ids = rows["id"].copy()
-            ids[keyed] = _ids_today(Table(table.name, rows[keyed]), today, labels).array
+            said = rows.assign(verdict=table.frame["label"]).fillna({"verdict": ""})
+            ids[keyed] = _ids_today(Table(table.name, said[keyed]), today, labels, ruled).array
             frame = table.frame.assign(id=ids[table.frame.index])
             # A key vouches for its id, so an unknown one is no slip: the row has been deleted.
             gone = (positions(frame["id"], today.ids) == NONE) & keyed[
@@ -181,26 +192,45 @@ def followed(
     return placed
 
 
-def _ids_today(keyed: Table, today: Identities, labels: pd.Series | None) -> pd.Series:
-    rows = keyed.frame
+def _ids_today(
+    keyed: Table, today: Identities, labels: pd.Series | None, ruled: dict[str, int]
+) -> pd.Series:
+    """Today's id for each row of a sheet.
+
+    Without ids, `ruled` holds the place that each earlier verdict was given, by its old id and its
+    content, and gains those of this sheet. So verdicts on two copies never land on one of them.
+    """
+    rows, filled = keyed.frame, keyed.frame["filled"].to_numpy(bool)
     places = positions(rows["id"], today.ids)
-    same = today.contents_of(places).to_numpy() == rows["content"].to_numpy()
-    if (same & (places != NONE)).all():
-        return rows["id"]
+    same = (today.contents_of(places).to_numpy() == rows["content"].to_numpy()) & (places != NONE)
     if not today.positional:
-        changed = ~same & (places != NONE) & rows["filled"].to_numpy(bool)
+        changed = ~same & (places != NONE) & filled
         keyed.check(changed, "id", f"has other content than the reviewer saw. {_MOVED}")
         return rows["id"]
-    # Copies of one content have one true class, so any will do. The label is matched if it can be.
+
+    # Copies of one content look alike to a reviewer, so any will do. Each row takes the best free
+    # one: its own place if that has its label or its verdict, then any with its label, then any.
+    names = rows["id"] + rows["content"]
+    first = ~names.duplicated().to_numpy()
     text = today.contents.reset_index(drop=True)
-    distinct = rows.drop_duplicates("id")
-    found = pair_off(distinct["content"], text)
-    if labels is not None:
-        exact = pair_off(distinct["content"] + distinct["judged"], text + labels.array)
-        found = np.where(exact != NONE, exact, found)
-    places = found[positions(rows["id"], distinct["id"])]
-    gone = (places == NONE) & rows["filled"].to_numpy(bool)
-    keyed.check(gone, "id", f"is a row that {today.table.name} no longer has. {_MOVED}")
+    now = text + (labels.array if labels is not None else "")
+    then = rows["content"] + (rows["judged"] if labels is not None else "")
+    found = np.array([ruled.get(name, NONE) for name in names])
+    there, corrected = now.to_numpy()[places], rows["content"] + rows["verdict"]
+    unmoved = same & ((there == then.to_numpy()) | (there == corrected.to_numpy()))
+    for stays, wanted, known in ((unmoved, then, now), (same, rows["content"], text)):
+        free = ~np.isin(np.arange(len(text)), [*ruled.values(), *found])
+        found = np.where((found == NONE) & first & stays & free[places], places, found)
+        free[found[found != NONE]] = False
+        if (left := (found == NONE) & first).any():
+            found[left] = pair_off(wanted[left], known.where(free, ""))
+    if (left := (found == NONE) & first).any():  # a second verdict on an item, after a sort
+        found[left] = pair_off(rows["content"][left], text)
+    places = found[first][positions(names, names[first])]
+    keyed.check(
+        (places == NONE) & filled, "id", f"is a row that {today.table.name} no longer has. {_MOVED}"
+    )
+    ruled.update(zip(names[filled], places[filled].tolist(), strict=True))
     return today.ids.take(places).where(places != NONE, "")
 
 

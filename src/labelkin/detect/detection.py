@@ -80,7 +80,7 @@ class Detection:
         clarity: The chance of that class, or of the likeliest one if items have several votes.
         usefulness: How much each kind of evidence helped.
         weak: The evidence says too little about the classes to judge any label.
-        calibrated: Whether `score` is the chance that the label is wrong, if there are `chances`.
+        calibrated: False where there are `chances`, but `score` is on a scale of its own.
         held_out: `chances` again, but for a reviewed item as judged without its own verdict.
         repair_margin: By how much another class must be likelier than the label to replace it.
         left_out: The user's columns that were not used, since they record the labelling.
@@ -102,6 +102,11 @@ class Detection:
     repair_margin: Floats | None = None
     left_out: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether each score is the chance that its label is wrong."""
+        return self.chances is not None and self.calibrated
 
     def repaired(self, labels: Labels) -> Ints:
         """The labels after the reviews and the repairs. A flag by itself changes no label."""

@@ -35,7 +35,7 @@ def kinds(labels: Labels, detection: Detection, findings: Findings) -> NDArray[n
 
     If the method gives no probabilities, all that it flags counts as likely wrong.
     """
-    unlikely = (detection.chances is not None) & (findings.score < 0.5)
+    unlikely = detection.is_calibrated & (findings.score < 0.5)
     split = np.zeros(len(unlikely), bool)
     if detection.clarity is not None:
         split = (detection.clarity < CLEAR) & ~(findings.confidence >= SURE)

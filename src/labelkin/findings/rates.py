@@ -53,7 +53,7 @@ def measured(
 def unmeasured(totals: Floats, sizes: Floats, detection: Detection) -> Rates:
     """The detector's own `totals` in groups of these `sizes`."""
     nothing = np.full(len(sizes), np.nan)
-    basis: Basis = "flags" if detection.chances is None else "evidence"
+    basis: Basis = "evidence" if detection.is_calibrated else "flags"
     return Rates(sizes.round().astype(int), totals / np.maximum(sizes, 1), nothing, nothing, basis)
 
 

@@ -207,9 +207,7 @@ class Results(ABC):
         labels, sample, summed = self.data.labels, self.progress.sample, self.units.summed
         members = Sparse(scale_rows(members, labels.given != NONE), dtype=float)
         if not rates.is_measured(sample):
-            judged = (
-                self.findings.flagged if self.detection.chances is None else self.findings.score
-            )
+            judged = self.findings.score if self.detection.is_calibrated else self.findings.flagged
             return rates.unmeasured(judged @ members, members.sum(axis=0), self.detection)
         values = rates.held_out_scores(labels, self.detection), labels.overruled
         predicted, observed = (summed(Sparse(scale_rows(members, one))) for one in values)

@@ -84,7 +84,7 @@ def render(
         command=call if command is None else shown,
         moved=command not in (None, shown),
         record=_record(results),
-        are_chances=results.detection.chances is not None,
+        are_chances=results.detection.is_calibrated,
         listing=listing,
         health=examples(results),
     )
