@@ -151,3 +151,8 @@ def test_a_source_shared_with_named_users_is_not_opened_to_its_group(monkeypatch
     Path("items.csv").touch(0o640)
     monkeypatch.setattr(os, "listxattr", lambda path: ["system.posix_acl_access"])
     assert mode(write("a.csv", sources=["items.csv"])) == 0o600
+
+
+def test_an_output_inside_a_source_folder_is_not_closed_by_its_own_draft():
+    Path("photos").mkdir()
+    assert mode(write("photos/findings.csv", sources=["photos"])) == mode(write("usual.csv"))

@@ -27,6 +27,7 @@ from labelkin.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_DRAFT = ".labelkin-"  # how the name of a file that is being written starts
 _TICK = 100  # nanoseconds, the finest time that Windows keeps
 _TICKS = 1_000_000  # so a mark moves the time by under 0.1 s, and 1 file in 10^6 has it by chance
 
@@ -136,7 +137,9 @@ def _barriers(output: Path, sources: Iterable[PathLike]) -> Iterator[tuple[int, 
     """
     paths = set[Path]()
     for source in map(_real, sources):
-        paths.update([source, *source.parents, *source.rglob("*")])
+        # labelkin's own drafts are private, but they are no part of the source.
+        inside = (path for path in source.rglob("*") if _DRAFT not in str(path.relative_to(source)))
+        paths.update([source, *source.parents, *inside])
     for path in paths.difference(output.parents):
         with suppress(OSError):  # a source that is gone sets no limit
             about = path.stat()
@@ -216,7 +219,7 @@ def _draft_beside(path: Path) -> Iterator[Path]:
     """An empty file under a spare name in the folder of `path`. Nothing of it is left behind."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give a file name.")
-    draft = _real(path).with_name(f".labelkin-{uuid.uuid4().hex}{path.suffix}")
+    draft = _real(path).with_name(f"{_DRAFT}{uuid.uuid4().hex}{path.suffix}")
     try:
         try:
             draft.touch()

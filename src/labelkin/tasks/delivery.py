@@ -16,7 +16,8 @@ from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.reviews import Reviews
 from labelkin.detect.detection import Detection
 from labelkin.detect.jury import delivery
-from labelkin.detect.jury.model import Model, class_shares
+from labelkin.detect.jury.crossfit import class_shares
+from labelkin.detect.jury.model import Model
 from labelkin.errors import InputError
 from labelkin.findings import drift
 from labelkin.findings.issues import Issue, Issues

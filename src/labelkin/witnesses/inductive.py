@@ -23,7 +23,7 @@ from labelkin.witnesses.content import classifier as classifiers
 from labelkin.witnesses.content import relevance, trees
 from labelkin.witnesses.content.ridge import Ridge, inverse_root, whiten
 from labelkin.witnesses.naive_bayes import SMOOTHING
-from labelkin.witnesses.panel import MOST_COMPARED, table_source
+from labelkin.witnesses.panel import MOST_COMPARED, by_source, table_source
 from labelkin.witnesses.witness import Holdout, Query, Source, Targets, classifier_forms, forms
 
 # Budgets, each about a second of one core or a hundred megabytes.
@@ -103,7 +103,7 @@ def from_holders(kind: Attributes, counts: Sparse, labels: Ints, prior: Floats) 
 
 def learners(items: Items, classifier: Any, seed: int) -> Iterator[Learner]:
     """Every witness that these items support."""
-    data, sources = items.data, list(_blocks(items.data))
+    data, sources = items.data, list(by_source(items.data))
     only = sources[0] if len(sources) == 1 else None
     for source in sources:
         yield Learner("linear", partial(_linear, [source]), source, low_variance=True)
@@ -128,16 +128,9 @@ def learners(items: Items, classifier: Any, seed: int) -> Iterator[Learner]:
         yield Learner("kin", partial(fit, key), key[0])
 
 
-def _blocks(data: Encoded) -> dict[Source, Matrix]:
-    blocks = {Source("content", one.name): one.matrix for one in data.content if not one.tabular}
-    if table := [block.matrix for block in data.content if block.tabular]:
-        blocks[table_source(data)] = side_by_side(table)
-    return blocks
-
-
 def _linear(sources: list[Source], train: Items, targets: Targets) -> Predictor:
     def features(items: Items) -> Matrix:
-        blocks = _blocks(items.data)
+        blocks = by_source(items.data)
         return side_by_side([blocks[source] for source in sources])
 
     known = features(train)

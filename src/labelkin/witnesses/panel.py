@@ -65,7 +65,7 @@ def assemble(
     if isinstance(data.structure, Words):
         calls += words.calls(data.structure, holdout)
     content = None
-    if blocks := _blocks(data):
+    if blocks := by_source(data):
         content = compress(side_by_side(list(blocks.values())), WIDTH, holdout.seed)
         calls += _content(data, blocks, content, labels, holdout, nearest)
     if data.relations and len(data) <= MOST_COMPARED:
@@ -84,7 +84,8 @@ def _call(
     return lambda: NamedWitness(name, build(), source, **traits)
 
 
-def _blocks(data: Encoded) -> dict[Source, Matrix]:
+def by_source(data: Encoded) -> dict[Source, Matrix]:
+    """The content and the attributes, as a matrix for each source."""
     blocks = {Source("content", one.name): one.matrix for one in data.content if not one.tabular}
     if table := [block.matrix for block in data.content if block.tabular]:
         blocks[table_source(data)] = side_by_side(table)

@@ -165,7 +165,7 @@ class Scorer:
         """Tell each item's neighbours its likeliest class, which is surer than its label."""
         joins, notes = self.reader.joins, Notes(silent=True)
         whole, links = self.reader.read(place, notes)[0], joins.neighbours(place)
-        places = pd.Index(whole.rows).get_indexer(links["row"])
+        places = pd.Index(whole.rows).get_indexer(pd.Index(links["row"]))
         links, places = links[places != NONE], places[places != NONE]
         labels = np.empty(len(links), np.int16)
         for half, judge in enumerate(self.judges):

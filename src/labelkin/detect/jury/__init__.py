@@ -52,7 +52,7 @@ def conclude(
         verdicts = candidates.classes == labels.verified[:, None]
         posterior = np.where(verified[:, None], verdicts, held_out)
     own = candidates.classes == labels.given[:, None]
-    score = _chance_wrong(posterior, own)
+    score = chance_wrong(posterior, own)
     label_place = np.where(labels.given == NONE, NONE, own.argmax(axis=1))
     places = shortlist(posterior * np.exp(-candidates.offset), label_place)
     chances, belief = pick(posterior, places), softmax(fit.log_belief)
@@ -98,7 +98,7 @@ def has_labels(data: Encoded) -> bool:
     return bool(len(standing) >= FEWEST_LABELS and standing.min() < standing.max())
 
 
-def _chance_wrong(posterior: Floats, own: Mask) -> Floats:
+def chance_wrong(posterior: Floats, own: Mask) -> Floats:
     """The chance of any class but the label, or 0 without one.
 
     It is computed as a ratio, which keeps its digits both near 0 and near 1.

@@ -12,7 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from labelkin.arrays import Floats, Ints, chunks, in_threads, one_hot, scale_rows, shares, softmax
+from labelkin.arrays import (
+    Floats,
+    Ints,
+    Sparse,
+    chunks,
+    in_threads,
+    one_hot,
+    scale_rows,
+    shares,
+    softmax,
+)
 from labelkin.data.encoded import NONE, Encoded, Slots
 from labelkin.detect.jury.ballots import Ballots
 from labelkin.detect.jury.candidates import Candidates
@@ -70,16 +80,12 @@ class Evidence:
 def cross_fit(data: Encoded, holdout: Holdout, classifier: Any) -> Evidence:
     log.info("Fitting the witnesses")
     labels, classes, ballots = data.labels, len(data.classes), Ballots.of(data)
-    sizes = np.bincount(labels.standing[labels.standing != NONE], minlength=classes)
-    targets = Targets.of_labels(labels.standing, shares((sizes + 0.5).astype(np.float32)))
+    targets = Targets.of_labels(labels.standing, class_shares(labels.standing, classes))
     witnesses = panel.assemble(data, targets, holdout, classifier)
     scorers = in_threads(lambda one: one.witness.learn(targets), witnesses)
-    voted = Ballots.of(data, with_opinions=True).tally(classes) if data.opinions else None
-    named = (ballots.tally(classes) if voted is None else voted).sign()
-    named += 2 * (one_hot(labels.given, classes) + one_hot(labels.verified, classes))
-    candidates = Candidates.choose(scorers, named, np.random.default_rng(holdout.seed))
+    candidates = Candidates.choose(scorers, named(data), np.random.default_rng(holdout.seed))
     first = _score(witnesses, scorers, candidates)
-    del scorers, voted, named
+    del scorers
 
     # Sets of labels have many classes, so that their fits would be most of an audit's time.
     size = SAMPLE // 2 if isinstance(data.structure, Slots) else SAMPLE
@@ -99,6 +105,18 @@ def cross_fit(data: Encoded, holdout: Holdout, classifier: Any) -> Evidence:
         first += _from_verified(ridges, ballots.verified, targets.prior, candidates)
     features = [ridge.own for one, ridge in ridges.items() if one.name in ("linear", "kernel")]
     return Evidence(first, second, candidates, sample, features)
+
+
+def class_shares(labels: Ints, classes: int) -> Floats:
+    """Each class's share of the labels, of which none is 0."""
+    return shares((np.bincount(labels[labels != NONE], minlength=classes) + 0.5).astype(np.float32))
+
+
+def named(data: Encoded) -> Sparse:
+    """Items by classes: 1 for a class that anyone named, and more for the label and the verdict."""
+    labels, classes = data.labels, len(data.classes)
+    voted = Ballots.of(data, with_opinions=True).tally(classes).sign()
+    return voted + 2 * (one_hot(labels.given, classes) + one_hot(labels.verified, classes))
 
 
 def _from_verified(

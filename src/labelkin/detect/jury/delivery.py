@@ -20,9 +20,9 @@ from labelkin.detect.detection import Detection, Support, pick, shortlist
 from labelkin.detect.jury import averaging, caution
 from labelkin.detect.jury.ballots import Ballots, update
 from labelkin.detect.jury.candidates import Candidates
-from labelkin.detect.jury.crossfit import SAMPLE, Evidence, WitnessScores
+from labelkin.detect.jury.crossfit import SAMPLE, Evidence, WitnessScores, class_shares
 from labelkin.detect.jury.leakage import Leaks
-from labelkin.detect.jury.model import Model, class_shares, low_variance, of_source
+from labelkin.detect.jury.model import Model, low_variance, of_source
 from labelkin.detect.jury.noise import NoiseMatrix, NoiseModel, highest_rate
 from labelkin.detect.jury.stacking import Sample, Stack, minimise
 from labelkin.witnesses.inductive import Items, Kin
@@ -142,7 +142,7 @@ class Judge:
         belief = softmax(self.log_belief(model.full, scores, candidates, given, unknown))
         posterior = update(belief, self.noise.of_ballots(Ballots.of(items.data), candidates))[0]
         own = candidates.classes == given[:, None]
-        score = (given != NONE) * posterior.sum(axis=1, where=~own, dtype=float).clip(0, 1)
+        score = jury.chance_wrong(posterior, own)
         label_place = np.where(given == NONE, NONE, own.argmax(axis=1))
         places = shortlist(posterior * np.exp(-candidates.offset), label_place)
 

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from labelkin.arrays import Floats, Matrix, chunks, in_threads, one_hot, shares, softmax
+from labelkin.arrays import Floats, Matrix, chunks, in_threads, shares, softmax
 from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.detect.detection import pick
 from labelkin.detect.jury import averaging
 from labelkin.detect.jury.ballots import Ballots
 from labelkin.detect.jury.candidates import Candidates
-from labelkin.detect.jury.crossfit import SAMPLE, Evidence, WitnessScores
+from labelkin.detect.jury.crossfit import SAMPLE, Evidence, WitnessScores, class_shares, named
 from labelkin.detect.jury.stacking import Sample, Stack, Stacker
 from labelkin.errors import log
 from labelkin.witnesses import inductive
@@ -152,11 +152,6 @@ class Model:
         return replace(stack, bias=bias).log_belief(scores.matrices, candidates)
 
 
-def class_shares(labels: Any, classes: int) -> Floats:
-    """Each class's share of the labels, of which none is 0."""
-    return shares((np.bincount(labels[labels != NONE], minlength=classes) + 0.5).astype(np.float32))
-
-
 def low_variance(scores: WitnessScores) -> WitnessScores:
     """The low-variance witnesses' scores, or all if there is none."""
     simple = scores.only(lambda one: one.low_variance)
@@ -191,10 +186,7 @@ def _score(
             matrices = [
                 np.pad(one, ((0, 0), (0, classes - len(prior))), "minimum") for one in matrices
             ]
-        labels = part.data.labels
-        named = Ballots.of(part.data, with_opinions=True).tally(classes).sign()
-        named += 2 * (one_hot(labels.given, classes) + one_hot(labels.verified, classes))
-        candidates = Candidates.choose([_scorer(matrix) for matrix in matrices], named, rng)
+        candidates = Candidates.choose(list(map(_scorer, matrices)), named(part.data), rng)
         if not candidates.complete:
             matrices = [pick(matrix, candidates.classes) for matrix in matrices]
         return WitnessScores(matrices, [one for one, _ in found]), candidates

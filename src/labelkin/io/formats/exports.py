@@ -70,10 +70,6 @@ def records_of(table: Table) -> dict[int, Record]:
     }
 
 
-def first_record(table: Table) -> Record:
-    return next(iter(records_of(replace(table, frame=table.frame[:1])).values()), {})
-
-
 def common_table(export: Table, rows: Mapping[int, Record], **origin: Any) -> Table:
     """The table of `rows`, by their numbers. The keywords are fields of its `Origin`."""
     frame = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
