@@ -42,14 +42,14 @@ def export(state: State) -> pd.DataFrame:
 def predicted(campaign: Campaign) -> dict[str, Any]:
     """The columns `predicted` and `confidence`: each item's best class, and its chance.
 
-    That is a reviewer's verdict where there is one. Otherwise it is the item's label, unless the
-    jury would repair it, and for an unlabelled item the likeliest class.
+    That is a reviewer's verdict where there is one, and otherwise the likeliest class. It is a
+    prediction beside the label, which only an answer can change.
     """
     labels, detection = campaign.data.labels, campaign.detection
     best, chance = labels.standing, np.full(len(labels.given), np.nan)
     if detection is not None and detection.chances is not None:
-        unlabelled = (labels.standing == NONE) & ~labels.set_aside
-        best = np.where(unlabelled, detection.candidates[:, 0], detection.repaired(labels))
+        is_open = (labels.verified == NONE) & ~labels.set_aside
+        best = np.where(is_open, detection.candidates[:, 0], labels.standing)
         chance = (detection.chances * (detection.candidates == best[:, None])).sum(axis=1)
     chance = np.where(labels.verified != NONE, 1, np.where(best == NONE, np.nan, chance))
     names = pd.array([*campaign.names, ""], cells.TEXT)

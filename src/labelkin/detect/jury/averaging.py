@@ -9,16 +9,16 @@ posterior mean moves smoothly instead.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import PchipInterpolator
 
 from labelkin.arrays import Floats, in_threads, row_sums, softmax
 from labelkin.detect.jury.ballots import update
 from labelkin.detect.jury.crossfit import Evidence
 from labelkin.detect.jury.noise import NoiseMatrix, highest_rate
-from labelkin.detect.jury.stacking import Sample, Shape, Stacker
+from labelkin.detect.jury.stacking import Sample, Shape, Stack, Stacker
 
 CELLS = 60_000  # items times candidates in these fits: plenty for a rate and a few dozen weights
-RATES = 9  # rates are fitted for each shape, and a spline runs between them
+RATES = 7  # rates are fitted for each shape, then four more near the best
 HOPELESS = 30  # nats behind the best, beyond which no prior can bring a model back
 # Classes are meant to be told apart. So of the rates that fit alike, the prior favours the highest,
 # under which the belief is most decided. Its log rises by `TILT` from flawless to random labels,
@@ -78,20 +78,37 @@ def _mean_noise(stacker: Stacker, shapes: list[Shape]) -> NoiseMatrix:
 def _profile(stacker: Stacker, shape: Shape) -> Floats:
     """Two rows: many rates, and the log posterior of this shape at each."""
     sample, stack, classes = stacker.sample, shape.stack, len(stacker.sample.prior)
+    costs: dict[float, float] = {}
+
+    def add(angle: float, start: Stack) -> Stack:
+        known = sample.known(shape.noise.at_rate(sample.prior, np.sin(angle) ** 2))
+        stack = stacker.fit(known, start)
+        prior = _implausibility(stacker.belief(stack.point), known.known, sample)
+        costs[angle] = shape.tempering * stack.loss + prior + _rate_cost(np.sin(angle) ** 2, classes)
+        return stack
+
     # A binomial likelihood has the same curvature at every angle, where rate = sin(angle)^2.
-    angles = np.linspace(0.05, np.arcsin(highest_rate(classes) ** 0.5), RATES)
-    costs: list[float] = []
-    for rate in np.sin(angles) ** 2:
-        known = sample.known(shape.noise.at_rate(sample.prior, rate))
-        stack = stacker.fit(known, stack)
-        belief = stacker.belief(stack.point)
-        costs.append(shape.tempering * stack.loss + _implausibility(belief, known.known, sample))
-        if len(costs) > 2 and costs[-1] > min(costs) + HOPELESS:
+    angles, step = np.linspace(0.05, np.arcsin(highest_rate(classes) ** 0.5), RATES, retstep=True)
+    stacks: dict[float, Stack] = {}
+    for angle in angles:
+        stack = stacks[angle] = add(angle, stack)
+        if len(costs) > 2 and costs[angle] > min(costs.values()) + HOPELESS:
             break
-    fine = np.linspace(angles[0], angles[len(costs) - 1], 100)
-    rates, cost = np.sin(fine) ** 2, CubicSpline(angles[: len(costs)], costs)(fine)
-    cost += shape.price + TILT * np.abs(rates - WORST_RATE) / (1 - 1 / classes)
-    return np.array([rates, np.log(fine[1] - fine[0]) - cost])
+    # The edge is sharp on large data, so look more closely on both sides of the best rate.
+    for distance in (step / 2, step / 4):
+        best = min(costs, key=costs.__getitem__)
+        for angle in (best - distance, best + distance):
+            if angles[0] < angle < angles[-1]:
+                stacks[angle] = add(angle, stacks[best])
+    tried = sorted(costs)
+    fine = np.linspace(tried[0], tried[-1], 200)
+    cost = PchipInterpolator(tried, [costs[angle] for angle in tried])(fine) + shape.price
+    return np.array([np.sin(fine) ** 2, np.log(fine[1] - fine[0]) - cost])
+
+
+def _rate_cost(rate: float, classes: int) -> float:
+    """Minus the log prior of the rate of noise."""
+    return TILT * abs(rate - WORST_RATE) / (1 - 1 / classes)
 
 
 def _implausibility(belief: Floats, log_likelihood: Floats, sample: Sample) -> float:
