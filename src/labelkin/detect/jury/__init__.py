@@ -61,7 +61,7 @@ def conclude(
     weak = fit.weak and not (data.has_ballots or data.opinions)
 
     sizes = candidates.totals(belief) / len(belief)
-    share, margin = caution.allowances(data, clarity, sizes)
+    share, margin = caution.allowances(data, score, clarity, sizes)
 
     log.info("Asking which evidence helped")
     supports, useful = usefulness.measure(data, evidence, fit.noise, places)

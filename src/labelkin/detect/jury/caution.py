@@ -9,30 +9,31 @@ from labelkin.arrays import TINY, Floats
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.jury import reviews
 
-# Evidence that multiplies the odds of a right guess by this much has half of its list flagged. One
-# noisy number gives about 3, and a classifier that is worth using gives 10 or more.
-TELLING = 6.0
+# Half of the list is flagged where the odds that the evidence's first guess is right are this high,
+# for two classes. One noisy number gives about 3, and a classifier that is worth using 6 or more.
+TELLING = 3.7
+NEARLY_CLEAN = 0.1  # the rate of wrong labels below which a rare class needs sparing
 # With this, evidence whose first guess is right less than 60% of the time repairs nothing.
 REPAIR_CAUTION = 2.5
 
 
-def allowances(data: Encoded, clarity: Floats, sizes: Floats) -> tuple[float, float]:
+def allowances(data: Encoded, score: Floats, clarity: Floats, sizes: Floats) -> tuple[float, float]:
     """Give the share of the best list to flag, and the lead over the label that a repair needs.
 
     `clarity` is the chance of each item's likeliest class, and `sizes` the share of each class.
     """
     unsettled = (1 - reviews.trust(len(reviews.informative(data.labels)))) ** 0.5
-    right = float(clarity[data.labels.given != NONE].mean())
-    # A blind guess picks any class, and does somewhat better where one class is far the largest.
-    # The small power spares a rare class on clean labels, and still flags skewed, noisy tables.
-    any_class = 1 / (len(sizes) - 1)
-    blind = any_class * (_odds(sizes.max()) / any_class) ** 0.15
-    # The fourth power withholds nine tenths at odds of 3.5 times a blind guess, and a tenth at 10.
-    withheld = 1 / (1 + (_odds(right) / blind / TELLING) ** 4)
+    labelled = data.labels.given != NONE
+    right, rate = float(clarity[labelled].mean()), float(score[labelled].mean())
+    # A right guess among many classes says more. With the eighth power, a tenth of the list is
+    # flagged at three quarters of `TELLING`, and nine tenths at four thirds.
+    rivals = len(sizes) - 1
+    odds = right / (1 - right + TINY) * max(rivals**0.5, rivals / 2)
+    decided = 1 / (1 + (TELLING / odds) ** 8)
+    # Evidence can be decided just by naming the largest class. In a set that looks nearly clean,
+    # its suspects are then the ordinary-looking members of a rare class.
+    by_size = min((1 - right) / (1 - sizes.max() + TINY), 1)
+    trusted = decided * (1 - by_size**2 * max(1 - rate / NEARLY_CLEAN, 0))
     # Opinions are evidence of another kind, which `clarity` leaves out.
-    share = 1 - withheld * unsettled * (not data.opinions)
-    return share, REPAIR_CAUTION * (1 - right) * unsettled
-
-
-def _odds(chance: float) -> float:
-    return chance / (1 - chance + TINY)
+    share = 1 - (1 - trusted) * unsettled * (not data.opinions)
+    return float(share), REPAIR_CAUTION * (1 - right) * unsettled

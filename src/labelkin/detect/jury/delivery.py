@@ -96,7 +96,7 @@ class Judge:
         judge = cls.fit(model, *model.score(items), Ballots.of(data), unknown, seed)[0]
         found = judge.detect(items, unknown)
         assert found.clarity is not None
-        share = caution.allowances(data, found.clarity, model.usual)[0]
+        share = caution.allowances(data, found.score, found.clarity, model.usual)[0]
         flagged = cut.flags(found.score, data.labels.unverified, share)
         lowest = float(found.score[flagged].min(initial=SURE))
         return judge if model.weak else replace(judge, least=lowest)
