@@ -18,7 +18,7 @@ from labelkin.detect.paper import baselines, cnld
 from labelkin.detect.paper.pool import Pool
 from labelkin.detect.paper.relationship import SMOOTHING, Relationships
 from labelkin.experiments import protocol
-from labelkin.witnesses.content.classifier import inputs
+from labelkin.witnesses.classifier import inputs
 
 RUNS, DRAWS, RATE = 10, 5, 0.4
 

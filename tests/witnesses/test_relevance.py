@@ -3,7 +3,7 @@ import pandas as pd
 from scipy.stats import chi2_contingency
 
 from labelkin.data.encoded import Columns
-from labelkin.witnesses.content.relevance import TREE_COLUMNS, chi_squared, for_trees
+from labelkin.witnesses.relevance import TREE_COLUMNS, chi_squared, for_trees
 
 
 def numbers(values):

@@ -7,8 +7,7 @@ from made_up import encoded, world
 from sklearn.naive_bayes import GaussianNB
 
 from labelkin.witnesses import panel
-from labelkin.witnesses.content.compress import compress
-from labelkin.witnesses.content.ridge import Ridge
+from labelkin.witnesses.ridge import Ridge, compress
 from labelkin.witnesses.witness import Holdout, Query, Targets
 
 EVEN = np.full(3, 1 / 3, np.float32)

@@ -28,7 +28,7 @@ from labelkin.detect import DETECTORS
 from labelkin.detect.detection import FEWEST_LABELS, Settings
 from labelkin.detect.jury import can_judge
 from labelkin.errors import log, quietly
-from labelkin.witnesses.content.classifier import take
+from labelkin.witnesses.classifier import take
 
 MOST_COLUMNS = 100  # of an array that is read as a table, by trees too; embeddings have more
 FEWEST_KEPT = 5  # of a class, so that an estimator can still split it for validation

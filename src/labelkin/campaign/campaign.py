@@ -11,7 +11,7 @@ from labelkin.campaign.answers import Answers, best_supported, disputed, rescore
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.detection import Detection, Settings
 from labelkin.tasks.projects import Judgement, ProjectTask
-from labelkin.witnesses.content.classifier import Fitted, inputs
+from labelkin.witnesses.classifier import Fitted, inputs
 
 
 @dataclass(frozen=True)

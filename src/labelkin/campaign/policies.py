@@ -13,7 +13,7 @@ from labelkin.campaign.campaign import Campaign, Policy, Screening, TrainingSet
 from labelkin.data.encoded import NONE, Labels
 from labelkin.detect.detection import Detection
 from labelkin.detect.paper import baselines, cnld
-from labelkin.witnesses.content.classifier import out_of_fold
+from labelkin.witnesses.classifier import out_of_fold
 
 # IWMLR estimates the noise rate from the smallest probabilities. A low quantile is steadier than
 # the minimum, and the rate is capped because the weights divide by one minus it.

@@ -18,7 +18,7 @@ from labelkin.io import cells
 from labelkin.io.decoding import is_path
 from labelkin.io.reading import TableLike, read_table
 from labelkin.io.table import Table
-from labelkin.witnesses.content.classifier import Fitted
+from labelkin.witnesses.classifier import Fitted
 
 
 def export(state: State) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.errors import InputError, Notes, log, quietly
 from labelkin.io.reading import read_table
-from labelkin.witnesses.content.classifier import inputs
+from labelkin.witnesses.classifier import inputs
 from labelkin.wording import quote
 
 FOLDS = 10

@@ -12,7 +12,7 @@ from scipy.stats import mannwhitneyu
 
 from labelkin.arrays import Ints, dense, side_by_side
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.witnesses.content.kernel import kernel_ridge
+from labelkin.witnesses.kernel import kernel_ridge
 from labelkin.witnesses.witness import Holdout, Query, Targets
 
 ITEMS = 400  # on each side

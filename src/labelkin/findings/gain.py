@@ -16,7 +16,7 @@ from labelkin.detect.detection import Detection, Settings
 from labelkin.errors import InputError, log, quietly
 from labelkin.findings import confusions
 from labelkin.findings.ranking import Findings
-from labelkin.witnesses.content.classifier import Fitted, inputs, inputs_for, take
+from labelkin.witnesses.classifier import Fitted, inputs, inputs_for, take
 
 FOLDS = 5
 FEWEST_TESTED = 30  # below which a normal interval means little

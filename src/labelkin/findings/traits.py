@@ -7,7 +7,7 @@ import numpy as np
 
 from labelkin.arrays import Floats, Ints, Mask, Sparse
 from labelkin.data.encoded import Attributes, Block, Columns
-from labelkin.witnesses.content.relevance import most_telling
+from labelkin.witnesses.relevance import most_telling
 
 TELLING_COLUMNS = 12
 COMMON_LEVELS = 30

@@ -26,7 +26,7 @@ from labelkin.findings.tallies import Phrases
 from labelkin.io import cells
 from labelkin.sampling.draws import Sample
 from labelkin.tasks import spot_checks
-from labelkin.witnesses.content.relevance import most_telling
+from labelkin.witnesses.relevance import most_telling
 
 if TYPE_CHECKING:
     from labelkin.tasks.cases import Cases

@@ -19,12 +19,19 @@ from sklearn.neighbors import NearestNeighbors
 
 from labelkin.arrays import Floats, Ints, Matrix, Sparse, dense, entries, one_hot, side_by_side
 from labelkin.data.encoded import NONE, Attributes, Encoded
-from labelkin.witnesses.content import classifier as classifiers
-from labelkin.witnesses.content import relevance, trees
-from labelkin.witnesses.content.ridge import Ridge, inverse_root, whiten
+from labelkin.witnesses import classifier as classifiers
+from labelkin.witnesses import relevance, trees
 from labelkin.witnesses.naive_bayes import SMOOTHING
 from labelkin.witnesses.panel import MOST_COMPARED, by_source, table_source
-from labelkin.witnesses.witness import Holdout, Query, Source, Targets, classifier_forms, forms
+from labelkin.witnesses.ridge import Ridge, inverse_root, whiten
+from labelkin.witnesses.witness import (
+    Holdout,
+    Query,
+    Source,
+    Targets,
+    lift_scores,
+    probability_scores,
+)
 
 # Budgets, each about a second of one core or a hundred megabytes.
 FOREST_CELLS = 200_000  # leaves x classes, in one tree
@@ -141,7 +148,7 @@ def _linear(sources: list[Source], train: Items, targets: Targets) -> Predictor:
 
 
 def _scored(lift: Callable[[Items], Floats], prior: Targets, items: Items) -> list[Floats]:
-    return forms(lift(items), _ALL, prior)
+    return lift_scores(lift(items), _ALL, prior)
 
 
 def _prior_of(targets: Targets) -> Targets:
@@ -271,7 +278,7 @@ def _trees(model: Any, seed: int, train: Items, targets: Targets) -> Predictor:
 
     fitted = classifiers.Fitted(model, values(train)[rows], labels[rows], len(prior), seed)
     floor = trees.FLOOR / len(prior)
-    return lambda items: classifier_forms(fitted.chances(values(items)), _ALL, prior, floor)
+    return lambda items: probability_scores(fitted.chances(values(items)), _ALL, prior, floor)
 
 
 def _probs(train: Items, targets: Targets) -> Predictor:
@@ -279,7 +286,7 @@ def _probs(train: Items, targets: Targets) -> Predictor:
 
     def score(items: Items) -> list[Floats]:
         assert items.data.probs is not None
-        return classifier_forms(items.data.probs[:, : len(prior)], _ALL, prior, 1e-4)
+        return probability_scores(items.data.probs[:, : len(prior)], _ALL, prior, 1e-4)
 
     return score
 
@@ -287,7 +294,7 @@ def _probs(train: Items, targets: Targets) -> Predictor:
 def _classifier(classifier: Any, seed: int, train: Items, targets: Targets) -> Predictor:
     inputs, prior = partial(classifiers.inputs_for, classifier), targets.prior
     fitted = classifiers.Fitted(classifier, inputs(train.data), _best(targets), len(prior), seed)
-    return lambda items: classifier_forms(fitted.chances(inputs(items.data)), _ALL, prior, 1e-4)
+    return lambda items: probability_scores(fitted.chances(inputs(items.data)), _ALL, prior, 1e-4)
 
 
 def _neighbours(key: tuple[Source, int], train: Items, targets: Targets) -> Predictor:

@@ -8,26 +8,17 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from labelkin.arrays import (
-    Floats,
-    Matrix,
-    Sparse,
-    in_threads,
-    scale_rows,
-    side_by_side,
-    unit_rows,
-)
+from labelkin.arrays import Floats, Matrix, Sparse, in_threads, scale_rows, side_by_side, unit_rows
 from labelkin.data.copies import find_copies
 from labelkin.data.encoded import NONE, Encoded, Slots, Words
-from labelkin.witnesses.content import classifier as classifiers
-from labelkin.witnesses.content.compress import compress, directions
-from labelkin.witnesses.content.kernel import Nearest, kernel_ridge
-from labelkin.witnesses.content.relevance import as_points, for_trees
-from labelkin.witnesses.content.ridge import Ridge
-from labelkin.witnesses.content.trees import LEAF_ITEMS, MOST_BOOSTED_CLASSES, Boosting, Forest
+from labelkin.witnesses import classifier as classifiers
+from labelkin.witnesses import slots, words
+from labelkin.witnesses.kernel import Nearest, kernel_ridge
 from labelkin.witnesses.naive_bayes import NaiveBayes
 from labelkin.witnesses.neighbours import Neighbours
-from labelkin.witnesses.structured import slots, words
+from labelkin.witnesses.relevance import as_points, for_trees
+from labelkin.witnesses.ridge import Ridge, compress, directions
+from labelkin.witnesses.trees import LEAF_ITEMS, MOST_BOOSTED_CLASSES, Boosting, Forest
 from labelkin.witnesses.witness import Holdout, NamedWitness, Source, Targets, Witness
 
 WIDTH = 256  # directions kept of wide content

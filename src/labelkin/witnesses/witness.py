@@ -156,7 +156,7 @@ class NamedWitness:
     Attributes:
         source: None where it reads several kinds of evidence together.
         refits: It learns cheaply enough to do so again for every fold. One that does not is a
-            whole classifier, and its scores come from `classifier_forms`.
+            whole classifier, and its scores come from `probability_scores`.
         low_variance: It is too simple to memorise items, and so to learn a labeller's every habit.
     """
 
@@ -167,7 +167,7 @@ class NamedWitness:
     low_variance: bool = False
 
 
-def forms(lift: Floats, query: Query, targets: Targets) -> list[Floats]:
+def lift_scores(lift: Floats, query: Query, targets: Targets) -> list[Floats]:
     """The score matrices of a witness whose estimate of the chances is the prior plus `lift`.
 
     The logarithm lets the jury reproduce the distribution that the witness learnt. On raw labels
@@ -180,7 +180,7 @@ def forms(lift: Floats, query: Query, targets: Targets) -> list[Floats]:
     return [lift, np.log(np.maximum(lift + prior, floor) / prior)]
 
 
-def classifier_forms(chances: Matrix, query: Query, prior: Floats, floor: float) -> list[Floats]:
+def probability_scores(chances: Matrix, query: Query, prior: Floats, floor: float) -> list[Floats]:
     """A classifier's probabilities as two score matrices: as they are, and their logarithms.
 
     No probability is believed to be below `floor`.

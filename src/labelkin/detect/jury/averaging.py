@@ -84,7 +84,8 @@ def _profile(stacker: Stacker, shape: Shape) -> Floats:
         known = sample.known(shape.noise.at_rate(sample.prior, np.sin(angle) ** 2))
         stack = stacker.fit(known, start)
         prior = _implausibility(stacker.belief(stack.point), known.known, sample)
-        costs[angle] = shape.tempering * stack.loss + prior + _rate_cost(np.sin(angle) ** 2, classes)
+        prior += _rate_cost(np.sin(angle) ** 2, classes)
+        costs[angle] = shape.tempering * stack.loss + prior
         return stack
 
     # A binomial likelihood has the same curvature at every angle, where rate = sin(angle)^2.

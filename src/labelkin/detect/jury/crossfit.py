@@ -29,7 +29,7 @@ from labelkin.detect.jury.candidates import Candidates
 from labelkin.detect.jury.stacking import Sample, Stack, Stacker
 from labelkin.errors import log
 from labelkin.witnesses import panel
-from labelkin.witnesses.content.ridge import Ridge
+from labelkin.witnesses.ridge import Ridge
 from labelkin.witnesses.witness import Holdout, NamedWitness, Scorer, Targets
 
 FOLDS = 4

@@ -37,8 +37,8 @@ class _Panels:
     predictors: Sequence[Predictor]
 
     def __call__(self, items: Items) -> list[Floats]:
-        by_form = zip(*(predict(items) for predict in self.predictors), strict=True)
-        return [np.asarray(sum(each) / len(each), np.float32) for each in by_form]
+        by_matrix = zip(*(predict(items) for predict in self.predictors), strict=True)
+        return [np.asarray(sum(each) / len(each), np.float32) for each in by_matrix]
 
     def learn(self, targets: Targets) -> Scorer:
         raise TypeError("This witness has been fitted, and learns no more.")

@@ -9,7 +9,7 @@ from labelkin.data.encoded import Encoded
 from labelkin.detect.detection import Detection, Settings, Support, pick, shortlist
 from labelkin.detect.paper.pool import Pool
 from labelkin.errors import InputError
-from labelkin.witnesses.content.classifier import default_classifier, inputs
+from labelkin.witnesses.classifier import default_classifier, inputs
 from labelkin.witnesses.witness import Source
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from labelkin.arrays import Floats, Ints, dense, one_hot
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.witnesses.content.classifier import Fitted, inputs, inputs_for, out_of_fold
+from labelkin.witnesses.classifier import Fitted, inputs, inputs_for, out_of_fold
 
 OUT_OF_FOLD = (
     "There is no pool of trusted labels (--trusted) in two classes or more, so this method learnt "

@@ -20,7 +20,7 @@ from labelkin.findings.tallies import (
 from labelkin.findings.traits import Traits, attribute_traits, word_traits
 from labelkin.io.lists import JOIN
 from labelkin.tasks.label_sets.edits import Edits
-from labelkin.witnesses.structured.slots import OTHER_LABELS
+from labelkin.witnesses.slots import OTHER_LABELS
 from labelkin.witnesses.witness import Source
 
 # A count is cited if this share of the other items have the missing class, or lack the extra one.

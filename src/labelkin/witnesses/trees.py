@@ -5,7 +5,7 @@ from threadpoolctl import threadpool_limits
 
 from labelkin.arrays import Floats, Ints, Matrix, Sparse, one_hot, scale_rows
 from labelkin.data.encoded import Columns
-from labelkin.witnesses.witness import Holdout, Query, Scorer, Targets, classifier_forms
+from labelkin.witnesses.witness import Holdout, Query, Scorer, Targets, probability_scores
 
 TRAINING_ITEMS = 40_000  # more add little to small trees, and cost in proportion
 FLOOR = 0.05  # of an even share: a leaf with no item of a class does not rule it out
@@ -56,7 +56,7 @@ class Forest:
             starts = np.arange(len(reached) + 1) * reached.shape[1]
             marks = np.ones(reached.size, np.float32), reached.ravel(), starts
             by_item = Sparse(marks, (len(reached), chances.shape[0]))
-            return _forms(by_item @ chances, query, targets)
+            return _scores(by_item @ chances, query, targets)
 
         return score
 
@@ -98,7 +98,7 @@ class Boosting:
             models += 1
         if models:
             chances[outside] = total[outside] / models
-        return lambda query: _forms(chances[query.rows], query, targets)
+        return lambda query: _scores(chances[query.rows], query, targets)
 
 
 def _finite(values: Floats) -> Floats:
@@ -111,5 +111,5 @@ def _training(holdout: Holdout, targets: Targets) -> tuple[Ints, Ints]:
     return rows, np.asarray(targets.chances[rows].argmax(axis=1))
 
 
-def _forms(chances: Matrix, query: Query, targets: Targets) -> list[Floats]:
-    return classifier_forms(chances, query, targets.prior, FLOOR / len(targets.prior))
+def _scores(chances: Matrix, query: Query, targets: Targets) -> list[Floats]:
+    return probability_scores(chances, query, targets.prior, FLOOR / len(targets.prior))

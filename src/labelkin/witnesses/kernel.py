@@ -4,8 +4,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Matrix, chunks, dense
-from labelkin.witnesses.content.ridge import Ridge, inverse_root, whiten
-from labelkin.witnesses.witness import Holdout, Query, Scorer, Targets, forms
+from labelkin.witnesses.ridge import Ridge, inverse_root, whiten
+from labelkin.witnesses.witness import Holdout, Query, Scorer, Targets, lift_scores
 
 # Budgets, each about a second of one core.
 LANDMARK_CELLS = 4_000_000  # items x landmarks
@@ -73,6 +73,6 @@ class Nearest:
     def learn(self, targets: Targets) -> Scorer:
         def score(query: Query) -> list[Floats]:
             lift = targets.summed(self.weights[query.rows]).lift(Query(slice(None), query.classes))
-            return forms(lift, query, targets)
+            return lift_scores(lift, query, targets)
 
         return score

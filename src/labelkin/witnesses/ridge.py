@@ -11,12 +11,37 @@ so one factorisation replaces cross-validation. An item without copies has m = x
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from labelkin.arrays import TINY, Floats, chunks
-from labelkin.witnesses.witness import Holdout, Query, Scorer, Targets, forms
+from labelkin.arrays import TINY, Floats, Matrix, chunks, dense, product, unit_rows
+from labelkin.witnesses.witness import Holdout, Query, Scorer, Targets, lift_scores
 
+SAMPLE = 50_000  # rows, which is plenty to find a few hundred directions
 PENALTIES = np.logspace(2, -3, 11, dtype=np.float32)  # in units of the mean eigenvalue
 TUNING_CELLS = 200_000  # items x classes: plenty to choose among eleven penalties
 TUNING_CLASSES = 200  # beyond which that would leave too few items
+
+
+def compress(matrix: Matrix, width: int, seed: int) -> Floats:
+    """The rows' coordinates along the `width` leading singular directions; narrow rows are kept."""
+    if matrix.shape[1] <= width:
+        return dense(matrix)
+    from sklearn.utils.extmath import randomized_svd
+
+    sample = matrix[:: -(-matrix.shape[0] // SAMPLE)]
+    _, _, leading = randomized_svd(
+        sample,
+        width,
+        n_iter=1,
+        power_iteration_normalizer="none",
+        transpose=True,
+        flip_sign=False,
+        random_state=seed,
+    )
+    return product(matrix, np.ascontiguousarray(leading.T))
+
+
+def directions(features: Floats) -> Floats:
+    """Centred rows of unit length, whose products are cosines."""
+    return np.asarray(unit_rows(features - features.mean(axis=0)))
 
 
 class Ridge:
@@ -68,7 +93,7 @@ class Ridge:
             residual = left_out.lift(Query(self.holdout.group[rows], query.classes))
             residual -= self.holdout.size[rows, None] * at_mean
             lift -= self.pull[rows] / self.kept[rows] * residual
-            return forms(lift, query, targets)
+            return lift_scores(lift, query, targets)
 
         return score
 

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from labelkin.arrays import Floats, Ints, Matrix, dense, shares, side_by_side, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.errors import InputError
-from labelkin.witnesses.witness import Scorer, Targets, classifier_forms
+from labelkin.witnesses.witness import Scorer, Targets, probability_scores
 from labelkin.wording import some
 
 FOLDS = 5
@@ -195,4 +195,6 @@ class Probabilities:
 
     def learn(self, targets: Targets) -> Scorer:
         # A real model's small probabilities mean something, unlike those of a linear fit.
-        return lambda query: classifier_forms(self.chances[query.rows], query, targets.prior, 1e-4)
+        return lambda query: probability_scores(
+            self.chances[query.rows], query, targets.prior, 1e-4
+        )

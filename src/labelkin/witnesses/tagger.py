@@ -7,7 +7,7 @@ and keeps the model from learning the wrong tags by heart.
 import numpy as np
 
 from labelkin.arrays import Floats, Ints, Sparse, dense, in_threads, softmax
-from labelkin.witnesses.witness import Holdout, Scorer, Targets, classifier_forms
+from labelkin.witnesses.witness import Holdout, Scorer, Targets, probability_scores
 
 FOLDS = 5
 PASSES = 4
@@ -31,7 +31,7 @@ class Tagger:
             chances[folds == fold] = softmax(self.clues[folds == fold] @ weights + bias)
 
         in_threads(judge, np.unique(folds), most=2)
-        return lambda query: classifier_forms(chances[query.rows], query, targets.prior, FLOOR)
+        return lambda query: probability_scores(chances[query.rows], query, targets.prior, FLOOR)
 
     def _fit(self, rows: Ints, targets: Targets) -> Floats:
         shuffled = np.random.default_rng(self.holdout.seed).permutation(rows)

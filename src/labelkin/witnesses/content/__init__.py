@@ -1,1 +1,0 @@
-"""Witnesses that read an item's own text, numbers, categories or features."""
