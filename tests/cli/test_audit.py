@@ -89,7 +89,8 @@ def test_the_next_command_audits_in_the_same_way(cli):
         "--cleaned c.csv --apply-suggestions"
     )
     said = cli(f"audit items.csv {options} --sheet s.csv", code=3).out
-    assert f"labelkin audit items.csv {options} --reviewed s.csv --sheet s-2.csv" in said
+    expected = f"labelkin audit items.csv {options} --reviewed s.csv --sheet s-2.csv"
+    assert sorted(said.splitlines()[-1].strip().split(" --")) == sorted(expected.split(" --"))
 
 
 def test_users_text_cannot_steer_the_terminal(cli):

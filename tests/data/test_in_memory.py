@@ -77,7 +77,7 @@ def test_a_hugging_face_dataset_keeps_its_order_class_names_gaps_and_pictures():
     features = datasets.Features(kinds | {"topic": datasets.ClassLabel(names=list(CLASSES))})
     stored = datasets.Dataset.from_dict(columns | {"topic": [*GIVEN[:-1], -1]}, features)
     backwards = stored.select(range(89, -1, -1))
-    result = quick(Dataset(backwards, reviewed=pd.DataFrame({"id": [1], "label": ["New"]})))
+    result = quick(Dataset(backwards, reviewed=pd.DataFrame({"id": [1], "label": ["new: New"]})))
     assert len(result.findings) == 89
     assert set(result.findings["label"]) == set(CLASSES)
     shown = picture(result._results.sources, result._results.folder, 0, 8)

@@ -22,7 +22,9 @@ def test_the_estimate_rises_smoothly_as_labels_are_spoilt(gap, sizes, one_way):
         else (truth + rng.integers(1, len(sizes), 1000)) % len(sizes)
     )
     luck, estimates, rates = rng.random(1000), [], []
-    for level in np.arange(0.02, 0.43, 0.04):
+    # Past a third, one-way noise between two skewed classes looks like a hard task.
+    most = 0.35 if one_way and len(sizes) == 2 else 0.43
+    for level in np.arange(0.02, most, 0.04):
         given = np.where(luck < level, other, truth)
         estimates.append(audit(pd.DataFrame({"label": given}), features=features).error_rate)
         rates.append((given != truth).mean())

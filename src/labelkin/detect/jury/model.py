@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from labelkin.arrays import Floats, Matrix, chunks, in_threads, shares, softmax
+from labelkin.arrays import Floats, Matrix, chunks, entries, in_threads, shares, softmax
 from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.detect.detection import pick
 from labelkin.detect.jury import averaging
@@ -111,9 +111,17 @@ class Model:
             fit = averaging.fit(
                 Evidence(first, WitnessScores([], []), sample.candidates, sample, [])
             )
+            # Witnesses that are nearly always sure can imitate even noise, and so hide it. The
+            # audit saw the same labels with more witnesses, so its rate stands if it is higher.
+            noise, labelled = fit.noise, np.flatnonzero(data.labels.given != NONE)
+            if posterior is not None:
+                audited = 1 - float(
+                    entries(posterior, labelled, data.labels.given[labelled]).mean()
+                )
+                noise = noise.at_rate(prior, audited) if audited > noise.rate(prior) else noise
 
             def weigh(scores: WitnessScores) -> Stack:
-                return Stacker(scores.matrices, sample).fit(sample.known(fit.noise))
+                return Stacker(scores.matrices, sample).fit(sample.known(noise))
 
             sources = dict.fromkeys(one.source for one in witnesses if one.source)
             alone = {source: weigh(of_source(first, source)) for source in sources}
