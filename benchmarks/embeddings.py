@@ -8,7 +8,7 @@ import pandas as pd
 
 import labelkin
 
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MODEL = "Xenova/all-MiniLM-L6-v2"
 MODULES = ["huggingface_hub", "onnxruntime", "tokenizers"]
 
 

@@ -98,7 +98,11 @@ def rarity(holders: Any, items: int) -> Any:
 
 
 def tf_idf(counts: Sparse, weights: Any) -> Sparse:
-    """Counts damped above 1, times each term's weight, in rows of unit length."""
+    """Counts damped above 1, times each term's weight, in rows of unit length.
+
+    The same weights serve attributes and sparse features, which may be fractions or negative.
+    scikit-learn's `sublinear_tf` would take the log of those too, and give NaN or the wrong sign.
+    """
     counts.sum_duplicates()
     size = np.abs(counts.data)
     damped = np.sign(counts.data) * np.where(size > 1, 1 + np.log(np.maximum(size, 1)), size)

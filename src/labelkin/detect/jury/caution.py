@@ -24,11 +24,12 @@ def allowances(data: Encoded, score: Floats, clarity: Floats, sizes: Floats) -> 
     """
     unsettled = (1 - reviews.trust(len(reviews.informative(data.labels)))) ** 0.5
     labelled = data.labels.given != NONE
-    right, rate = float(clarity[labelled].mean()), float(score[labelled].mean())
-    # A right guess among many classes says more. With the eighth power, a tenth of the list is
-    # flagged at three quarters of `TELLING`, and nine tenths at four thirds.
-    rivals = len(sizes) - 1
-    odds = right / (1 - right + TINY) * max(rivals**0.5, rivals / 2)
+    right, rate = min(float(clarity[labelled].mean()), 1), float(score[labelled].mean())
+    rivals = len(sizes) - 1  # a right guess among many classes says more
+    # A fit to few labels flatters itself, so about three standard errors are taken off first.
+    surely = max(right - 3 * (right * (1 - right) / labelled.sum()) ** 0.5, TINY)
+    odds = surely / (1 - surely + TINY) * max(rivals**0.5, rivals / 2)
+    # A tenth of the list is flagged at three quarters of `TELLING`, and nine tenths at four thirds.
     decided = 1 / (1 + (TELLING / odds) ** 8)
     # Evidence can be decided just by naming the largest class. In a set that looks nearly clean,
     # its suspects are then the ordinary-looking members of a rare class.
