@@ -112,7 +112,8 @@ def test_a_cluster_gives_the_same_files(cli, monkeypatch):
     with LocalCluster(processes=False, protocol="tcp", **CLUSTER) as cluster:
         options = f"--detector none --scheduler {cluster.scheduler_address}"
         cli(f"extract images photos --out cluster {options}")
-        assert sum(worker.state.executed_count for worker in cluster.workers.values()) == 3
+        # Three chunks, and one task that carries the work to the cluster.
+        assert sum(worker.state.executed_count for worker in cluster.workers.values()) == 3 + 1
     assert Path("alone/items.csv").read_bytes() == Path("cluster/items.csv").read_bytes()
     np.testing.assert_allclose(
         np.load("cluster/features.npy"), np.load("alone/features.npy"), atol=1e-4

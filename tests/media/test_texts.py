@@ -186,5 +186,6 @@ def test_a_cluster_gives_the_same_vectors(released, monkeypatch):
     with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster, Client(cluster):
         found = vectors(sentences(), MINI, scheduler=cluster.scheduler_address)
         released.add(labelkin.Dataset(NEW, scheduler=cluster.scheduler_address))
-        assert sum(worker.state.executed_count for worker in cluster.workers.values()) == 3 + 1
+        # Three chunks and then one, each time with a task that carries the work to the cluster.
+        assert sum(worker.state.executed_count for worker in cluster.workers.values()) == 4 + 2
     np.testing.assert_allclose(found, stored(released)[:-2], atol=1e-5)
