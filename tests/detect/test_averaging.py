@@ -46,3 +46,10 @@ def test_right_labels_on_weak_features_are_seldom_flagged_and_hardly_ever_replac
     assert np.mean(flagged) <= 0.05
     assert np.mean(rarest) <= 0.1
     assert np.mean(replaced) <= 0.01
+
+
+def test_among_many_classes_the_noise_is_fitted_on_enough_items_to_show_each_confusion():
+    truth, rng = np.arange(4000) % 150, np.random.default_rng(0)
+    features = rng.normal(size=(150, 24))[truth] + 0.5 * rng.normal(size=(4000, 24))
+    given = (truth + (rng.random(4000) < 0.3)) % 150
+    assert audit(pd.DataFrame({"label": given}), features=features).error_rate > 0.22

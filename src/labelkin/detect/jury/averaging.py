@@ -18,6 +18,7 @@ from labelkin.detect.jury.noise import NoiseMatrix, highest_rate
 from labelkin.detect.jury.stacking import Sample, Shape, Stack, Stacker
 
 CELLS = 60_000  # items times candidates in these fits: plenty for a rate and a few dozen weights
+CLASS_ITEMS = 100  # but at least this many items a class, or its confusions would not show
 RATES = 7  # rates are fitted for each shape, then four more near the best
 HOPELESS = 30  # nats behind the best, beyond which no prior can bring a model back
 # Classes are meant to be told apart. So of the rates that fit alike, the prior favours the highest,
@@ -50,7 +51,8 @@ class Fit:
 
 def fit(evidence: Evidence) -> Fit:
     every, sample = evidence.first + evidence.second, evidence.sample
-    stacker = Stacker(every.without_log_probabilities().matrices, sample.thinned(CELLS))
+    cells = max(CELLS, CLASS_ITEMS * len(sample.prior) * sample.candidates.classes.shape[1])
+    stacker = Stacker(every.without_log_probabilities().matrices, sample.thinned(cells))
     shapes = stacker.fit_shapes()
     noise = _mean_noise(stacker, shapes)
     simple, known = evidence.first.only(lambda one: one.low_variance).matrices, sample.known(noise)
