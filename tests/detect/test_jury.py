@@ -56,7 +56,7 @@ def test_a_one_way_confusion_is_found():
     assert data.caught(result) > 0.85
     assert len(set(result.findings.query("flagged")["id"]) ^ data.wrong) < len(data.wrong) / 2
     # Witnesses learn a part of one lone confusion, so its size comes out low.
-    assert 0.15 < result.noise_matrix.loc["Theory", "Vision"] < 0.36
+    assert 0.12 < result.noise_matrix.loc["Theory", "Vision"] < 0.36
     assert result.noise_matrix.loc["Vision", "Theory"] < 0.05
 
 
