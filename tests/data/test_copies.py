@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from made_up import world
 
 import labelkin
 from labelkin.data.copies import Copies, find_copies
-from labelkin.data.encoded import NONE
+from labelkin.data.encoded import NONE, Labels
 
 
 def sentences(size, seed=0, length=10):
@@ -142,3 +144,15 @@ def test_the_closest_copy_of_another_kind_is_as_by_brute_force(seed):
     item, other, score = Copies(first, first, pairs, alike, first).closest(asking, offered, kind)
     assert set(item) == set(np.flatnonzero(table.any(axis=1)))
     assert list(score) == list(table[item, other]) == list(table[item].max(axis=1))
+
+
+def test_one_search_serves_other_labels_but_not_other_content():
+    items = pd.concat([numbers()] * 12).reset_index(drop=True).assign(label="a")
+    data = labelkin.Dataset(items).encoding.arrays
+    found = find_copies(data)
+    relabelled = find_copies(replace(data, labels=Labels.unreviewed(np.arange(len(data)) // 200)))
+    assert relabelled.first is found.first
+    assert (len(set(found.groups)), len(set(relabelled.groups))) == (200, 2400)
+    assert list(find_copies(data.subset(np.arange(100, 400))).groups[200:]) == list(range(100))
+    assert not joined(find_copies(data.without(items.columns)).groups)
+    assert not joined(find_copies(replace(data, content=(), columns=None)).groups)

@@ -116,8 +116,24 @@ class Copies:
 
 
 def find_copies(data: Encoded, seed: int = 0) -> Copies:
-    """Find the exact and near copies among the items, in time close to linear."""
-    rng, items = np.random.default_rng(seed), np.arange(len(data))
+    """Find the exact and near copies among the items, in time close to linear.
+
+    The search is made once for the same content and seed. Only `groups` depends on the labels.
+    """
+    copies, rest = data.cached(("copies", seed), lambda: _search(data, seed))
+    groups: Ints = np.arange(len(data))
+    near = copies.groups
+    if rest is not None:
+        apart_from_prose = find_copies(replace(rest, labels=data.labels), seed).groups
+        near = _joined(near, np.array([near, near[apart_from_prose]]))
+    for family in (copies.equal, copies.first, near):
+        groups = np.where(_is_template(family, data.labels.given), groups, family)
+    return replace(copies, groups=_firsts([groups]))
+
+
+def _search(data: Encoded, seed: int) -> tuple[Copies, Encoded | None]:
+    """The copies, with templates still among the `groups`, and any content left to search."""
+    rng = np.random.default_rng(seed)
     texts = [_normalised(text) for text in data.texts]
     others = [one for one in data.content if not one.tabular and not (one.of_text and data.texts)]
     features = [one.matrix for one in others]
@@ -139,23 +155,24 @@ def find_copies(data: Encoded, seed: int = 0) -> Copies:
         listed = alike >= LISTED_POINTS
     coarse = 2 * (first != equal).sum() > len(data) > 2 * len(np.unique(equal)) and not prose
     equal = _firsts([equal, first])
-    held = pairs
+    rest = None
     if prose and (wide or (data.columns and len(data.columns.names) >= RICH_TABLE)):
         # The prose may be a note that differs between two entries of one thing.
         rest = replace(
             data, texts=(), content=tuple(one for one in data.content if not one.of_text)
         )
-        held = np.hstack([pairs, [first, first[find_copies(rest, seed).groups]]])
-    groups: Ints = items
-    for family in (equal, first, _joined(first, held)):
-        groups = np.where(_is_template(family, data.labels.given), groups, family)
-    return Copies(equal, first, pairs[:, listed], alike[listed], _firsts([groups]), bool(coarse))
+    groups = _joined(first, pairs)
+    return Copies(equal, first, pairs[:, listed], alike[listed], groups, bool(coarse)), rest
 
 
 def equal_content(data: Encoded) -> Ints:
     """For each item, the first with the very same content. An item without any stands alone."""
-    blocks = [one.matrix for one in data.content if not (one.of_text and data.texts)]
-    return _equal_rows(blocks, [text.to_numpy(object) for text in data.texts], len(data))
+
+    def search() -> Ints:
+        blocks = [one.matrix for one in data.content if not (one.of_text and data.texts)]
+        return _equal_rows(blocks, [text.to_numpy(object) for text in data.texts], len(data))
+
+    return data.cached("equal", search)
 
 
 def _equal_rows(matrices: Sequence[Matrix], texts: Sequence[Strings], size: int) -> Ints:

@@ -1,9 +1,10 @@
 """The data as arrays. Items are row numbers and classes are codes; NONE marks a missing code."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, TypeVar
+from operator import is_not
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -125,6 +126,7 @@ class Votes:
 
 
 _Entries = TypeVar("_Entries", Attributes, Votes)
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -210,8 +212,19 @@ class Words:
 
 
 @dataclass(frozen=True)
+class ContentCache:
+    """Results that depend on the content alone, beside the content that they were made from."""
+
+    source: tuple[object, ...] = (None, None, None)
+    results: dict[object, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Encoded:
-    """Everything that a detector may look at. Classes are numbered as they first appear."""
+    """Everything that a detector may look at. Classes are numbered as they first appear.
+
+    A copy made by `dataclasses.replace` shares the `cache` as long as it has the same content.
+    """
 
     classes: list[str]
     labels: Labels
@@ -225,9 +238,22 @@ class Encoded:
     originals: Originals | None = None  # if the user gave a classifier
     structure: Slots | Words | None = None
     texts: tuple[pd.Series, ...] = ()  # each text column as it was written
+    cache: ContentCache = field(default_factory=ContentCache, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        source = self.content, self.columns, self.texts
+        if any(map(is_not, source, self.cache.source)) or not self.content:
+            object.__setattr__(self, "cache", ContentCache(source))
 
     def __len__(self) -> int:
         return len(self.labels.given)
+
+    def cached(self, key: object, compute: Callable[[], _Result]) -> _Result:
+        """Compute something from the content, and not from the labels, once for each `key`."""
+        if key not in self.cache.results:
+            self.cache.results[key] = compute()
+        result: _Result = self.cache.results[key]
+        return result
 
     @property
     def has_ballots(self) -> bool:
