@@ -154,5 +154,5 @@ def test_one_search_serves_other_labels_but_not_other_content():
     assert relabelled.first is found.first
     assert (len(set(found.groups)), len(set(relabelled.groups))) == (200, 2400)
     assert list(find_copies(data.subset(np.arange(100, 400))).groups[200:]) == list(range(100))
-    assert not joined(find_copies(data.without(items.columns)).groups)
+    assert not joined(find_copies(data.without(list(items))).groups)
     assert not joined(find_copies(replace(data, content=(), columns=None)).groups)
