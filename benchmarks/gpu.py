@@ -20,8 +20,9 @@ import pandas as pd
 import torch
 from PIL import Image
 
-from labelkin.models import pictures, texts, vision
+from labelkin.models import pictures, texts
 from labelkin.models.batches import chunked
+from labelkin.models.pictures import LEAST_CONFIDENCE, detection_size, load_describer, load_detector
 from labelkin.models.pretrained import Model, quiet_transformers
 
 RUNS, COMPARED = 3, 200
@@ -53,11 +54,11 @@ def bare_pictures(network, batch):
         for some in chunked(paths, batch):
             opened = [Image.open(path).convert("RGB") for path in some]
             detects = hasattr(processor, "post_process_object_detection")
-            size = vision.detection_size(processor, opened[0].size) if detects else {}
+            size = detection_size(processor, opened[0].size) if detects else {}
             with torch.inference_mode():
                 outputs = network(**processor(opened, return_tensors="pt", **size).to("cuda"))
             if detects:
-                processor.post_process_object_detection(outputs, vision.LEAST_CONFIDENCE)
+                processor.post_process_object_detection(outputs, LEAST_CONFIDENCE)
             else:
                 outputs.last_hidden_state[:, 0].cpu()
 
@@ -100,8 +101,8 @@ def main():
     else:
         items = sorted(source.rglob("*.jpg"))
         load, find, compare = {
-            "features": (vision.describer, pictures.describe, compare_vectors),
-            "objects": (vision.detector, pictures.detect, compare_objects),
+            "features": (load_describer, pictures.describe, compare_vectors),
+            "objects": (load_detector, pictures.detect, compare_objects),
         }[kind]
         bare = {n: bare_pictures(load(model, "cuda").network, n) for n in (16, 64)}
 

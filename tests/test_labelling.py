@@ -14,7 +14,8 @@ from guides import ROOT, blocks, follow
 
 import labelkin
 from labelkin.labelling import label
-from labelkin.models import cache, chat
+from labelkin.models import chat
+from labelkin.models.batches import cache_folder
 
 KEY = "sk-made-up-0123456789"
 WORDS = {"fruit": ["apple", "pear", "plum", "fig"], "tool": ["saw", "drill", "file", "axe"]}
@@ -257,7 +258,7 @@ def test_a_mistake_is_refused_before_any_request(command, server, line, message)
 
 
 def test_no_request_is_sent_if_its_answer_could_not_be_kept(ask, server):
-    cache.folder().parent.write_text("a file in the folder's place")
+    cache_folder().parent.write_text("a file in the folder's place")
     with pytest.raises(labelkin.InputError, match="HF_ASSETS_CACHE"):
         ask(things(4))
     assert not server.requests

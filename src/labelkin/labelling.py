@@ -21,7 +21,7 @@ from labelkin.errors import InputError, Notes
 from labelkin.io.outputs import PathLike
 from labelkin.io.reading import TableLike, read_table
 from labelkin.io.table import Table
-from labelkin.models.cache import fingerprint
+from labelkin.models.batches import fingerprint
 from labelkin.models.chat import Server
 from labelkin.models.language import Answer, Item, Labeller, Task, Usage
 from labelkin.wording import quote

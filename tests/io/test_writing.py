@@ -11,7 +11,7 @@ from made_up import world
 from labelkin import InputError, auditing
 from labelkin.errors import Notes
 from labelkin.io import writing
-from labelkin.io.escaping import escape, unescape
+from labelkin.io.cells import escape, unescape
 from labelkin.io.outputs import replacing
 from labelkin.io.reading import read_table
 from labelkin.io.writing import TABLE_SUFFIXES

@@ -14,9 +14,9 @@ from drawn import drawing, folders, video
 from PIL import Image, ImageDraw
 
 from labelkin.io import limits
-from labelkin.models import pictures, videos, vision
-from labelkin.models.batches import compute
-from labelkin.models.cache import Cache
+from labelkin.models import pictures, videos
+from labelkin.models.batches import Cache, compute
+from labelkin.models.pictures import Describer, load_describer
 from labelkin.models.pretrained import Model
 from labelkin.models.videos import Segment
 
@@ -86,11 +86,11 @@ def test_the_detector_finds_a_stop_sign(cli):
 
 def test_a_changed_file_or_model_is_done_again(cli, monkeypatch):
     folders(2)
-    network, seen = vision.describer(Model.find(DINO), "auto"), []
+    network, seen = load_describer(Model.find(DINO), "auto"), []
     for part in (network.processor, network.network):
         part.save_pretrained("local")
-    prepare = vision.Describer.prepare
-    monkeypatch.setattr(vision.Describer, "prepare", lambda *args: seen.append(1) or prepare(*args))
+    prepare = Describer.prepare
+    monkeypatch.setattr(Describer, "prepare", lambda *args: seen.append(1) or prepare(*args))
 
     def extracted():
         seen.clear()
@@ -169,7 +169,7 @@ def extracted_from_greys(cli, length, model):
 
 def test_the_video_model_sees_every_other_frame_and_its_clips_are_max_pooled(cli, xclip):
     found, said = extracted_from_greys(cli, 24, xclip)
-    loaded = vision.describer(Model.find(xclip), "auto")
+    loaded = load_describer(Model.find(xclip), "auto")
     processor, model = loaded.processor, loaded.network
     clips = [greys(*range(0, 16, 2)), greys(*range(8, 24, 2))]
     with torch.inference_mode():
@@ -197,7 +197,7 @@ def test_a_video_model_of_16_frames_gets_a_short_segment_stretched(cli):
 
 def test_an_image_model_gives_the_mean_and_spread_of_a_clips_frames(cli):
     found, said = extracted_from_greys(cli, 24, DINO)
-    network = vision.describer(Model.find(DINO), "auto")
+    network = load_describer(Model.find(DINO), "auto")
     rows = np.array(list(network.run(map(network.prepare, greys(0, 4, 8, 12, 16, 20)))))
     clips = [np.append(clip.mean(axis=0), clip.std(axis=0)) for clip in (rows[:4], rows[2:])]
     np.testing.assert_allclose(found, np.maximum(*clips), atol=1e-3)

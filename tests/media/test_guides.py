@@ -8,7 +8,7 @@ from drawn import folders, video
 from guides import ROOT, blocks, follow
 from made_up import world
 
-from labelkin.models import vision
+from labelkin.models import pictures
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 @pytest.fixture(autouse=True)
 def _with_a_quick_detector(monkeypatch):
     """The drawings hold no objects, so there is no need to enlarge them."""
-    monkeypatch.setattr(vision, "SHORTEST", 32)
+    monkeypatch.setattr(pictures, "SHORTEST", 32)
 
 
 def test_scenes(cli):

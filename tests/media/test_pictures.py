@@ -14,8 +14,9 @@ import transformers
 from drawn import drawing, folders
 
 import labelkin
-from labelkin.models import pictures, vision
+from labelkin.models import pictures
 from labelkin.models.batches import Fault
+from labelkin.models.pictures import Describer, load_describer
 from labelkin.models.pretrained import Model
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -35,9 +36,9 @@ def small():
 @pytest.fixture
 def described(monkeypatch):
     """The number of pictures that have reached a network, as a list of ones."""
-    seen, prepare = [], vision.Describer.prepare
+    seen, prepare = [], Describer.prepare
     monkeypatch.setattr(
-        vision.Describer, "prepare", lambda self, view: seen.append(1) or prepare(self, view)
+        Describer, "prepare", lambda self, view: seen.append(1) or prepare(self, view)
     )
     return seen
 
@@ -94,7 +95,7 @@ def test_many_decoders_and_a_shrinking_batch_keep_the_order(small, monkeypatch):
     model = Model.find("small")
     expected = pictures.describe(model, files)
 
-    network = vision.describer(model, "auto")
+    network = load_describer(model, "auto")
     forward = network._forward
 
     def cramped(arrays):

@@ -17,7 +17,8 @@ from sentence_transformers import SentenceTransformer
 
 import labelkin
 from labelkin.data import embeddings
-from labelkin.models import cache, texts
+from labelkin.models import texts
+from labelkin.models.batches import cache_folder
 from labelkin.models.pretrained import Model
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -146,7 +147,7 @@ def test_each_text_is_embedded_once(encoded):
 
 def test_work_goes_on_without_a_cache(caplog):
     expected = vectors(NEW)
-    (file,) = cache.folder().glob("*.sqlite")
+    (file,) = cache_folder().glob("*.sqlite")
     file.write_text("no database, though long enough to be taken for one" * 9)
     np.testing.assert_allclose(vectors(NEW), expected, atol=1e-6)
     assert "not cached" in caplog.text

@@ -5,8 +5,7 @@ import threading
 import pytest
 
 from labelkin import InputError
-from labelkin.models.batches import Fault, compute, in_background, in_batches
-from labelkin.models.cache import Cache, folder
+from labelkin.models.batches import Cache, Fault, cache_folder, compute, in_background, in_batches
 
 
 def test_a_stopped_run_resumes_and_faults_are_tried_again(tmp_path, monkeypatch):
@@ -34,7 +33,9 @@ def test_a_stopped_run_resumes_and_faults_are_tried_again(tmp_path, monkeypatch)
     ]
     assert run("second") == found
     assert seen[9:] == list(range(7))
-    assert {path.stat().st_mode & 0o077 for path in [folder(), *folder().iterdir()]} == {0}
+    assert {
+        path.stat().st_mode & 0o077 for path in [cache_folder(), *cache_folder().iterdir()]
+    } == {0}
 
 
 def test_a_batch_that_does_not_fit_is_halved_and_stays_small():

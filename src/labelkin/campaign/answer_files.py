@@ -7,13 +7,12 @@ import pandas as pd
 
 from labelkin.arrays import Mask
 from labelkin.campaign.state import OCCASION, State
-from labelkin.data.classes import RARE_SPELLING, find_classes
+from labelkin.data.classes import RARE_SPELLING, find_classes, known_classes
 from labelkin.data.encoded import NONE
 from labelkin.data.reviews import answer_column, sets_aside
-from labelkin.data.verdicts import known_classes
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells
-from labelkin.io.escaping import unescape
+from labelkin.io.cells import unescape
 from labelkin.io.reading import TableLike, read_table
 from labelkin.io.table import Table
 from labelkin.wording import near_spelling, quote

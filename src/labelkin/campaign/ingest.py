@@ -13,11 +13,10 @@ from labelkin.campaign.answer_files import in_known_classes
 from labelkin.campaign.state import Items, State
 from labelkin.campaign.store.batches import Batch
 from labelkin.campaign.store.store import Store
-from labelkin.data.attributes import read_attributes
+from labelkin.data.context import read_attributes, read_links
 from labelkin.data.encode import encode_evidence
 from labelkin.data.encoded import NONE, Labels, Votes
 from labelkin.data.ids import item_ids, locate, positions
-from labelkin.data.links import read_links
 from labelkin.data.roles import Roles
 from labelkin.data.sources import Sources
 from labelkin.errors import InputError, Notes, log

@@ -11,8 +11,8 @@ from labelkin.data.classes import Classes
 from labelkin.data.encoded import NONE
 from labelkin.data.roles import Roles
 from labelkin.errors import Notes
-from labelkin.io import dates
 from labelkin.io.table import Table
+from labelkin.io.values import UNKNOWN_ORDER, of_unknown_order
 from labelkin.wording import quote
 
 SAMPLE = 20_000
@@ -60,8 +60,8 @@ def choose_columns(
         cells = sample.text(column)
         values, unread = sample.try_times(column)
         numeric = bool(np.isfinite(values).any()) and _are_few(cells[cells != ""], cells[unread])
-        if not numeric and dates.of_unknown_order(cells).mean() > 0.5:
-            notes.add(f"The column {quote(column)} was not read as dates: {dates.UNKNOWN_ORDER}")
+        if not numeric and of_unknown_order(cells).mean() > 0.5:
+            notes.add(f"The column {quote(column)} was not read as dates: {UNKNOWN_ORDER}")
         if automatic:
             fault = (
                 _is_no_content(cells, ids)

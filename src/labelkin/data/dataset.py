@@ -9,14 +9,13 @@ from typing import Any
 import pandas as pd
 
 from labelkin.data import embeddings, layouts, tagged
-from labelkin.data.attributes import read_attributes
 from labelkin.data.classes import label_text
+from labelkin.data.context import read_attributes, read_links
 from labelkin.data.encode import Encoding, encode
+from labelkin.data.encoded import Originals
 from labelkin.data.features import named_probs, read_features, read_probs
 from labelkin.data.ids import UsualName
 from labelkin.data.in_memory import unpack
-from labelkin.data.links import read_links
-from labelkin.data.originals import Originals
 from labelkin.data.reviews import checked, read_reviews
 from labelkin.data.roles import Roles, expand, names, span
 from labelkin.data.sources import read_split
@@ -24,11 +23,10 @@ from labelkin.data.votes import read_votes
 from labelkin.errors import InputError, Notes, log
 from labelkin.io.columnar import with_splits
 from labelkin.io.decoding import is_path
-from labelkin.io.folders import is_picture_folder
 from labelkin.io.formats import conll, offsets, token_lists
-from labelkin.io.margins import without_margins
 from labelkin.io.outputs import PathLike
-from labelkin.io.reading import TableLike, read_table
+from labelkin.io.pictures import is_picture_folder
+from labelkin.io.reading import TableLike, read_table, without_margins
 from labelkin.io.table import Table
 from labelkin.wording import count, quote
 

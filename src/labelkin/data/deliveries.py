@@ -9,13 +9,11 @@ import pandas as pd
 import scipy.sparse as sp
 
 from labelkin.arrays import Mask, Matrix, dense
-from labelkin.data.attributes import encode_attributes
+from labelkin.data.context import encode_attributes, encode_links, encode_nearness
 from labelkin.data.encode import Encoding, encode_labels
 from labelkin.data.encoded import NONE, Attributes, Block, Columns, Encoded, Labels
 from labelkin.data.features import encode_probs
 from labelkin.data.ids import positions
-from labelkin.data.links import encode_links
-from labelkin.data.nearness import encode_nearness
 from labelkin.data.sources import Sources
 from labelkin.data.votes import encode_opinions
 from labelkin.errors import InputError, Notes

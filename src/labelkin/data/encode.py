@@ -7,10 +7,10 @@ import pandas as pd
 import pyarrow as pa
 
 from labelkin.data import embeddings
-from labelkin.data.attributes import encode_attributes
 from labelkin.data.classes import Classes, find_classes, note_lone_classes, refuse_measurements
 from labelkin.data.columns import ContentColumns, choose_columns
 from labelkin.data.content import ContentEncoder
+from labelkin.data.context import encode_attributes, encode_links, encode_nearness
 from labelkin.data.encoded import NONE, Encoded, Labels, Votes
 from labelkin.data.features import (
     check_classes,
@@ -19,8 +19,6 @@ from labelkin.data.features import (
     note_spare_classes,
     note_swapped_classes,
 )
-from labelkin.data.links import encode_links
-from labelkin.data.nearness import encode_nearness
 from labelkin.data.reviews import sets_aside, trusted_rows, with_reviews
 from labelkin.data.sources import Sources
 from labelkin.data.votes import authors_as_votes, encode_opinions, encode_votes, majority

@@ -10,13 +10,14 @@ import pandas as pd
 from labelkin.arrays import Floats
 from labelkin.data.ids import item_ids
 from labelkin.errors import InputError, Notes, log
-from labelkin.io.folders import list_folder
 from labelkin.io.outputs import prepare_folder, remove, replacing
+from labelkin.io.pictures import list_folder
 from labelkin.io.reading import read_table
 from labelkin.io.table import Table
 from labelkin.io.writing import write_table
-from labelkin.models import pictures, videos, vision
+from labelkin.models import pictures, videos
 from labelkin.models.batches import Fault
+from labelkin.models.pictures import clip_frames
 from labelkin.models.pretrained import Model, require
 from labelkin.models.videos import Extracted, Segment
 from labelkin.wording import check_choice, count
@@ -80,7 +81,7 @@ def extract(
         rows = [(name, *pair) for name, one in owners for pair in one.objects]
         tables["attributes"] = pd.DataFrame(rows, columns=["id", "attribute", "confidence"])
     features = np.array([one.features for one in found.values()]) if describing else None
-    by_video_model = kind == "video" and describing is not None and vision.clip_frames(describing)
+    by_video_model = kind == "video" and describing is not None and clip_frames(describing)
     return Extraction(tables, features, column, len(results) - len(found), bool(by_video_model))
 
 

@@ -10,15 +10,14 @@ import pandas as pd
 
 from labelkin.arrays import Ints, Mask
 from labelkin.data import keys
-from labelkin.data.classes import NO_CLASS_FITS, Classes, label_text
+from labelkin.data.classes import NO_CLASS_FITS, Classes, known_classes, label_text
 from labelkin.data.encoded import NONE, Labels
 from labelkin.data.ids import id_text, places_of, positions
 from labelkin.data.keys import Identities
 from labelkin.data.sources import Sources
-from labelkin.data.verdicts import known_classes
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells
-from labelkin.io.escaping import unescape, unescape_formulas
+from labelkin.io.cells import unescape, unescape_formulas
 from labelkin.io.formats.corpus import Corpus
 from labelkin.io.lists import JOIN, entries
 from labelkin.io.reading import TableLike, read_table

@@ -14,8 +14,9 @@ from pyarrow import csv, parquet
 
 from labelkin.arrays import Ints
 from labelkin.errors import InputError, Notes
-from labelkin.io import columnar, folders
+from labelkin.io import columnar
 from labelkin.io.decoding import opening
+from labelkin.io.pictures import is_picture_folder
 from labelkin.io.reading import read_table
 from labelkin.io.table import Table, fold
 from labelkin.wording import quote
@@ -83,7 +84,7 @@ def _opened(path: Path) -> Iterator[parquet.ParquetFile]:
 def is_in_parts(path: Path) -> bool:
     """Whether this is a folder of Parquet parts."""
     path = path.expanduser()
-    return path.is_dir() and bool(columnar.parts(path)) and not folders.is_picture_folder(path)
+    return path.is_dir() and bool(columnar.parts(path)) and not is_picture_folder(path)
 
 
 def rows_in(folder: Path) -> int:

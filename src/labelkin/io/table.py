@@ -10,7 +10,10 @@ import pandas as pd
 
 from labelkin.arrays import Floats, Mask
 from labelkin.errors import InputError, Notes
-from labelkin.io import cells, dates, escaping, limits, numerals
+from labelkin.io import cells, limits
+from labelkin.io import values as numerals
+from labelkin.io.cells import unescape_formulas
+from labelkin.io.values import UNKNOWN_ORDER, as_seconds, of_unknown_order
 from labelkin.wording import did_you_mean, quote, some
 
 HEADER_ROWS = 50  # the rows searched for a header: titles and export details take only a few
@@ -114,7 +117,7 @@ class Table:
         text = cells.as_text(self.frame[column])
         too_long = text.str.len() > limits.CELL_CHARACTERS
         self.check(too_long, column, f"is over the limit of {limits.CELL_CHARACTERS:,} characters.")
-        return (escaping.unescape_formulas(text) if self.separator else text).str.strip()
+        return (unescape_formulas(text) if self.separator else text).str.strip()
 
     def flags(self, column: str) -> Mask:
         text = self.text(column).str.lower()
@@ -130,8 +133,8 @@ class Table:
     def times(self, column: str) -> Floats:
         """Numbers as they are, and dates in seconds, with NaN for a missing one."""
         values, unread = self.try_times(column)
-        if unread.any() and (unsure := dates.of_unknown_order(self.text(column))).any():
-            self.refuse(unsure, column, f"is a date, but {dates.UNKNOWN_ORDER}")
+        if unread.any() and (unsure := of_unknown_order(self.text(column))).any():
+            self.refuse(unsure, column, f"is a date, but {UNKNOWN_ORDER}")
         self.check(unread, column, "is not a number or a date. Write dates as 2024-01-31 14:05.")
         return values
 
@@ -202,7 +205,7 @@ class Table:
         values, unread = self.try_numbers(column)
         numbers = ~np.isnan(values)
         if unread.sum() > numbers.sum():
-            seconds = dates.as_seconds(self.text(column))
+            seconds = as_seconds(self.text(column))
             if np.isfinite(seconds).sum() > numbers.sum():
                 return seconds, np.isnan(seconds) & (unread | numbers)
         return values, unread

@@ -14,7 +14,8 @@ import pyarrow.csv
 import scipy.sparse as sp
 
 from labelkin.arrays import Matrix
-from labelkin.io import cells, escaping, records, workbook
+from labelkin.io import cells, records, workbook
+from labelkin.io.cells import escape_formulas, needs_apostrophe
 from labelkin.io.outputs import PathLike, check_outputs, prepare_folder, replacing
 from labelkin.io.table import Origin, Table
 
@@ -103,10 +104,10 @@ def write_delimited(
         own.update(original.columns)
         for name in original.frame.select_dtypes(exclude=["number", "bool"]):
             text = cells.as_text(original.frame[name])
-            own.update(text[escaping.needs_apostrophe(text)])
+            own.update(text[needs_apostrophe(text)])
 
     def harmless(text: pd.Series) -> pd.Series:
-        return text.where(text.isin(own), escaping.escape_formulas(text))
+        return text.where(text.isin(own), escape_formulas(text))
 
     def column(values: pd.Series) -> pa.Array:
         if not pd.api.types.is_numeric_dtype(values):

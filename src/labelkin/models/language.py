@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from labelkin.errors import InputError, log
-from labelkin.models.cache import Cache, fingerprint
+from labelkin.models.batches import Cache, fingerprint
 from labelkin.models.chat import Conversation, Failure, Reply, Request, Server
 from labelkin.wording import count, quote
 

@@ -11,8 +11,7 @@ import numpy as np
 
 from labelkin.arrays import Floats, chunks
 from labelkin.errors import InputError, log
-from labelkin.models.batches import Fault, compute, in_batches
-from labelkin.models.cache import Cache, fingerprint
+from labelkin.models.batches import Cache, Fault, compute, fingerprint, in_batches
 from labelkin.models.pretrained import Model, loaded_once, loading, quiet_transformers, uses_gpu
 
 # It covers 50 languages, is small enough for a laptop, and its makers publish an ONNX file.

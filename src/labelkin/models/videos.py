@@ -19,10 +19,17 @@ from PIL.Image import Image
 
 from labelkin.arrays import Floats, Ints
 from labelkin.io.pictures import as_jpeg, check_size
-from labelkin.models import vision
-from labelkin.models.batches import Fault, Result, compute, in_background
-from labelkin.models.cache import Cache, fingerprint
-from labelkin.models.pictures import LARGEST, as_fault, content_key
+from labelkin.models.batches import Cache, Fault, Result, compute, fingerprint, in_background
+from labelkin.models.pictures import (
+    LARGEST,
+    Describer,
+    Detector,
+    Objects,
+    as_fault,
+    content_key,
+    load_describer,
+    load_detector,
+)
 from labelkin.models.pretrained import Model
 
 CLIP, STRIDE = 16, 8
@@ -49,7 +56,7 @@ class Extracted:
     """What was found in a picture or a segment. `still` is a JPEG of a segment's middle frame."""
 
     features: Floats
-    objects: vision.Objects
+    objects: Objects
     still: bytes = b""
 
     def to_bytes(self) -> bytes:
@@ -94,15 +101,13 @@ def _extract_all(
     model: Model | None, detector: Model | None, device: str, segments: Sequence[Segment]
 ) -> Iterator[Result]:
     """On a GPU, threads decode several segments at once and take turns at the networks."""
-    describing = vision.describer(model, device) if model else None
-    detecting = vision.detector(detector, device) if detector else None
+    describing = load_describer(model, device) if model else None
+    detecting = load_detector(detector, device) if detector else None
     decoders = max(network.decoders for network in (describing, detecting) if network)
     return in_background(partial(_extract, describing, detecting), segments, decoders, decoders)
 
 
-def _extract(
-    describer: vision.Describer | None, detector: vision.Detector | None, segment: Segment
-) -> Result:
+def _extract(describer: Describer | None, detector: Detector | None, segment: Segment) -> Result:
     wanted, kept = describer.frames if describer else 0, list[Image]()
     step = STEP if not wanted else 2 if wanted <= CLIP // 2 else 1
     # Frames are made square, or the model's centre crop would cut off what happens at the sides.
@@ -113,7 +118,7 @@ def _extract(
         return Fault(str(error))
     if not described:
         return Fault("the segment has no frames")
-    found: vision.Objects = []
+    found: Objects = []
     if detector:
         places = np.unique(_spread(DETECTED_FRAMES, len(kept)))
         for objects in detector.run(detector.prepare(kept[at]) for at in places):
@@ -125,7 +130,7 @@ def _extract(
 
 
 def _describe_clips(
-    network: vision.Describer | None, pictures: Iterator[Image], step: int
+    network: Describer | None, pictures: Iterator[Image], step: int
 ) -> Iterator[Floats]:
     """The features of each clip. Without a network they are empty."""
     if network is None:

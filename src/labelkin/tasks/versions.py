@@ -19,7 +19,7 @@ from labelkin.data.roles import names
 from labelkin.data.sources import Sources
 from labelkin.errors import InputError, Notes, quietly
 from labelkin.io import cells
-from labelkin.io.folders import is_picture_folder
+from labelkin.io.pictures import is_picture_folder
 from labelkin.tasks.label_sets.encoding import encode_sets
 from labelkin.tasks.task import check_label_column
 from labelkin.wording import count, quote, some

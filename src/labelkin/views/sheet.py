@@ -8,10 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from labelkin.data import keys
-from labelkin.data.classes import NO_CLASS_FITS
-from labelkin.data.verdicts import NEW
+from labelkin.data.classes import NEW, NO_CLASS_FITS
 from labelkin.io import cells, workbook
-from labelkin.io.escaping import escape
+from labelkin.io.cells import escape
 from labelkin.io.outputs import PathLike, check_outputs, replacing
 from labelkin.io.table import fold
 from labelkin.io.writing import write_delimited

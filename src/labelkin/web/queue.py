@@ -15,8 +15,7 @@ from labelkin.campaign.page_answers import Change
 from labelkin.campaign.state import Items, State
 from labelkin.campaign.store import store
 from labelkin.campaign.store.store import Store
-from labelkin.data.classes import NO_CLASS_FITS
-from labelkin.data.verdicts import UnknownClassError, known_class
+from labelkin.data.classes import NO_CLASS_FITS, UnknownClassError, known_class
 from labelkin.errors import InputError
 from labelkin.io import cells
 from labelkin.io.table import Table

@@ -20,11 +20,10 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Floats, Ints, Mask, Sparse
-from labelkin.data.attributes import encode_attributes
 from labelkin.data.classes import Classes
+from labelkin.data.context import MOST_TYPES, encode_attributes, standard_links
 from labelkin.data.encoded import NONE, Attributes, Relation
 from labelkin.data.ids import item_ids, positions
-from labelkin.data.links import MOST_TYPES, standard_links
 from labelkin.data.roles import Roles
 from labelkin.data.sources import Sources
 from labelkin.errors import InputError, Notes

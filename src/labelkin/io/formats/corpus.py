@@ -4,7 +4,7 @@ Inside the package every tag is an IOB2 code: 0 is O, and type t has B = 2t + 1 
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -95,6 +95,7 @@ class Corpus:
             text of a CoNLL file, or else a new frame for `table`.
         table: The table that the sentences came from. None for a CoNLL file.
         suffixes: Those under which a CoNLL file can be written back, its own first.
+        more_types: Types of entity that a word may be given, although none has them yet.
     """
 
     name: str
@@ -106,6 +107,7 @@ class Corpus:
     retag: Callable[[Tags], str | pd.DataFrame]
     table: Table | None
     suffixes: tuple[str, ...] = ()
+    more_types: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not len(self.words):
@@ -155,7 +157,8 @@ class Corpus:
 
     @cached_property
     def scheme(self) -> Scheme:
-        return Scheme.of(self.tags, self.first)
+        own = Scheme.of(self.tags, self.first)
+        return replace(own, types=sorted({*own.types, *self.more_types}))
 
     def write(self, tags: Tags, path: PathLike, sources: Iterable[PathLike]) -> None:
         """Write the input again, in its own format, with these tags."""

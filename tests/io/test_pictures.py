@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from labelkin import InputError
-from labelkin.io.folders import is_picture_folder, list_folder
+from labelkin.io.pictures import is_picture_folder, list_folder
 
 
 def made(*names):
