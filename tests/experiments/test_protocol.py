@@ -7,9 +7,9 @@ import scipy.sparse as sp
 from made_up import world
 
 import labelkin
-from labelkin.experiments import detection
-from labelkin.experiments.learning import Variant, rounds
+from labelkin.experiments import simulation
 from labelkin.experiments.protocol import Noise, Truth, prepare
+from labelkin.experiments.simulation import Variant, rounds
 
 NOISE = Noise("ncar", 0.3)
 
@@ -62,14 +62,14 @@ def test_every_detector_sees_only_the_trusted_batch_and_the_noisy_test_labels(
     prepared, monkeypatch
 ):
     run, truth = prepared
-    seen, detectors = [], dict(detection.DETECTORS)
+    seen, detectors = [], dict(simulation.DETECTORS)
     for name, detect in detectors.items():
         monkeypatch.setitem(
-            detection.DETECTORS,
+            simulation.DETECTORS,
             name,
             lambda data, s, detect=detect: seen.append(data.labels) or detect(data, s),
         )
-    rows = detection.one_run(run, truth, NOISE)
+    rows = simulation.score_detectors(run, truth, NOISE)
     assert len(seen) == 5
     for labels in seen:
         assert set(np.flatnonzero(labels.verified >= 0)) == set(run.batches[0])

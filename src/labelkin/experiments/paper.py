@@ -3,15 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from labelkin.errors import InputError
-from labelkin.experiments import detection, figures, learning
-from labelkin.experiments.learning import Variant
 from labelkin.experiments.protocol import Noise, Run, Truth
+from labelkin.experiments.simulation import REFERENCE, Variant, compare_campaigns, compare_detectors
 from labelkin.io.outputs import replacing
 from labelkin.io.writing import write_table
 
@@ -42,6 +44,9 @@ OUTPUTS = {
 ACCURACIES = ["accuracy", "balanced_accuracy"]
 MEANS = "Test accuracy, as a mean over the rounds"
 
+COLOURS = ["#7f7f7f", "#e69f00", "#56b4e9", "#cc79a7", "#0072b2", "#009e73", "#d55e00"]
+MARKERS = "osD^vPX"
+
 
 @dataclass(frozen=True)
 class Experiment:
@@ -71,7 +76,7 @@ class Experiment:
             figure.savefig(draft, bbox_inches="tight")  # a legend may be wider than the panels
 
     def simulate(self, variants: Iterable[Variant]) -> pd.DataFrame:
-        return learning.compare(self.runs, self.truth, list(variants), self.share)
+        return compare_campaigns(self.runs, self.truth, list(variants), self.share)
 
 
 @dataclass(frozen=True)
@@ -85,13 +90,13 @@ class Outcome:
 def detect(given: Experiment) -> Outcome:
     """Tables I and II."""
     noises = given.noises or [*(Noise("ncar", rate) for rate in RATES), Noise("nar")]
-    rows = detection.compare(given.runs, given.truth, noises)
+    rows = compare_detectors(given.runs, given.truth, noises)
     given.write(rows, "detect.csv")
     rows = rows.assign(noise=_noise_names(rows), NEP=rows["nep"])
     title = "Removed labels that were wrong"
-    given.save(figures.bars(rows, "noise", "NEP", "method", title), "detect.png")
+    given.save(_bars(rows, "noise", "NEP", "method", title), "detect.png")
     means = rows.groupby("method")["nep"].mean().sort_values(ascending=False)
-    plain = means[["majority", "consensus", "probabilistic", detection.REFERENCE]]
+    plain = means[["majority", "consensus", "probabilistic", REFERENCE]]
     return Outcome(
         {"NEP": rows.pivot_table("nep", "method", "noise", sort=False)},
         f"The best method is {means.index[0]}, with a mean NEP of {means.iloc[0]:.2f}; the best "
@@ -112,9 +117,9 @@ def loop(given: Experiment) -> Outcome:
     rows = rows.assign(policy=rows["policy"].map(POLICIES))
     by_policy = rows.query("strategy == 'entropy'")
     by_strategy = rows.query("policy in ['SN', 'CNLD']")
-    given.save(figures.curves(by_policy, "policy", "Update policies"), "loop-policies.png")
+    given.save(_curves(by_policy, "policy", "Update policies"), "loop-policies.png")
     title = "Query strategies, with and without screening"
-    given.save(figures.curves(by_strategy, "policy", title), "loop-strategies.png")
+    given.save(_curves(by_strategy, "policy", title), "loop-strategies.png")
 
     means = _means(rows, ["strategy", "policy"], [*ACCURACIES, "with_context"])
     accuracy = {policy: means["accuracy"]["entropy", policy] for policy in POLICIES.values()}
@@ -132,7 +137,7 @@ def pseudo(given: Experiment) -> Outcome:
     rows = given.simulate(Variant(noise=given.one_noise(), pseudo=name) for name in PSEUDO)
     given.write(rows, "pseudo.csv")
     rows = rows.assign(labels=rows["pseudo"].map(PSEUDO))
-    given.save(figures.curves(rows, "labels", "Pseudo-labelling"), "pseudo.png")
+    given.save(_curves(rows, "labels", "Pseudo-labelling"), "pseudo.png")
     means = _means(rows, ["labels"], ACCURACIES)
     manual, *others = means["accuracy"]
     all_, by_cnld, by_jury = (_points(other - manual) for other in others)
@@ -158,7 +163,7 @@ def beta(given: Experiment) -> Outcome:
     by_run = rows.groupby(["noise", "beta", "run"], sort=False)["gain"].mean().reset_index()
     named = by_run.assign(beta="beta " + by_run["beta"].astype(str))
     title = "Accuracy that CNLD gains over keeping all"
-    given.save(figures.bars(named, "noise", "gain", "beta", title), "beta.png")
+    given.save(_bars(named, "noise", "gain", "beta", title), "beta.png")
     table = by_run.pivot_table("gain", "noise", "beta", sort=False)
     means = by_run.groupby("beta")["gain"].mean()
     return Outcome(
@@ -181,3 +186,54 @@ def _noise_names(rows: pd.DataFrame) -> pd.Series:
 
 def _points(change: float) -> str:
     return f"{100 * change:+.1f} points"
+
+
+def _curves(frame: pd.DataFrame, line: str, title: str) -> Figure:
+    """Accuracy by round: a panel for each strategy, and in it a curve for each value of `line`."""
+    figure, panels = _layout(frame["strategy"].nunique(), title)
+    names = list(frame[line].unique())
+    for axes, (strategy, part) in zip(panels, frame.groupby("strategy", sort=False), strict=True):
+        for name, rows in part.groupby(line, sort=False):
+            by_round, place = rows.groupby("round")["accuracy"], names.index(name)
+            mean, spread, colour = by_round.mean(), by_round.std().fillna(0), COLOURS[place]
+            axes.plot(mean, color=colour, marker=MARKERS[place], ms=4, label=name)
+            band = mean - spread, mean + spread
+            axes.fill_between(mean.index, *band, color=colour, alpha=0.08, linewidth=0)
+        axes.set(xlabel="round", title=f"{strategy} sampling")
+    return _finished(figure, panels, "accuracy")
+
+
+def _bars(frame: pd.DataFrame, x: str, y: str, bar: str, title: str) -> Figure:
+    """A group for each value of `x`, and in it a bar for each value of `bar`."""
+    figure, (axes,) = _layout(1, title, width=max(7.0, 1.7 * frame[x].nunique()))
+    groups, names = list(frame[x].unique()), list(frame[bar].unique())
+    for place, name in enumerate(names):
+        found = frame[frame[bar] == name].groupby(x)[y].agg(["mean", "std"]).reindex(groups)
+        spots = [at + 0.84 * ((place + 0.5) / len(names) - 0.5) for at in range(len(groups))]
+        style: dict[str, Any] = {
+            "color": COLOURS[place],
+            "error_kw": {"elinewidth": 0.8, "ecolor": "#333"},
+        }
+        spread = found["std"].fillna(0)
+        axes.bar(spots, found["mean"], 0.8 / len(names), yerr=spread, label=name, **style)
+    axes.set_xticks(range(len(groups)), groups)
+    axes.set_xlabel(x)
+    return _finished(figure, [axes], y)
+
+
+def _layout(panels: int, title: str, width: float = 0) -> tuple[Figure, list[Axes]]:
+    figure = Figure((width or max(7.5, 3.2 * panels), 4.6), dpi=130, layout="constrained")
+    figure.suptitle(f"{title} (mean and standard deviation over runs)", fontsize=11)
+    return figure, list(figure.subplots(1, panels, sharey=True, squeeze=False)[0])
+
+
+def _finished(figure: Figure, panels: list[Axes], y: str) -> Figure:
+    for axes in panels:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(axis="y", alpha=0.3)
+        axes.set_axisbelow(True)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    panels[0].set_ylabel(y)
+    handles, names = panels[0].get_legend_handles_labels()
+    figure.legend(handles, names, loc="outside lower center", ncols=len(names), frameon=False)
+    return figure

@@ -22,7 +22,7 @@ from labelkin.detect.detection import Settings
 from labelkin.errors import Notes
 from labelkin.io.reading import TableLike
 from labelkin.io.table import Table
-from labelkin.sampling import draws, paired
+from labelkin.sampling import certificate, draws
 from labelkin.tasks import spot_checks
 from labelkin.tasks.label_sets.encoding import encode_label_sets
 from labelkin.tasks.versions import Versions, named_labels
@@ -184,11 +184,11 @@ class Changes:
         return spot_checks.of_files(self, files, self.notes)
 
     @cached_property
-    def lead(self) -> paired.Lead:
+    def lead(self) -> certificate.Lead:
         """How many more right labels the new version has than the old."""
         if not self.relabelled.any():
-            return paired.Lead(0, 0, 0)
-        return paired.lead(self.sample, self.upheld(self.new), self.upheld(self.old))
+            return certificate.Lead(0, 0, 0)
+        return certificate.lead(self.sample, self.upheld(self.new), self.upheld(self.old))
 
     def next_sheet(self, number: int) -> tuple[Ints, pd.DataFrame]:
         """Draw `number` changes, and give their rows and `id, either, or, verdict` with the keys.

@@ -8,7 +8,7 @@ from made_up import CLASSES, saved, world
 
 from labelkin import Dataset, Project
 from labelkin.errors import InputError
-from labelkin.web import serving
+from labelkin.web import server as serving
 from labelkin.web.studio import backend, server
 
 TRUTH = world(31).truth

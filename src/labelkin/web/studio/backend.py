@@ -17,11 +17,16 @@ from labelkin.campaign import screening
 from labelkin.campaign.project import Project
 from labelkin.campaign.store import store
 from labelkin.errors import Notes
-from labelkin.web.studio import items, ledger
+from labelkin.web.studio import ledger
 from labelkin.web.studio.client import TITLE, Annotation, ListedTask, Studio
-from labelkin.web.studio.control import Control
-from labelkin.web.studio.doubts import Doubt, Marks, find_doubts
-from labelkin.web.studio.order import Forecast, Order
+from labelkin.web.studio.feedback import Doubt, Forecast, Marks, Order, find_doubts
+from labelkin.web.studio.tasks import (
+    Control,
+    check_start,
+    declare_classes,
+    match_items,
+    start_project,
+)
 
 # Some changes send no webhook that can be used: a deleted prediction, or an annotation that is
 # turned back into a draft. So a sync runs this often, but for at most a tenth of the time.
@@ -39,7 +44,7 @@ class Backend:
         self.remote = studio.project()
         self.control = Control.read(self.remote.label_config, control_name)
         if not project.path.exists():
-            items.check_start(self.control)  # before anything is changed in Label Studio
+            check_start(self.control)  # before anything is changed in Label Studio
         self.forecast = Forecast()
         self.doubts: dict[int, Doubt] = {}  # by task
         self.sync_due, self._next_sync = threading.Event(), 0.0
@@ -115,9 +120,9 @@ class Backend:
         if not self.project.path.exists():
             if not tasks:
                 return 0
-            items.start(self.project, self.control, tasks)
-        items.declare(self.project, self.control)
-        matched = items.match(self.project, tasks, {one.task for one in earlier}, self._notes)
+            start_project(self.project, self.control, tasks)
+        declare_classes(self.project, self.control)
+        matched = match_items(self.project, tasks, {one.task for one in earlier}, self._notes)
         classes = self.control.classes(self.project.state().classes)
         with self._lock:
             self.items, self._users, self._classes = matched, users, classes

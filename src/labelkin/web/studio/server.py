@@ -16,10 +16,10 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from labelkin.errors import InputError, Notes
-from labelkin.web.serving import is_within, keep_up, listen, server_for
+from labelkin.web.server import is_within, keep_up, listen, server_for
 from labelkin.web.studio.backend import Backend
 from labelkin.web.studio.client import Annotation, Record, authorization
-from labelkin.web.studio.control import Control
+from labelkin.web.studio.tasks import Control
 
 MOST_BYTES = 32 << 20  # Label Studio sends up to 5,000 tasks in one webhook
 # The webhook for imported tasks leaves out the annotations that came with them.

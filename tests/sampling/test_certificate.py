@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from reviewing import reviewed, unreviewed
 
+from labelkin.sampling.certificate import lead
 from labelkin.sampling.draws import draw
-from labelkin.sampling.paired import lead
 
 
 def labellings(first, second, neither):

@@ -3,7 +3,7 @@
 from made_up import CLASSES, world
 
 from labelkin import Dataset, Project
-from labelkin.web.studio import order
+from labelkin.web.studio import feedback
 
 ISSUE, MOVE = "POST /api/projects/N/import/predictions", "PATCH /api/predictions/N/"
 MARK = "PATCH /api/tasks/N/"
@@ -30,7 +30,7 @@ def test_there_is_an_entry_for_each_task_and_a_version_for_each_fit(synced):
 
 
 def test_the_lowest_scores_are_what_ask_would_choose(replay, monkeypatch):
-    monkeypatch.setattr(order, "AHEAD", 5)
+    monkeypatch.setattr(feedback, "AHEAD", 5)
     items = world(31).items[:30].assign(id=replay.numbers, label="")
     Project.create("p.labelkin", Dataset(items, text="text"), strategy="margin")
     replay.connect().sync()
@@ -43,7 +43,7 @@ def test_the_lowest_scores_are_what_ask_would_choose(replay, monkeypatch):
 
 
 def test_a_new_start_moves_the_tickets_that_are_there_and_no_other_prediction(replay, monkeypatch):
-    monkeypatch.setattr(order, "AHEAD", 3)
+    monkeypatch.setattr(feedback, "AHEAD", 3)
     replay.reach("restart")
     scores, tasks = {}, {}
     for task in replay.tasks[22:]:
@@ -70,7 +70,7 @@ def test_a_skipped_task_leaves_the_head_of_the_order(synced):
 
 
 def test_with_several_members_only_the_wanted_tasks_keep_a_ticket(replay, monkeypatch):
-    monkeypatch.setattr(order, "AHEAD", 3)
+    monkeypatch.setattr(feedback, "AHEAD", 3)
     replay.reach("restart")
     replay.remote["members_count"] = 2
     replay.replies["DELETE /api/predictions/N/"] = {"status": 204, "reply": None}

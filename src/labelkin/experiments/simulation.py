@@ -1,4 +1,7 @@
-"""A simulated campaign: the loop that projects run, with an annotator who errs on purpose."""
+"""Run the detectors and the campaign loop against a simulated annotator, and score them.
+
+They are the same code that audits and projects run. Only the annotator differs: it errs on purpose.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,14 +10,62 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from labelkin import measures
 from labelkin.arrays import Ints, rank
 from labelkin.campaign import strategies
 from labelkin.campaign.answers import Answers
 from labelkin.campaign.campaign import Campaign, Policy, Screening
 from labelkin.campaign.policies import FILTERS, POLICIES, judge_by_context, with_pseudo_labels
 from labelkin.campaign.strategies.value import MOST_ANSWERS
+from labelkin.data.encoded import NONE, Labels
+from labelkin.detect import DETECTORS
 from labelkin.detect.detection import BETA, Settings
+from labelkin.detect.paper.pool import Pool
 from labelkin.experiments.protocol import Noise, Run, Truth, in_parallel
+
+REFERENCE = "1 - p(label)"
+
+
+def compare_detectors(runs: list[Run], truth: Truth, noises: list[Noise]) -> pd.DataFrame:
+    """Tables I and II: with one trusted batch, find the wrong labels in the test set.
+
+    There is a row per noise, run and method. As many labels are removed as are wrong.
+    """
+    return in_parallel(score_detectors, [(run, truth, noise) for noise in noises for run in runs])
+
+
+def score_detectors(run: Run, truth: Truth, noise: Noise) -> list[dict[str, Any]]:
+    given, trusted = np.full(len(run.evidence), NONE), np.zeros(len(run.evidence), bool)
+    given[run.batches[0]], trusted[run.batches[0]] = truth.answers(run, run.batches[0], None), True
+    given[run.test] = truth.answers(run, run.test, noise)
+    data = run.evidence.relabelled(Labels.unreviewed(given, trusted))
+
+    methods = ["majority", "consensus", "probabilistic", "cnld", "jury"]
+    if not data.relations and not data.attributes:
+        methods.remove("cnld")
+    scores = {
+        name: DETECTORS[name](data, Settings(seed=run.seed)).score[run.test] for name in methods
+    }
+    predicted = Pool.of(data, run.seed).predictions(None)
+    scores[REFERENCE] = 1 - predicted[run.test, given[run.test]]
+
+    wrong, rows = truth.wrong(run.test, given[run.test]), []
+    for method, score in scores.items():
+        removed = measures.top(score, int(wrong.sum()), seed=run.seed)
+        rows.append(
+            {
+                "noise": noise.kind,
+                "rate": noise.rate,
+                "run": run.number,
+                "method": method,
+                "wrong": wrong.mean(),
+                "er1": measures.er1(wrong, removed),
+                "er2": measures.er2(wrong, removed),
+                "nep": measures.nep(wrong, removed),
+                "average_precision": measures.average_precision(wrong, score),
+            }
+        )
+    return rows
 
 
 @dataclass(frozen=True)
@@ -28,7 +79,9 @@ class Variant:
     pseudo: str = ""
 
 
-def compare(runs: list[Run], truth: Truth, variants: list[Variant], share: float) -> pd.DataFrame:
+def compare_campaigns(
+    runs: list[Run], truth: Truth, variants: list[Variant], share: float
+) -> pd.DataFrame:
     """A row per variant, run and round. In each round, `share` of a batch's size is asked."""
     return in_parallel(
         simulate, [(run, truth, variant, share) for run in runs for variant in variants]
