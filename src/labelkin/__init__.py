@@ -7,12 +7,12 @@ if TYPE_CHECKING:
     from labelkin import measures, noise
     from labelkin.auditing import Audit, audit
     from labelkin.auditing.estimator import RobustClassifier
+    from labelkin.auditing.gain import Gain
     from labelkin.auditing.versions import Diff, diff
     from labelkin.campaign.project import Project
-    from labelkin.data.dataset import Dataset
     from labelkin.errors import InputError
     from labelkin.labelling import Labelled, label
-    from labelkin.views.gain import Gain
+    from labelkin.tasks.dataset import Dataset
 
 __version__ = "0.2.0"
 __all__ = [
@@ -34,9 +34,9 @@ __all__ = [
 # Names load on first use, so that `labelkin --help` imports nothing heavy.
 _HOMES = {
     "Audit": "auditing",
-    "Dataset": "data.dataset",
+    "Dataset": "tasks.dataset",
     "Diff": "auditing.versions",
-    "Gain": "views.gain",
+    "Gain": "auditing.gain",
     "InputError": "errors",
     "Project": "campaign.project",
     "RobustClassifier": "auditing.estimator",

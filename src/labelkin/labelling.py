@@ -12,8 +12,8 @@ import pandas as pd
 from labelkin.auditing import audit
 from labelkin.campaign.project import Project
 from labelkin.campaign.screening import Receipt
+from labelkin.data.arguments import each
 from labelkin.data.classes import label_text
-from labelkin.data.dataset import Dataset, each
 from labelkin.data.ids import id_text, item_ids, places_of
 from labelkin.data.reviews import read_reviews
 from labelkin.data.roles import expand, names
@@ -24,6 +24,7 @@ from labelkin.io.table import Table
 from labelkin.models.batches import fingerprint
 from labelkin.models.chat import Server
 from labelkin.models.language import Answer, Item, Labeller, Task, Usage
+from labelkin.tasks.dataset import Dataset
 from labelkin.wording import quote
 
 COLUMN = "model_label"

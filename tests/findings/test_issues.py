@@ -6,7 +6,6 @@ import pytest
 from made_up import HOSTILE, world
 
 import labelkin
-from labelkin.data.copies import find_copies
 from labelkin.detect.detection import Detection
 from labelkin.findings.issues import find_issues
 
@@ -72,7 +71,7 @@ def test_many_copies_neither_make_outliers_nor_hide_one(jitter):
     data = labelkin.Dataset(points[rows] + jitter * rng.normal(size=(380, 8)), labels[rows])
     arrays = data.encoding.arrays
     no_opinion = Detection(np.zeros(380), np.zeros(380, bool), np.zeros((380, 1), int))
-    issues = find_issues(arrays, find_copies(arrays), None, no_opinion, 0)
+    issues = find_issues(arrays, None, no_opinion, 0)
     assert issues.found["outlier"].item[0] == 119
     assert issues.outliers.sum() <= 3
     assert len(issues.found["duplicate"].item) == 262
@@ -83,7 +82,7 @@ def test_an_outlier_comes_with_its_nearest_items():
     points[0] = 5 * points[7]
     arrays = labelkin.Dataset(points, np.arange(80) % 2).encoding.arrays
     no_opinion = Detection(np.zeros(80), np.zeros(80, bool), np.zeros((80, 1), int))
-    issues = find_issues(arrays, find_copies(arrays), None, no_opinion, 0)
+    issues = find_issues(arrays, None, no_opinion, 0)
     scaled = arrays.content[0].matrix
     assert issues.found["outlier"].item[0] == 0
     assert list(issues.nearest[0]) == list(

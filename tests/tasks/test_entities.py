@@ -12,10 +12,10 @@ from structured_data import conll, sentences
 import labelkin
 from labelkin.errors import InputError, Notes
 from labelkin.io.formats.corpus import Scheme
-from labelkin.tasks.entities.encoding import encode_entities
+from labelkin.tasks.entities import encode_entities
+from labelkin.tasks.entities.reviews import as_tags, marked
 from labelkin.tasks.entities.spans import Chain
 from labelkin.tasks.entities.suspects import Mentions, Suspect, other_mentions
-from labelkin.tasks.entities.verdicts import as_tags, marked
 
 SPELT = {
     "IOB2": "B-A I-A B-A O B-B B-A I-A I-A",
@@ -97,11 +97,11 @@ def test_suggestions_form_valid_spans_whatever_the_tags(name, top):
     for _, tags in found[::3]:
         tags[rng.integers(len(tags))] = rng.choice(every)
     data = written(conll(found))
-    table = labelkin.audit(data, top=top).findings.set_index("id").loc[data.corpus.ids]
+    table = labelkin.audit(data, top=top).findings.set_index("id").loc[data.sources.corpus.ids]
     assert (table["flagged"] == (table["suggested"] != table["label"])).all()
     assert table["suggested"].tolist() == [
         tag
-        for _, rows in table.groupby(data.corpus.sentence)
+        for _, rows in table.groupby(data.sources.corpus.sentence)
         for tag in respelt([([], rows["suggested"].tolist())], name)[0][1]
     ]
 
@@ -135,7 +135,7 @@ def test_verdicts(name, verdict, expected):
     first = "O" if verdict == "a" else "B-A"
     reviewed = pd.DataFrame({"id": [name], "label": [verdict]})
     data = written(f"w {first}\nx I-A\ny O\nz O\n", reviewed=reviewed)
-    arrays = encode_entities(data.corpus, data.sources, Notes(silent=True)).arrays
+    arrays = encode_entities(data.sources, Notes(silent=True)).arrays
     assert [arrays.classes[code] for code in arrays.labels.standing] == expected.split()
 
 
@@ -166,7 +166,7 @@ def test_a_bad_line_is_named(text, message):
 
 
 def test_comments_numbered_words_and_a_byte_order_mark():
-    corpus = written("\ufeff# id = 1\n1\tNew York\tB-A\n2\t#\tO\n\n\n1\tc\tO").corpus
+    corpus = written("\ufeff# id = 1\n1\tNew York\tB-A\n2\t#\tO\n\n\n1\tc\tO").sources.corpus
     assert corpus.words.tolist() == ["New York", "#", "c"]
     assert corpus.ids.tolist() == ["1:1", "1:2", "2:1"]
 
@@ -196,7 +196,7 @@ def test_probabilities_of_any_scheme():
         {"id": ["1:2", "1:1"], "O": [0.5, 0], "S-A": [0, 0.75], "E-A": [0.5, 0.25]}
     )
     data = written("w B-A\nx O\n", probs=probs)
-    arrays = encode_entities(data.corpus, data.sources, Notes(silent=True)).arrays
+    arrays = encode_entities(data.sources, Notes(silent=True)).arrays
     assert arrays.probs.tolist() == [[0, 0.75, 0.25], [0.5, 0, 0.5]]
 
 
@@ -217,7 +217,7 @@ def test_the_report_shows_an_entity_in_its_sentence_beside_its_mentions(audit, p
 def test_the_listed_mentions_are_those_that_the_reason_counts():
     """In its own document the name is a place, although elsewhere it is mostly a person."""
     text = "-DOCSTART- O\n\n" + "to O\nParis B-PER\n\n" + "to O\nParis B-LOC\n\n" * 3
-    corpus = written(text + "-DOCSTART- O\n\n" + "Paris B-PER\nsaid O\n\n" * 9).corpus
+    corpus = written(text + "-DOCSTART- O\n\n" + "Paris B-PER\nsaid O\n\n" * 9).sources.corpus
     given = corpus.scheme.read(corpus.tags, corpus.first)
     best = np.where(np.arange(len(given)) == 1, given[3], given)
     found = other_mentions(Suspect(1, 2, 1, "wrongly typed"), Mentions(corpus, given), best, given)

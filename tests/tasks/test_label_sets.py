@@ -7,10 +7,10 @@ import pytest
 from structured_data import TOPICS, joined, stories
 
 import labelkin
-from labelkin.errors import InputError, Notes
+from labelkin.errors import InputError
 from labelkin.io.lists import entries
 from labelkin.io.table import Table
-from labelkin.tasks.label_sets.encoding import encode_label_sets
+from labelkin.tasks.label_sets.slots import LabelSets
 from labelkin.views import report
 
 
@@ -58,12 +58,12 @@ def test_slots_hold_each_label_the_verdict_and_the_votes():
     reviewed = pd.DataFrame({"id": ["x"], "label": ["a, c"], "random": [True]})
     votes = pd.DataFrame({"id": ["y", "y"], "annotator": ["p", "q"], "label": ["c", "c|a"]})
     data = dataset(items, reviewed=reviewed, annotations=votes)
-    slots = encode_label_sets(data.sources, Notes(silent=True))[0].as_slots()
-    assert slots.classes == ["b", "a", "c", "(no more)"]
+    slots = LabelSets(data.encoding.arrays).as_slots()
+    assert slots.classes == ["a", "b", "c", "(no more)"]
     assert slots.labels.given.tolist() == [0, 1, 3, 2, 3]
-    assert slots.labels.verified.tolist() == [2, 1, 3, -1, -1]
+    assert slots.labels.verified.tolist() == [0, 2, 3, -1, -1]
     assert slots.structure.others.toarray()[:3, :2].tolist() == [[0, 1], [1, 0], [1, 1]]
-    assert (slots.votes.item.tolist(), slots.votes.label.tolist()) == ([3, 3, 4, 4], [2, 2, 3, 1])
+    assert (slots.votes.item.tolist(), slots.votes.label.tolist()) == ([3, 3, 4, 4], [2, 2, 3, 0])
 
 
 def test_the_report_finds_a_suspect_under_each_class_that_it_has_or_lacks(audit, page):
@@ -139,7 +139,7 @@ def test_lists_stay_lists_and_label_studio_gets_multiple_choices():
     assert 'choice="multiple"' in Path("tasks.xml").read_text()
     Path("export.json").write_text(json.dumps([tasks["s0"] | {"annotations": [answer]}]))
     data = dataset("items.parquet", reviewed="export.json")
-    sets = encode_label_sets(data.sources, Notes())[0].sets
+    sets = data.encoding.arrays
     assert sets.classes[sets.labels.verified[0]] == "grain|wheat"
 
 
@@ -168,7 +168,5 @@ def test_two_sets_that_look_alike_are_not_listed_as_classes_that_overlap():
 def test_findings_come_with_the_content_and_a_refusal_names_what_was_asked(audit):
     texts = audit.findings_with().set_index("id")["text"]
     assert texts.to_dict() == stories().set_index("id")["text"].to_dict()
-    with pytest.raises(InputError, match="^The search for issues cannot"):
-        _ = audit.issues
     with pytest.raises(InputError, match="^The measure of gain cannot"):
         audit.gain()

@@ -22,12 +22,12 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from labelkin.arrays import Floats, Ints, Mask
 from labelkin.data.copies import find_copies
-from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE
 from labelkin.detect import DETECTORS
 from labelkin.detect.detection import FEWEST_LABELS, Settings
 from labelkin.detect.jury import can_judge
 from labelkin.errors import log, quietly
+from labelkin.tasks.dataset import Dataset
 from labelkin.witnesses.classifier import take
 
 MOST_COLUMNS = 100  # of an array that is read as a table, by trees too; embeddings have more

@@ -6,17 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from labelkin.auditing.gain import Gain, measure_gain
 from labelkin.errors import InputError
+from labelkin.findings.issues import find_issues
 from labelkin.io.outputs import PathLike, check_outputs
 from labelkin.sampling.certificate import Certificate
+from labelkin.tasks.dataset import Dataset
 from labelkin.tasks.results import Results
-from labelkin.tasks.task import Task
+from labelkin.tasks.task import Options
 from labelkin.views import certificate, health, report, review, sheet, summary
-from labelkin.views.gain import Gain
 from labelkin.wording import unused_name
 
 if TYPE_CHECKING:
-    from labelkin.tasks.delivery import Reference
+    from labelkin.tasks.delivery import Delivery, Reference
 
 
 class Audit:
@@ -33,8 +35,10 @@ class Audit:
         (True, 'small')
     """
 
-    def __init__(self, results: Results, task: Task) -> None:
-        self._results, self._task, self._data = results, task, task.data
+    def __init__(
+        self, results: Results, data: Dataset, options: Options, delivery: "Delivery | None" = None
+    ) -> None:
+        self._results, self._data, self._options, self._delivery = results, data, options, delivery
 
     def aimed(self, *, apply_suggestions: bool = False, fail_above: float | None = None) -> "Audit":
         """The same audit, with its statements made for another use. It is not run again.
@@ -44,9 +48,11 @@ class Audit:
                 gives with `apply_suggestions`.
             fail_above: Add a `gate` on the labels as given to `summary`, and plan sheets for it.
         """
-        return Audit(
-            replace(self._results, applied=apply_suggestions, limit=fail_above), self._task
-        )
+        check_share("--fail-above", fail_above)
+        if (apply_suggestions, fail_above) == (self._results.applied, self._results.limit):
+            return self
+        results = replace(self._results, applied=apply_suggestions, limit=fail_above)
+        return Audit(results, self._data, self._options, self._delivery)
 
     def check(
         self, new: Any, y: Any = None, *, target: float | None = None, **describe: Any
@@ -73,13 +79,22 @@ class Audit:
               id suggested
             1  1     small
         """
-        return Audit(*self._reference.check(new, y, target, **describe))
+        from labelkin.tasks.delivery import Delivery, read_like  # slow to import, and seldom needed
+
+        check_share("--target", target)
+        if self._delivery is not None:
+            raise InputError("Check each delivery against the audit of the old items.")
+        if isinstance(new, Dataset) and (y is not None or describe):
+            raise InputError("Describe the data in Dataset(...), or give check the table itself.")
+        data = new if isinstance(new, Dataset) else read_like(self._data, new, y, **describe)
+        delivery = Delivery(data, self._reference)
+        return Audit(delivery.judge().with_spot_checks(target), data, self._options, delivery)
 
     @cached_property
     def _reference(self) -> "Reference":
-        from labelkin.tasks.delivery import Reference  # slow to import, and few audits need it
+        from labelkin.tasks.delivery import Reference
 
-        return Reference(self._task, self._results)
+        return Reference(self._data, self._options, self._results)
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -111,8 +126,13 @@ class Audit:
         The issues are "leak", "conflict", "duplicate" and "outlier", and `other` is the twin's id.
         They bear on the findings and the report only if `audit` was called with `issues=True`.
         """
-        results = self._results
-        return health.issue_table(results, results.issues or self._task.issues(results.detection))
+        results, task = self._results, self._data.task
+        task.require(task.is_tabular, "The search for issues")
+        found = self._delivery.copies if self._delivery else results.issues
+        found = found or find_issues(
+            results.data, self._data.split, results.detection, results.seed
+        )
+        return health.issue_table(results, found)
 
     @property
     def overlaps(self) -> pd.DataFrame:
@@ -131,8 +151,9 @@ class Audit:
             classifier: The model: a scikit-learn classifier or pipeline. By default the audit's
                 own `classifier`, or else logistic regression.
         """
-        model = self._task.options.settings.classifier if classifier is None else classifier
-        return Gain(self._task.gain(model), had_probs=self._task.arrays.probs is not None)
+        if self._delivery is not None:
+            raise InputError("The gain is measured on an audit, and not on a check of a delivery.")
+        return measure_gain(self._data, self._options, classifier)
 
     @property
     def error_rate(self) -> float:
@@ -240,7 +261,7 @@ class Audit:
         """
         if (spot_checks or 0) < 0 or (suspects or 0) < 0:
             raise InputError("A sheet cannot hold fewer than 0 suspects or spot checks.")
-        check_outputs([(path, self._task.sheet_suffixes)], self._data.paths)
+        check_outputs([(path, self._data.task.sheet_suffixes)], self._data.paths)
         chosen = self._results.progress.next_reviews(suspects, spot_checks)
         rows = review.review_sheet(self._results, chosen.items, chosen.random, chosen.draw)
         sheet.write_sheet(rows, path, self._data.paths)
@@ -265,7 +286,9 @@ class Audit:
 
     def to_cleaned(self, path: PathLike, *, apply_suggestions: bool = False) -> int:
         """Write `cleaned` as a table, or a CoNLL file as one. Gives the number of changes."""
-        check_outputs([(path, self._task.cleaned_suffixes)], self._data.paths)
+        check_outputs(
+            [(path, self._data.task.cleaned_suffixes(self._data.sources))], self._data.paths
+        )
         self._note_cover(apply_suggestions)
         return self._results.units.write_cleaned(path, apply_suggestions, self._data.paths)
 
@@ -273,7 +296,7 @@ class Audit:
         results = self._results
         stated = results.target is not None or results.overall.basis == "spot check"
         if stated and apply_suggestions and not results.applied and results.units.repaired.any():
-            self._task.notes.add(
+            results.notes.add(
                 "The certificate and the cleaned rate do not cover the suggestions in this table. "
                 "Those of .aimed(apply_suggestions=True) do."
             )
@@ -286,3 +309,8 @@ class Audit:
         if self.certificate is not None:
             sentences.append(certificate.certificate_text(self._results, self.certificate))
         return f"<labelkin.Audit: {' '.join(sentences)}>"
+
+
+def check_share(option: str, share: float | None) -> None:
+    if share is not None and not 0 <= share < 1:
+        raise InputError(f"{option} is a share from 0 to below 1, such as 0.05, not {share:g}.")

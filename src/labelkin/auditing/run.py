@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
-from labelkin.auditing.result import Audit
-from labelkin.data.dataset import Dataset
-from labelkin.data.reviews import Reviews
+from labelkin.auditing.result import Audit, check_share
 from labelkin.detect import DETECTORS
 from labelkin.detect.detection import BETA, Settings
-from labelkin.errors import InputError
-from labelkin.tasks import TASKS, spot_checks
-from labelkin.tasks.task import Options
+from labelkin.errors import InputError, Notes
+from labelkin.findings.issues import find_issues, without_suggestions
+from labelkin.tasks.dataset import Dataset
+from labelkin.tasks.results import Results
+from labelkin.tasks.task import Judgement, Options
 from labelkin.wording import check_choice
 
 
@@ -66,14 +66,30 @@ def audit(
         data = Dataset(data, y, **describe)
     elif y is not None or describe:
         raise InputError("Describe the data in Dataset(...), or give audit the table itself.")
-    task = TASKS[data.task](data, Options(settings, method, top, precision, issues))
-    task.check_labels()
-    results = task.judge()
-    for note in results.detection.notes:
-        task.notes.add(note)
-    files = [table for table in data.sources.reviews if isinstance(table, Reviews)]
-    sample = spot_checks.of_files(results.units, files, task.notes) if files else None
-    return Audit(replace(results, sample=sample, target=target), task)
+    options = Options(settings, method, top, precision, issues)
+    results = examine(data, options).with_spot_checks(target)
+    for note in (*results.warnings(), *results.detection.notes):
+        results.notes.add(note)
+    return Audit(results, data, options)
+
+
+def examine(data: Dataset, options: Options) -> Results:
+    """Encode the data, judge its labels, and rank and flag them."""
+    task, settings, method = data.task, options.settings, options.method
+    task.require(method == "jury" or task.has_classifier, f"--method {method}")
+    task.require(not options.issues or task.is_tabular, "The search for issues (--issues, --split)")
+    arrays = data.labelled()
+    if method == "jury":
+        found = task.judge(arrays, settings)
+    else:
+        found = Judgement(DETECTORS[method](arrays, settings), arrays.classes)
+    cut = options.top, options.precision
+    results = task.results(found, data.sources, data.encoding, settings.seed, *cut)
+    if options.issues:
+        issues = find_issues(arrays, data.split, found.detection, settings.seed)
+        findings = without_suggestions(results.findings, issues.outliers)
+        results = replace(results, findings=findings, issues=issues)
+    return replace(results, method=method, folder=data.folder, notes=Notes(data.notes))
 
 
 def check_options(
@@ -84,9 +100,8 @@ def check_options(
     target: float | None = None,
     limit: float | None = None,
 ) -> None:
-    for option, share in (("--target", target), ("--fail-above", limit)):
-        if share is not None and not 0 <= share < 1:
-            raise InputError(f"{option} is a share from 0 to below 1, such as 0.05, not {share:g}.")
+    check_share("--target", target)
+    check_share("--fail-above", limit)
     check_choice("method", method, DETECTORS)
     by_precision = precision is not None
     faults = {

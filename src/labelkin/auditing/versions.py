@@ -7,10 +7,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from labelkin.data.dataset import each
+from labelkin.data.arguments import each
 from labelkin.detect.detection import Settings
 from labelkin.errors import InputError
-from labelkin.io import lists
 from labelkin.io.decoding import is_path
 from labelkin.io.outputs import PathLike, check_outputs
 from labelkin.tasks.changes import Changes
@@ -179,7 +178,7 @@ class Diff:
         labels = pd.concat([versions.old, versions.new]).unique()
         choices = sorted({name for label in labels for name in self._members(label)})
         write_sheet(
-            Sheet(own, content, "verdict", choices, versions.multi_label), path, self._paths
+            Sheet(own, content, "verdict", choices, changes.task.several), path, self._paths
         )
         return len(rows)
 
@@ -210,8 +209,7 @@ class Diff:
         }
 
     def _members(self, label: str) -> list[str]:
-        listed = lists.members([label]) if self._versions.multi_label else [label]
-        return list(filter(None, listed))
+        return list(filter(None, self._changes.task.choices([label])))
 
     def _evidence_text(self, sides: dict[str, int]) -> str:
         if obstacle := self._changes.weighing.obstacle:

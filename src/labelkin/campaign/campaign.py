@@ -10,7 +10,7 @@ from labelkin.arrays import Floats, Ints, Mask, Matrix, shares
 from labelkin.campaign.answers import Answers, best_supported, disputed, rescored
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.detection import Detection, Settings
-from labelkin.tasks.projects import Judgement, ProjectTask
+from labelkin.tasks.task import Judgement, Task
 from labelkin.witnesses.classifier import Fitted, inputs
 
 
@@ -69,7 +69,7 @@ class Campaign:
     policy: Policy
     settings: Settings = field(default_factory=Settings)
     annotators: list[str] = field(default_factory=lambda: [""])
-    task: ProjectTask = field(default_factory=ProjectTask)
+    task: Task = field(default_factory=Task)
     fixed: Ints | None = None
     cached_fit: Callable[["Campaign"], Judgement | None] = lambda _: None
 
@@ -102,6 +102,8 @@ class Campaign:
 
     @cached_property
     def _fit(self) -> Judgement | None:
+        if not self.task.can_judge(self.by_majority):
+            return None
         return self.cached_fit(self) or self.task.judge(self.by_majority, self.settings)
 
     @property

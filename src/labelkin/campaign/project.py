@@ -24,7 +24,7 @@ from labelkin.campaign.screening import Receipt
 from labelkin.campaign.state import Items, State
 from labelkin.campaign.store import store
 from labelkin.campaign.store.setup import Setup
-from labelkin.data.dataset import Dataset, each
+from labelkin.data.arguments import each
 from labelkin.data.encode import content_columns
 from labelkin.data.ids import item_ids
 from labelkin.data.roles import names
@@ -34,7 +34,7 @@ from labelkin.errors import InputError, Notes, log
 from labelkin.io.decoding import is_path
 from labelkin.io.outputs import PathLike, creating, restrict
 from labelkin.io.reading import TableLike
-from labelkin.tasks.projects import PROJECT_TASKS
+from labelkin.tasks.dataset import Dataset
 from labelkin.wording import check_choice
 
 _Result = TypeVar("_Result")
@@ -107,10 +107,10 @@ class Project:
             classifier: Any scikit-learn classifier. It is not stored: pass it to `open` again.
             seed: The same answers and seed give the same questions.
         """
-        if data.task not in PROJECT_TASKS:
+        if not data.task.is_tabular:
             raise InputError(
-                f"A project cannot hold {data.task}. Use labelkin audit, and review with --sheet "
-                "and --reviewed."
+                f"A project cannot hold {data.task.name}. Use labelkin audit, and review with "
+                "--sheet and --reviewed."
             )
         _check_target(target)
         project, sources, declared = cls(path, classifier), data.sources, _declared(classes)
@@ -118,7 +118,7 @@ class Project:
             raise InputError(f"{path} already exists. Choose another name, or use: labelkin add")
         with creating(project.path, data.paths) as draft:
             store.create(draft)
-            labels = PROJECT_TASKS[data.task].read_labels(sources, data.notes)[:2]
+            labels = data.task.read_labels(sources, data.notes)[:2]
             setup = Setup(
                 sources.roles,
                 content_columns(sources, *labels, data.notes),
@@ -129,7 +129,7 @@ class Project:
                 seed,
                 None if classifier is None else type(classifier).__name__,
                 sources.revision,
-                data.task,
+                data.task.name,
             )
             with store.transaction(draft, write=True) as opened:
                 empty = State.load(opened, classifier, items=Items(setup, [], []))
@@ -442,8 +442,10 @@ class Project:
 
 def _new_items(data: Dataset, state: State) -> Sources:
     """A batch of single labels fits any project, since a single label is also a set of one."""
-    if data.task not in (state.setup.task, "single label"):
-        raise InputError(f"The project has {state.task.title}, and these items have {data.task}.")
+    if data.task.name not in (state.setup.task, "single label"):
+        raise InputError(
+            f"The project has {state.task.title}, and these items have {data.task.name}."
+        )
     return ingest.under_project_roles(data.sources, state)
 
 

@@ -28,8 +28,9 @@ from labelkin.detect.detection import Detection
 from labelkin.errors import Notes
 from labelkin.io import cells
 from labelkin.sampling.draws import Sample
-from labelkin.tasks.projects import PROJECT_TASKS, Judgement, ProjectTask
+from labelkin.tasks import TASKS
 from labelkin.tasks.results import Results
+from labelkin.tasks.task import Judgement, Task
 
 # Of the answers that agree in these columns only the last counts: it corrects the others.
 OCCASION = ["id", "annotator", "round", "trusted"]
@@ -174,8 +175,8 @@ class State:
         return float(targets[-1]) if targets else None
 
     @property
-    def task(self) -> ProjectTask:
-        return PROJECT_TASKS[self.setup.task]
+    def task(self) -> Task:
+        return TASKS[self.setup.task]
 
     @property
     def ids(self) -> pd.Series:
@@ -299,7 +300,9 @@ class State:
         found = self.campaign.fit_so_far or Judgement(detection, self.classes)
         found = replace(found, detection=detection)
         results = self.task.results(found, self.items.sources, self.encoding, self.setup.seed)
-        return replace(results, sample=self.sample, target=self.target)
+        return replace(
+            results, sample=self.sample, target=self.target, notes=Notes(detection.notes)
+        )
 
     @cached_property
     def sample(self) -> Sample:

@@ -17,8 +17,7 @@ from labelkin.wording import count
 
 if TYPE_CHECKING:
     from labelkin.auditing import Audit
-    from labelkin.data.dataset import Dataset
-    from labelkin.tasks.task import Task
+    from labelkin.tasks.dataset import Dataset
 
 EXITS = {"under": 0, "over": 1, "unknown": 3}  # of the gate; 2 is a mistake in the input
 
@@ -182,8 +181,11 @@ class Outputs:
         from labelkin.io.outputs import check_outputs
         from labelkin.io.writing import check_items_fit
 
-        task, roles = _task(dataset), dataset.sources.roles
-        own = [(self.cleaned, task.cleaned_suffixes), (self.sheet, task.sheet_suffixes)]
+        task, roles = dataset.task, dataset.sources.roles
+        own = [
+            (self.cleaned, task.cleaned_suffixes(dataset.sources)),
+            (self.sheet, task.sheet_suffixes),
+        ]
         check_outputs([*self._tables(), *own], inputs)
         check_items_fit(
             dataset.sources.items,
@@ -229,7 +231,7 @@ class Outputs:
         options = options | {"--out": options.get("--out", self.out)} | self.options()
         del options["--sheet"]  # the next command names another
         waiting = self.sheet in written and (due or not finished)
-        names = Names(data, self.sheet, _task(dataset).cleaned_suffixes[0])
+        names = Names(data, self.sheet, dataset.task.cleaned_suffixes(dataset.sources)[0])
         title, command = next_command(summary, data, options, names, waiting)
         if self.report is not None:
             result.to_html(self.report, command=shlex.join(map(str, command)))
@@ -259,13 +261,6 @@ class Outputs:
 
     def _always_written(self) -> list[Path]:
         return [path for path in (self.out, self.report, self.cleaned, self.issues) if path]
-
-
-def _task(dataset: "Dataset") -> "Task":
-    from labelkin.tasks import TASKS
-    from labelkin.tasks.task import Options
-
-    return TASKS[dataset.task](dataset, Options())
 
 
 def show_outcome(summary: dict[str, Any], written: list[Path], cleaned: Path | None) -> None:

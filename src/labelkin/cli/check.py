@@ -12,7 +12,7 @@ from labelkin.cli.options import AsJson, DataOptions, Seed, takes_data
 from labelkin.errors import InputError
 
 if TYPE_CHECKING:
-    from labelkin.data.dataset import Dataset
+    from labelkin.tasks.dataset import Dataset
 
 # Files that go by id, so that one may cover the old items and the new.
 SHARED = ("probs", "links", "attributes", "coco_names", "annotations")
@@ -170,7 +170,6 @@ def _read(data: DataOptions, each: list[Delivered]) -> tuple["Dataset", list["Da
     given = dict(data.given)
     reviewed = given.pop("reviewed", None)
     old = DataOptions(data.items, given).read()
-    old.require_single_labels("A check of new items")
     shared = {name: given[name] for name in SHARED if name in given}
     new = [
         read_like(old, one.new, features=one.features, reviewed=reviewed, **shared) for one in each

@@ -12,15 +12,11 @@ def gain(data: DataOptions, split: Split = None, seed: Seed = 0, as_json: AsJson
     Trains logistic regression on the labels as given, without the flagged ones, and with them
     repaired, and judges each on labels that the audit never saw.
     """
+    from labelkin.auditing.gain import measure_gain, points
     from labelkin.detect.detection import Settings
-    from labelkin.tasks import TASKS
     from labelkin.tasks.task import Options
-    from labelkin.views.gain import Gain, points
 
-    dataset = data.with_split(split).read()
-    task = TASKS[dataset.task](dataset, Options(Settings(seed=seed)))
-    task.check_labels()
-    summary = Gain(task.gain(None), had_probs=task.arrays.probs is not None).summary()
+    summary = measure_gain(data.with_split(split).read(), Options(Settings(seed=seed))).summary()
     if as_json:
         terminal.show_json(summary)
         return

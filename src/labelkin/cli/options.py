@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 import typer
 
 if TYPE_CHECKING:
-    from labelkin.data.dataset import Dataset
+    from labelkin.tasks.dataset import Dataset
 
 Seed = Annotated[
     int,
@@ -33,6 +33,7 @@ DATA_OPTIONS: dict[str, tuple[Any, str | None, str]] = {
         "Labels; blank means unlabelled. Default: 'label'. Repeat for 0/1 columns.",
     ),
     "multi_label": (bool, None, "A label cell lists classes, joined by | ; or , or as a list."),
+    "task": (str | None, "NAME", "The kind of label. Default: what the file and the options show."),
     "text": (*_COLUMNS, "Free text. Repeatable."),
     "embed": (str | None, "[MODEL]", "Add embeddings of --text or --image. The model is optional."),
     "scheduler": (str | None, "ADDRESS", "A Dask cluster, for --embed or Parquet parts."),
@@ -92,8 +93,8 @@ class DataOptions:
 
     def read(self, usual_id: str | None = None) -> "Dataset":
         """`usual_id` stands in for --id, in those of the tables that have such a column."""
-        from labelkin.data.dataset import Dataset
         from labelkin.data.ids import UsualName
+        from labelkin.tasks.dataset import Dataset
 
         assert self.items is not None
         usual: dict[str, Any] = {"id": UsualName(usual_id)} if usual_id else {}

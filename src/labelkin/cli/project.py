@@ -21,7 +21,7 @@ from labelkin.wording import count, shorten
 if TYPE_CHECKING:
     from labelkin.campaign.project import Project
     from labelkin.campaign.screening import Receipt
-    from labelkin.data.dataset import Dataset
+    from labelkin.tasks.dataset import Dataset
 
 DOUBTS_SHOWN = 10
 STRATEGIES = "value, teach, random, entropy, margin, batch-rank or caal."

@@ -1,17 +1,18 @@
 """Encode new items in the terms of old ones, and join the two so that context can cross."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from labelkin.arrays import Mask, Matrix, dense
+from labelkin.arrays import Mask, Matrix, dense, one_hot
+from labelkin.data.classes import Classes
 from labelkin.data.context import encode_attributes, encode_links, encode_nearness
 from labelkin.data.encode import Encoding, encode_labels
-from labelkin.data.encoded import NONE, Attributes, Block, Columns, Encoded, Labels
+from labelkin.data.encoded import NONE, Attributes, Block, Columns, Encoded, Labels, Votes
 from labelkin.data.features import encode_probs
 from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
@@ -21,10 +22,38 @@ from labelkin.io.table import Table
 from labelkin.wording import count, quote
 
 
-def encode_like(old: Encoding, new: Sources, notes: Notes) -> Encoding:
-    """The labels and content of new items, in the classes, terms and scales of the `old`."""
+@dataclass(frozen=True)
+class Delivered:
+    """New items, encoded in the terms of old ones.
+
+    Attributes:
+        sources: The new items as they were read, under the old ones' column names.
+        encoding: The new items by themselves. The old labels keep their codes.
+        both: The new items and then the old ones, with the context that joins them.
+    """
+
+    sources: Sources
+    encoding: Encoding
+    both: Encoded
+
+
+LabelReader = Callable[[Sources, Notes, Classes], tuple[Classes, Labels, Votes | None]]
+
+
+def encode_like(
+    old: Encoding,
+    new: Sources,
+    notes: Notes,
+    read_labels: LabelReader = encode_labels,
+    choices: Callable[[list[str]], list[str]] = list,
+) -> Encoding:
+    """The labels and content of new items, in the classes, terms and scales of the `old`.
+
+    `choices` gives the classes that some labels are made of, which are the columns of `probs`.
+    """
     model, items = old.arrays, new.items
-    classes, labels, votes = encode_labels(new, notes, old.classes)
+    classes, labels, votes = read_labels(new, notes, old.classes)
+    single = Classes.named(choices(classes.names))
     for column in [*old.content.columns.text, *old.content.columns.numbers]:
         items.require(column, "The items that it is checked against have one.")
     blocks, start = [], 0
@@ -38,7 +67,7 @@ def encode_like(old: Encoding, new: Sources, notes: Notes) -> Encoding:
         classes.names,
         labels,
         tuple(blocks),
-        None if new.probs is None else encode_probs(new.probs, new.ids, classes),
+        None if new.probs is None else encode_probs(new.probs, new.ids, single),
         votes=votes,
         columns=model.columns and _columns_like(model.columns, items),
         opinions=encode_opinions(items, new.roles.opinion, classes, notes),
@@ -102,11 +131,11 @@ def _check_own_ids(old: Sources, new: Sources) -> None:
         )
 
 
-def joined(old: Sources, known: Encoded, new: Sources, fresh: Encoded, notes: Notes) -> Encoded:
-    """The new items and then the old, with the links and groups within and between them.
-
-    Votes, opinions, probabilities and reviews are not kept, but for the labels that they decide.
-    """
+def beside(
+    old: Sources, known: Encoded, new: Sources, encoding: Encoding, notes: Notes
+) -> Delivered:
+    """Join the new items to the old, with the links and groups within and between them."""
+    fresh = encoding.arrays
     size, roles = len(fresh) + len(known), new.roles
     if new.links:
         _check_own_ids(old, new)
@@ -123,17 +152,47 @@ def joined(old: Sources, known: Encoded, new: Sources, fresh: Encoded, notes: No
     }
     when = Table(new.items.name, pd.DataFrame(columns, pd.RangeIndex(size)))
     attributes = encode_attributes(new.attributes, new.items, roles, new.ids, notes)
-    pairs = zip(vars(fresh.labels).values(), vars(known.labels).values(), strict=True)
-    return Encoded(
-        fresh.classes,
-        Labels(*map(np.concatenate, pairs)),
-        tuple(map(_stacked, fresh.content, known.content)),
+    both = replace(
+        stacked_labels(fresh, known),
+        content=tuple(map(_stacked, fresh.content, known.content)),
         relations=(*links, *encode_nearness(when, roles)),
         attributes=tuple(_merged(attributes, known.attributes, len(fresh))),
         columns=known.columns
         and fresh.columns
         and replace(known.columns, values=np.vstack([fresh.columns.values, known.columns.values])),
         texts=tuple(map(pd.concat, zip(fresh.texts, known.texts, strict=True))),
+    )
+    within = replace(both, content=(), columns=None, texts=()).subset(np.arange(len(fresh)))
+    fresh = replace(fresh, relations=within.relations, attributes=within.attributes)
+    return Delivered(new, replace(encoding, arrays=fresh), both)
+
+
+def recoded(data: Encoded, classes: Classes) -> Encoded:
+    """The labels and probabilities of `data` in the codes of `classes`, which include its own."""
+    codes = classes.codes(pd.Series(data.classes))
+    given, verified = (
+        np.append(codes, NONE)[one] for one in (data.labels.given, data.labels.verified)
+    )
+    probs = None if data.probs is None else data.probs @ one_hot(codes, len(classes.names))
+    return Encoded(classes.names, replace(data.labels, given=given, verified=verified), probs=probs)
+
+
+def stacked_labels(fresh: Encoded, known: Encoded) -> Encoded:
+    """The labels and probabilities of the new items and then of the old ones.
+
+    Only the new items keep their votes and opinions.
+    """
+    pairs = zip(vars(fresh.labels).values(), vars(known.labels).values(), strict=True)
+    silent, probs = np.full(len(known), NONE), None
+    if fresh.probs is not None and known.probs is not None:
+        more_classes = fresh.probs.shape[1] - known.probs.shape[1]
+        probs = np.vstack([fresh.probs, np.pad(known.probs, ((0, 0), (0, more_classes)))])
+    return Encoded(
+        fresh.classes,
+        Labels(*map(np.concatenate, pairs)),
+        probs=probs,
+        votes=fresh.votes,
+        opinions={name: np.append(said, silent) for name, said in fresh.opinions.items()},
     )
 
 

@@ -16,11 +16,11 @@ from typing import Any
 import pandas as pd
 
 from labelkin.auditing import Audit, audit
-from labelkin.data.dataset import Dataset
 from labelkin.errors import log, quietly
 from labelkin.io.outputs import prepare_folder
 from labelkin.io.writing import write_folder, write_table
 from labelkin.noise import ncar
+from labelkin.tasks.dataset import Dataset
 
 SPOILED, TARGET = 0.1, 0.05
 TRUTH, FIRST_REPORT, REPORT = "spoiled.csv", "first-report.html", "report.html"

@@ -16,10 +16,10 @@ import scipy.sparse as sp
 from labelkin import noise
 from labelkin.arrays import Ints, Mask, Matrix
 from labelkin.data.classes import Classes
-from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.errors import InputError, Notes, log, quietly
 from labelkin.io.reading import read_table
+from labelkin.tasks.dataset import Dataset
 from labelkin.witnesses.classifier import inputs
 from labelkin.wording import quote
 

@@ -39,9 +39,8 @@ class Drift:
 def measure(both: Encoded, guess: Ints, seed: int) -> Drift | None:
     """`both` holds the new items first, and `guess` is each one's class. None if they are few."""
     rng, labels = np.random.default_rng(seed), both.labels.standing[len(guess) :]
-    mix = np.bincount(guess, minlength=len(both.classes)) / np.maximum(
-        np.bincount(labels[labels != NONE], minlength=len(both.classes)), 1
-    )
+    wanted = np.bincount(guess, minlength=len(both.classes))
+    mix = wanted / np.maximum(np.bincount(labels[labels != NONE], minlength=len(wanted)), 1)
     weights = np.where(labels == NONE, 0, mix[labels])
     size = min(ITEMS, int(np.count_nonzero(weights)) // 2)
     if min(len(guess), size) < FEWEST or not both.content:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from labelkin.arrays import Floats, Ints, Mask
-from labelkin.data.copies import Copies
+from labelkin.data.copies import find_copies
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.sources import Split
 from labelkin.detect.detection import Detection
+from labelkin.errors import log
 from labelkin.findings.outliers import find_outliers
 from labelkin.findings.ranking import Findings
 
@@ -46,15 +47,10 @@ class Issues:
     coarse: bool
 
 
-def find_issues(
-    data: Encoded,
-    copies: Copies,
-    split: Split | None,
-    detection: Detection,
-    seed: int,
-) -> Issues:
+def find_issues(data: Encoded, split: Split | None, detection: Detection, seed: int) -> Issues:
     """List the issues. Leaks are looked for only if there is a `split`."""
-    labels, items = data.labels.standing, np.arange(len(data))
+    log.info("Looking for copies and outliers")
+    labels, items, copies = data.labels.standing, np.arange(len(data)), find_copies(data, seed)
     labelled, everyone, found = labels != NONE, np.ones(len(data), bool), {}
     if split is not None:
         found["leak"] = Issue(*copies.closest(split.test, split.training, items))

@@ -32,6 +32,10 @@ class Overlaps:
     examples: Ints
 
 
+_NONE = np.empty(0, int)
+NO_OVERLAPS = Overlaps(_NONE, _NONE, np.empty(0), _NONE > 0, np.empty((2, 0), int))
+
+
 def overlaps(data: Encoded, detection: Detection, alike: Sparse) -> Overlaps:
     """The inseparable pairs, which `alike` marks, and then those that overlap most.
 
@@ -39,8 +43,7 @@ def overlaps(data: Encoded, detection: Detection, alike: Sparse) -> Overlaps:
     without the labels, so wrong labels alone do not raise it.
     """
     if detection.belief is None or detection.weak or data.has_ballots or data.opinions:
-        none = np.empty(0, int)
-        return Overlaps(none, none, np.empty(0), none > 0, np.empty((2, 0), int))
+        return NO_OVERLAPS
     classes, labels = len(data.classes), data.labels.standing
     candidates, belief = detection.candidates.astype(int), detection.belief
     sizes = np.bincount(candidates.ravel(), belief.ravel(), classes)

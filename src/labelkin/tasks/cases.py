@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,8 +18,10 @@ from labelkin.findings.reasons import counts
 from labelkin.findings.tallies import PSEUDO_COUNT, Phrases, Tally
 from labelkin.io import cells
 from labelkin.tasks.content import as_address, fields, picture, whole_items
-from labelkin.tasks.results import Results
 from labelkin.wording import shorten
+
+if TYPE_CHECKING:
+    from labelkin.tasks.results import Results
 
 NAMED_LINKS = 8  # of each class; the others are counted
 MOST_ATTRIBUTES = 100  # with their tallies; the content names them all
@@ -33,7 +35,7 @@ _AT_ONCE = 1_000
 class Cases:
     """The suspects of an audit. This class has an item for each."""
 
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: "Results") -> None:
         self.results = results
 
     @cached_property
@@ -106,7 +108,8 @@ class Cases:
         results, labels = self.results, self.results.data.labels
         open_ = labels.unverified & results.findings.flagged & (results.findings.suggested != NONE)
         places, cited = np.flatnonzero(open_[items]), []
-        for tally in self.tallies(items[places]) if len(places) else ():
+        # A delivery's reasons count old items too, which its page cannot list.
+        for tally in self.tallies(items[places]) if len(places) and not results.old else ():
             for at, place in enumerate(places):
                 if tally.phrases[at] and tally.phrases[at] in reasons[place]:
                     others, agree = tally.counted(at)
@@ -123,7 +126,7 @@ class Cases:
 class Excerpts:
     """A line of content for each of some items, to list them by."""
 
-    def __init__(self, results: Results, items: Ints) -> None:
+    def __init__(self, results: "Results", items: Ints) -> None:
         used, first = results.encoding.content.columns, results.telling_columns
         table = fields(results.sources, used, items, SEARCHED, first=first)
         ids, labels = results.ids_of(items), results.names(results.data.labels.standing[items])
@@ -163,7 +166,7 @@ def _rounded(values: Floats) -> list[float]:
 class Kin:
     """The links, attributes and votes of the items, prepared so that one is quick to look up."""
 
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: "Results") -> None:
         data = results.data
         self.results, self.labels = results, data.labels.standing
         self.names = [*data.classes, ""]

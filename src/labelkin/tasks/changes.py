@@ -13,8 +13,8 @@ import pandas as pd
 
 from labelkin.arrays import Floats, Ints, Mask, shares
 from labelkin.data import keys, reviews
-from labelkin.data.classes import NO_CLASS_FITS, label_text, note_lone_classes
-from labelkin.data.encode import Encoding, encode
+from labelkin.data.classes import NO_CLASS_FITS, note_lone_classes
+from labelkin.data.encode import Encoding
 from labelkin.data.encoded import NONE, Labels
 from labelkin.data.ids import positions
 from labelkin.detect import jury
@@ -24,7 +24,6 @@ from labelkin.io.reading import TableLike
 from labelkin.io.table import Table
 from labelkin.sampling import certificate, draws
 from labelkin.tasks import spot_checks
-from labelkin.tasks.label_sets.encoding import encode_label_sets
 from labelkin.tasks.versions import Versions, named_labels
 from labelkin.wording import count
 
@@ -48,19 +47,19 @@ class Changes:
     """
 
     def __init__(self, versions: Versions, files: Sequence[TableLike], settings: Settings) -> None:
-        data, self.settings, self.multi_label = versions.data, settings, versions.multi_label
+        data, self.settings, self.task = versions.data, settings, versions.data.task
         self.old, self.new = versions.old[: len(data)], versions.new[: len(data)]
         self.ids, self.notes = versions.ids[: len(data)], data.notes
         self.relabelled: Mask = (versions.kinds[: len(data)] == "relabelled").to_numpy(bool)
         self.trusted = self.corrected = np.zeros(len(data), bool)
 
-        sources, read = data.sources, Table.text if self.multi_label else label_text
+        sources, read = data.sources, self.task.text
         sheets = [reviews.read_reviews(one, sources.roles.id, self.notes, read) for one in files]
         # As votes, both versions' classes are known ones, which a verdict may name.
         classes = pd.concat([versions.new, versions.old]).drop_duplicates().to_frame("label")
         votes = Table(sources.items.name, classes.reset_index(drop=True))
         known = replace(sources, reviews=list(sheets), votes=votes)
-        placed = reviews.checked(known, self.multi_label, self.notes).reviews
+        placed = reviews.checked(known, self.task.several, self.notes).reviews
         self.sources = replace(sources, reviews=placed)
         claimed = reviews.corrected_rows(sources) & self.relabelled & ~self.labels.reviewed
         if claimed.any():
@@ -83,10 +82,8 @@ class Changes:
         ignore = [*roles.ignore, *roles.opinion, *filter(None, [roles.annotator])]
         roles = replace(roles, label=column, ignore=ignore, opinion=(), annotator=None)
         fair = replace(sources, items=items, roles=roles, votes=None, reviews=[])
-        if self.multi_label:
-            return encode_label_sets(fair, self.notes)[1]
         found, lone = Notes(silent=True), Notes(silent=True)
-        encoding = encode(fair, found)
+        encoding = self.task.encode(fair, found)
         # A class with few agreed labels need not be rare in either version.
         note_lone_classes(encoding.classes.names, encoding.arrays.labels.given, lone)
         for note in (note for note in found if note not in lone):
@@ -118,7 +115,7 @@ class Changes:
     def _obstacle(self) -> str:
         if not self.relabelled.any():
             return "no label was replaced"
-        if self.multi_label:
+        if not self.task.has_classifier:
             return "it is weighed only for one label an item"
         if not jury.has_labels(self.encoding.arrays):
             return "the versions agree on too few labels to learn from"
@@ -129,7 +126,7 @@ class Changes:
         """What a reviewer said of each row; blank if nothing."""
         if not self.sources.reviews:
             return self.new.str[:0]
-        names, labels = named_labels(self.sources, self.multi_label, Notes(silent=True))
+        names, labels = named_labels(self.task, self.sources, Notes(silent=True))
         said = names.take(labels.verified).reset_index(drop=True)
         return said.mask(labels.set_aside, NO_CLASS_FITS).where(labels.reviewed, "")
 

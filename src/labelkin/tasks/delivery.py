@@ -1,34 +1,32 @@
-"""A delivery: new items with one label each, which are judged by a fit to the old ones."""
+"""Judge a delivery of new labels by old items that have been audited.
 
+Where a label is a plain class, one model is fitted to the old items, and scores every delivery. Any
+other task has its jury judge the delivery together with the old items, whose labels then count as
+trusted. In both ways the old items teach the witnesses, while the rate and the kinds of noise are
+fitted on the delivery alone.
+"""
+
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from labelkin.arrays import Ints, Mask, compact, dense
-from labelkin.data import deliveries
 from labelkin.data.copies import find_copies
-from labelkin.data.dataset import Dataset
-from labelkin.data.encoded import NONE, Encoded
-from labelkin.data.reviews import Reviews
+from labelkin.data.encoded import NONE, Labels
 from labelkin.detect.detection import Detection
 from labelkin.detect.jury import delivery
 from labelkin.detect.jury.crossfit import class_shares
 from labelkin.detect.jury.model import Model
-from labelkin.errors import InputError
+from labelkin.errors import InputError, Notes
 from labelkin.findings import drift
 from labelkin.findings.issues import Issue, Issues
-from labelkin.findings.ranking import conclude
-from labelkin.findings.reasons import explain
-from labelkin.findings.tallies import Phrases, Tally
-from labelkin.tasks import spot_checks
-from labelkin.tasks.cases import Cases
-from labelkin.tasks.results import Results
-from labelkin.tasks.single_label import LabelResults
-from labelkin.tasks.task import Options, Task, check_label_column
+from labelkin.tasks.dataset import Dataset
+from labelkin.tasks.results import OldItems, Results
+from labelkin.tasks.task import Judgement, Options, check_label_column
 from labelkin.witnesses import panel
 from labelkin.witnesses.inductive import Items, kin_of
 from labelkin.witnesses.witness import NARROW
@@ -47,113 +45,123 @@ def read_like(old: Dataset, new: Any, y: Any = None, **describe: Any) -> Dataset
 
 
 class Reference:
-    """Audited items, with the model that judges deliveries by them."""
+    """Audited items, which deliveries are judged by."""
 
-    def __init__(self, task: Task, results: Results) -> None:
-        task.data.require_single_labels("A check of new items")
-        if isinstance(task, Delivery):
-            raise InputError("Check each delivery against the audit of the old items.")
-        self.data, self.options, self.ids = task.data, task.options, results.ids
-        self.arrays, settings = task.arrays, task.options.settings
-        holdout = panel.hold_out(self.arrays, settings.seed)
-        self.leaks = results.detection.left_out
-        data = self.arrays.without(self.leaks)
-        prior = class_shares(data.labels.standing, len(data.classes))
-        posterior = dense(results.truth) if len(prior) <= NARROW else compact(results.truth)
-        items = Items.of(data, kin_of(data, prior), settings.classifier)
-        self.model = Model.fit(items, holdout, posterior, settings.classifier)
-
-    def check(
-        self, new: Any, y: Any, target: float | None, **describe: Any
-    ) -> tuple[Results, Task]:
-        """Judge a `Dataset`, or whatever one is made from, as `Audit.check` describes."""
-        if target is not None and not 0 <= target < 1:
-            raise InputError(
-                f"--target is a share from 0 to below 1, such as 0.05, not {target:g}."
-            )
-        if isinstance(new, Dataset) and (y is not None or describe):
-            raise InputError("Describe the data in Dataset(...), or give check the table itself.")
-        data = new if isinstance(new, Dataset) else read_like(self.data, new, y, **describe)
-        task = Delivery(
-            data, Options(self.options.settings, precision=self.options.precision), self
-        )
-        task.check_labels()
-        results = task.judge()
-        files = [table for table in data.sources.reviews if isinstance(table, Reviews)]
-        sample = spot_checks.of_files(results.units, files, task.notes) if files else None
-        return replace(results, sample=sample, target=target), task
-
-
-class Delivery(Task):
-    """The task of checking new items against a `Reference`."""
-
-    title = "a delivery"
-
-    def __init__(self, data: Dataset, options: Options, reference: Reference) -> None:
-        super().__init__(data, options)
-        self.reference = reference
-        # What is written about a delivery tells of the old items too, and must not replace them.
-        data.paths = list(dict.fromkeys([*data.paths, *reference.data.paths]))
-        data.require_single_labels("A check of new items")
-        check_label_column(data.sources)
-        deliveries.check_alike(reference.data.sources, data.sources)
-        data.sources = deliveries.named_like(reference.data.encoding, data.sources)
-        self.encoding = deliveries.encode_like(reference.data.encoding, data.sources, self.notes)
-
-    @property
-    def arrays(self) -> Encoded:
-        return self.encoding.arrays
+    def __init__(self, data: Dataset, options: Options, results: Results) -> None:
+        self.data, self.options, self.results = data, options, results
+        self.left_out = results.detection.left_out
 
     @cached_property
-    def both(self) -> Encoded:
-        """The new items and then the old ones."""
-        old = self.reference.data.sources, self.reference.arrays
-        return deliveries.joined(*old, self.data.sources, self.arrays, self.notes)
+    def model(self) -> Model:
+        """A model of the true classes, which learns from the audit's posterior."""
+        arrays, truth, settings = self.results.data, self.results.truth, self.options.settings
+        holdout, data = panel.hold_out(arrays, settings.seed), arrays.without(self.left_out)
+        prior = class_shares(data.labels.standing, len(data.classes))
+        posterior = dense(truth) if len(prior) <= NARROW else compact(truth)
+        items = Items.of(data, kin_of(data, prior), settings.classifier)
+        return Model.fit(items, holdout, posterior, settings.classifier)
 
-    def check_labels(self) -> None:
-        if (self.arrays.labels.given == NONE).all():
-            name = self.data.sources.items.name
+    @cached_property
+    def repaired(self) -> Ints:
+        """The old labels after the reviews and the audit's own repairs."""
+        return self.results.units.cleaned_codes(apply_suggestions=True)
+
+
+class Delivery:
+    """New items beside the old ones of a `Reference`.
+
+    Attributes:
+        encoding: The new items, in the classes and terms of the old ones.
+        both: The new items and then the old ones.
+    """
+
+    def __init__(self, data: Dataset, reference: Reference) -> None:
+        self.data, self.reference, self.task = data, reference, reference.data.task
+        self.settings, old = reference.options.settings, reference.results
+        name = data.sources.items.name
+        if data.task is not self.task:
+            raise InputError(f"{name} has {data.task.title}, and the old items {self.task.title}.")
+        check_label_column(data.sources)
+        # What is written about a delivery tells of the old items too, and must not replace them.
+        data.paths = list(dict.fromkeys([*data.paths, *reference.data.paths]))
+        found = self.task.encode_delivery(data.sources, old.sources, old.encoding, data.notes)
+        data.sources, self.encoding, self.both = found.sources, found.encoding, found.both
+        if (self.encoding.arrays.labels.given == NONE).all():
             raise InputError(f"{name} has no labels to check: the label column is empty.")
 
     def judge(self) -> Results:
-        data, reference, seed = self.data, self.reference, self.options.settings.seed
-        model, rows = reference.model, np.arange(len(data))
-        kin = kin_of(replace(self.both, content=()).without(reference.leaks), model.prior)
-        own = reference.data.originals
-        originals = replace(own, items=data.sources.items, features=data.sources.features)
-        arrays = replace(self.arrays, originals=originals).without(reference.leaks)
-        kin = {key: counts[rows] for key, counts in kin.items()}
-        items = Items.of(arrays, kin, self.options.settings.classifier)
-        detection = delivery.detect(model, items, self.unknown, seed)
-        findings = conclude(self.arrays, detection, seed, self.options.top, self.options.precision)
-        within = replace(self.both, content=(), columns=None, texts=()).subset(rows)
-        arrays = replace(self.arrays, relations=within.relations, attributes=within.attributes)
-        origin = data.sources, replace(self.encoding, arrays=arrays), data.folder, "jury", seed
-        results = DeliveryResults(*origin, detection, findings, self.notes, task=self)
-        for note in (*data.notes, *results.warnings()):
-            self.notes.add(note)
+        """The results for the new items alone."""
+        found = self._by_the_model() if self.task.has_classifier else self._together()
+        data, seed, precision = self.data, self.settings.seed, self.reference.options.precision
+        results = self.task.results(found, data.sources, self.encoding, seed, None, precision)
+        old = OldItems(self.both, self.reference.results.ids, self._differences(found.detection))
+        results = replace(results, old=old, folder=data.folder, notes=Notes(data.notes))
+        for note in self._warnings(results, old.differences):
+            results.notes.add(note)
         return results
 
-    @cached_property
-    def unknown(self) -> Mask:
-        """The items of a new class. A slip in the spelling of an old class is a wrong label."""
-        known, classes = self.reference.arrays.classes, self.arrays.classes
-        sizes = np.bincount(self.arrays.labels.given + 1, minlength=len(classes) + 1)[1:]
-        new = [
-            code
-            for code in range(len(known), len(classes))
-            if sizes[code] > 2 or near_spelling(classes[code], known) is None
-        ]
-        return np.isin(self.arrays.labels.given, new)
+    def _by_the_model(self) -> Judgement:
+        reference, sources, arrays = self.reference, self.data.sources, self.encoding.arrays
+        context = replace(self.both, content=()).without(reference.left_out)
+        kin = kin_of(context, reference.model.prior)
+        kin = {key: counts[: len(arrays)] for key, counts in kin.items()}
+        if (own := reference.results.data.originals) is not None:
+            own = replace(own, items=sources.items, features=sources.features)
+        arrays = replace(arrays, originals=own, relations=(), attributes=())
+        items = Items.of(arrays.without(reference.left_out), kin, self.settings.classifier)
+        detection = delivery.detect(reference.model, items, self._unknown, self.settings.seed)
+        return Judgement(detection, arrays.classes)
 
-    def issues(self, detection: Detection) -> Issues:
-        return self.copies
+    def _together(self) -> Judgement:
+        new, old = self.encoding.arrays.labels, self.reference.results
+        names = old.names(self.reference.repaired).where(old.data.labels.standing != NONE, "")
+        codes = self.encoding.classes.codes(names)
+        pairs = zip(
+            vars(new).values(), vars(Labels.unreviewed(codes, codes != NONE)).values(), strict=True
+        )
+        both = replace(self.both, labels=Labels(*map(np.concatenate, pairs)))
+        found = self.task.judge(both, self.settings)
+        detection = _first_rows(found.detection, len(new.given))
+        # The old items say nothing of a class that they lack, so it would always look wrong.
+        judged = ~self._unknown
+        score, flagged = detection.score * judged, detection.flagged & judged
+        return replace(found, detection=replace(detection, score=score, flagged=flagged))
+
+    @cached_property
+    def _known(self) -> list[str]:
+        return self.task.choices(self.reference.results.data.classes)
+
+    @cached_property
+    def _new_classes(self) -> dict[str, int]:
+        """The classes that no old item has, the commonest first, with their numbers of items."""
+        data, known, sizes = self.encoding.arrays, set(self._known), Counter[str]()
+        counts = np.bincount(data.labels.given + 1, minlength=len(data.classes) + 1)[1:]
+        for label, size in zip(data.classes, counts.tolist(), strict=True):
+            sizes.update({name: size for name in self.task.choices([label]) if name not in known})
+        return dict((+sizes).most_common())
+
+    @cached_property
+    def _unjudged(self) -> set[str]:
+        """The new classes, but for rare slips in the spelling of old ones, which are wrong."""
+        return {
+            name
+            for name, size in self._new_classes.items()
+            if size > 2 or near_spelling(name, self._known) is None
+        }
+
+    @property
+    def _unknown(self) -> Mask:
+        """The items whose label names a class that cannot be judged."""
+        data = self.encoding.arrays
+        new = [not self._unjudged.isdisjoint(self.task.choices([one])) for one in data.classes]
+        return np.array([*new, False])[data.labels.given]
 
     @cached_property
     def copies(self) -> Issues:
-        """The new items' copies of old ones, which follow the new ones in `other`."""
-        both, size = self.both, len(self.arrays)
-        copies, items = find_copies(both, self.options.settings.seed), np.arange(len(both))
+        """The new items' copies of old ones, which are numbered after the new ones in `other`."""
+        self.task.require(self.task.is_tabular, "The search for issues")
+        both, size = self.both, len(self.encoding.arrays)
+        copies, items = find_copies(both, self.settings.seed), np.arange(len(both))
         labels, is_new = both.labels.standing, items < size
         found = {
             "conflict": copies.closest(
@@ -164,87 +172,51 @@ class Delivery(Task):
         issues = {name: Issue(*one) for name, one in found.items()}
         return Issues(issues, np.zeros(size, bool), np.empty((0, 3), int), copies.coarse)
 
-
-@dataclass(frozen=True)
-class DeliveryResults(LabelResults):
-    """The results of a check. Reasons count the old items together with the new."""
-
-    task: Delivery = field(kw_only=True)
-
-    @cached_property
-    def cases(self) -> Cases:
-        return _Cases(self)
-
-    def reasons(self, items: Ints) -> Phrases:
-        flagged, reasons = self.findings.flagged[items], np.full(len(items), "", object)
-        suspects, both = items[flagged], self.task.both
-        silent = np.full(len(both) - len(self.data), NONE)
-        opinions = {name: np.append(said, silent) for name, said in self.data.opinions.items()}
-        both = replace(both, votes=self.data.votes, opinions=opinions)
-        suggested = self.findings.suggested[suspects]
-        reasons[flagged] = explain(both, self.detection, suspects, suggested, lambda: self.joint)
-        return reasons
-
-    def ids_of(self, items: Ints) -> pd.Series:
-        """Blank for NONE. The old items follow the new ones."""
-        if (items < len(self.data)).all():
-            return super().ids_of(items)
-        ids: pd.Series = pd.concat([self.ids, self.task.reference.ids])
-        return ids.take(items).reset_index(drop=True).where(items != NONE, "")
-
-    @cached_property
-    def drift(self) -> drift.Drift | None:
-        guess = self.detection.candidates[:, 0].astype(int)
-        return drift.measure(self.task.both.without(self.task.reference.leaks), guess, self.seed)
-
-    @cached_property
-    def new_classes(self) -> dict[str, int]:
-        """The labels that no old item has, the commonest first, with their numbers of items."""
-        given = self.data.labels.given
-        new = self.names(given[given >= len(self.task.reference.arrays.classes)]).value_counts()
-        return {str(name): size for name, size in new.to_dict().items()}
-
-    @property
-    def delivery(self) -> dict[str, Any]:
-        found, both = self.task.copies.found, self.task.both
-        size = len(self.data)
+    def _differences(self, detection: Detection) -> dict[str, Any]:
+        """The summary's keys on how the new items differ from the old ones."""
+        both, size = self.both.without(self.reference.left_out), len(self.encoding.arrays)
+        found = self.copies.found if self.task.is_tabular else None
         links = (side[:size, size:].nnz for one in both.relations for side in one.sides())
+        moved = drift.measure(both, detection.candidates[:, 0].astype(int), self.settings.seed)
         return {
-            "new_classes": [{"label": name, "items": n} for name, n in self.new_classes.items()],
-            "copies": len(found["duplicate"].item),
-            "conflicts": len(found["conflict"].item),
+            "new_classes": [{"label": name, "items": n} for name, n in self._new_classes.items()],
+            "copies": found and len(found["duplicate"].item),
+            "conflicts": found and len(found["conflict"].item),
             "links_to_old": sum(links),
-            "drift": self.drift and asdict(self.drift),
+            "drift": moved and asdict(moved),
         }
 
-    def warnings(self) -> Iterator[str]:
+    def _warnings(self, results: Results, differences: dict[str, Any]) -> Iterator[str]:
         """Notes on new classes, copies of old items, and drift."""
-        known, classes = self.task.reference.arrays.classes, self.data.classes
-        unjudged = set(self.data.labels.given[self.task.unknown])
-        for name, size in list(self.new_classes.items())[:NAMED_CLASSES]:
-            fate = "cannot be judged" if classes.index(name) in unjudged else "counts as wrong"
+        for name, size in list(self._new_classes.items())[:NAMED_CLASSES]:
+            fate = "cannot be judged" if name in self._unjudged else "counts as wrong"
             yield (
                 f"No old item has the label {quote(name)}, so on {count(size, 'item')} it {fate}."
-                + did_you_mean(name, known)
+                + did_you_mean(name, self._known)
             )
-        if len(self.new_classes) > NAMED_CLASSES:
-            yield f"In all, {len(self.new_classes):,} labels are new."
-        found = self.task.copies.found
-        if len((copies := found["duplicate"]).item):
-            new, old = self.ids_of(np.array([copies.item[0], copies.other[0]]))
+        if len(self._new_classes) > NAMED_CLASSES:
+            yield f"In all, {len(self._new_classes):,} labels are new."
+        if differences["copies"]:
+            copies = self.copies.found["duplicate"]
+            new, old = results.ids_of(np.array([copies.item[0], copies.other[0]]))
             yield (
                 f"Copies of old items: {len(copies.item):,}, such as {quote(new)} of {quote(old)}. "
-                f"With another label than the old item's: {len(found['conflict'].item):,}."
+                f"With another label than the old item's: {differences['conflicts']:,}."
             )
-        if self.drift is not None and self.drift.drifted:
+        if (moved := differences["drift"]) and moved["drifted"]:
             yield (
-                f"The content has drifted, most of all in {self.drift.most}: a model can tell new "
-                f"items from old ones (AUC {self.drift.auc:.2f}). Right labels may then look "
-                "wrong, so rely on spot checks for the error rate."
+                f"The content has drifted, most of all in {moved['most']}: a model can tell new "
+                f"items from old ones (AUC {moved['auc']:.2f}). Right labels may then look wrong, "
+                "so rely on spot checks for the error rate."
             )
 
 
-class _Cases(Cases):
-    def tallies(self, items: Ints) -> list[Tally]:
-        """A page lists only the delivery's items, and the counts are of old ones too."""
-        return []
+def _first_rows(detection: Detection, size: int) -> Detection:
+    """A detection of the first `size` items alone."""
+    arrays: dict[str, Any] = {
+        name: value[:size]
+        for name, value in vars(detection).items()
+        if isinstance(value, np.ndarray)
+    }
+    opinions = tuple(replace(one, values=one.values[:size]) for one in detection.opinions)
+    return replace(detection, opinions=opinions, **arrays)

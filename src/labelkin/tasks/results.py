@@ -1,10 +1,11 @@
 """Everything that an audit found, as tables under the user's own names."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,13 +13,15 @@ import pandas as pd
 from labelkin.arrays import Ints, Sparse, one_hot, scale_rows
 from labelkin.data.encode import Encoding
 from labelkin.data.encoded import NONE, Encoded
+from labelkin.data.reviews import Reviews
 from labelkin.data.sources import Sources
 from labelkin.detect.detection import Detection
+from labelkin.errors import Notes
 from labelkin.findings import confusions, rates
 from labelkin.findings.annotators import Comparison, Ratings, compare_opinions, rate_voters
 from labelkin.findings.issues import Issues
 from labelkin.findings.kinds import kinds
-from labelkin.findings.overlaps import Overlaps
+from labelkin.findings.overlaps import NO_OVERLAPS, Overlaps
 from labelkin.findings.patterns import Pattern
 from labelkin.findings.progress import NextStep, Progress
 from labelkin.findings.ranking import Findings
@@ -26,24 +29,39 @@ from labelkin.findings.tallies import Phrases
 from labelkin.io import cells
 from labelkin.sampling.draws import Sample
 from labelkin.tasks import spot_checks
+from labelkin.tasks.cases import Cases
+from labelkin.tasks.units import Units
 from labelkin.witnesses.relevance import most_telling
 
-if TYPE_CHECKING:
-    from labelkin.tasks.cases import Cases
-    from labelkin.tasks.units import Units
-
 MOST_CONFUSIONS = 200
+
+
+@dataclass(frozen=True)
+class OldItems:
+    """The items that a delivery was checked against.
+
+    Attributes:
+        both: The delivery's items and then the old ones, whose labels its reasons count too.
+        ids: The ids of the old ones.
+        differences: How the delivery differs from them, as keys for the summary.
+    """
+
+    both: Encoded
+    ids: pd.Series
+    differences: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Results(ABC):
     """What an audit found. Every view is made from this, whatever the task.
 
-    A task supplies the abstract members, and may replace the defaults that follow them. The items
-    of `data` are what the findings list: rows of the user's table, or the words of tagged text.
-    Relative image paths start at `folder`.
+    A task supplies `reasons`, and may replace the defaults that follow it. The items of `data` are
+    what the findings list: rows of the user's table, or the words of tagged text.
 
     Attributes:
+        folder: Where relative paths of pictures start.
+        issues: The copies and outliers, if they were looked for.
+        old: For a delivery, the items that it was checked against.
         sample: The draws behind the spot checks. By default, the reviews that are marked as random
             are taken for one even draw from all the labels.
         target: The share of wrong labels that the cleaned table may have.
@@ -53,31 +71,36 @@ class Results(ABC):
 
     sources: Sources
     encoding: Encoding
-    folder: Path
-    method: str
     seed: int
     detection: Detection
     findings: Findings
-    notes: list[str]
+    method: str = field(default="jury", kw_only=True)
+    folder: Path = field(default=Path(), kw_only=True)
+    notes: Notes = field(default_factory=Notes, kw_only=True)
     issues: Issues | None = field(default=None, kw_only=True)
+    old: OldItems | None = field(default=None, kw_only=True)
     sample: Sample | None = field(default=None, kw_only=True)
     target: float | None = field(default=None, kw_only=True)
     limit: float | None = field(default=None, kw_only=True)
     applied: bool = field(default=False, kw_only=True)
 
-    @property
-    @abstractmethod
-    def units(self) -> "Units":
-        """What a reviewer rules on, for sheets, spot checks, rates and the cleaned table."""
-
-    @property
-    @abstractmethod
-    def cases(self) -> "Cases":
-        """The suspects with all their evidence, for the report and the review page."""
-
     @abstractmethod
     def reasons(self, items: Ints) -> Phrases:
         """Why each of `items` is flagged; blank for one that is not."""
+
+    @cached_property
+    def units(self) -> Units:
+        """What a reviewer rules on, for sheets, spot checks, rates and the cleaned table."""
+        return Units(self)
+
+    @cached_property
+    def cases(self) -> Cases:
+        """The suspects with all their evidence, for the report and the review page."""
+        return Cases(self)
+
+    def warnings(self) -> Iterator[str]:
+        """Notes on faults of the data set as a whole. By default there are none."""
+        return iter(())
 
     @property
     def patterns(self) -> list[Pattern]:
@@ -87,8 +110,7 @@ class Results(ABC):
     @property
     def overlapping(self) -> Overlaps:
         """Pairs of classes that the evidence confuses. By default there are none."""
-        none = np.empty(0, int)
-        return Overlaps(none, none, np.empty(0), none > 0, np.empty((2, 0), int))
+        return NO_OVERLAPS
 
     @property
     def mistakes(self) -> dict[str, Any] | None:
@@ -99,11 +121,6 @@ class Results(ABC):
     def remarks(self) -> list[str]:
         """Sentences that explain what the headline counts."""
         return []
-
-    @property
-    def delivery(self) -> dict[str, Any]:
-        """For a delivery, how it differs from the items that it was checked against."""
-        return {}
 
     @property
     def used(self) -> dict[str, list[str]]:
@@ -129,8 +146,11 @@ class Results(ABC):
         return written.reset_index(drop=True)
 
     def ids_of(self, items: Ints) -> pd.Series:
-        """Blank for NONE."""
-        return self.ids.take(items).reset_index(drop=True).where(items != NONE, "")
+        """Blank for NONE. The old items of a check are numbered after the delivery's."""
+        ids = self.ids
+        if self.old is not None and (items >= len(ids)).any():
+            ids = pd.concat([ids, self.old.ids])
+        return ids.take(items).reset_index(drop=True).where(items != NONE, "")
 
     @cached_property
     def labels(self) -> pd.Series:
@@ -176,6 +196,12 @@ class Results(ABC):
                 "kind": pd.array(self.kinds[order], cells.TEXT),
             }
         )
+
+    def with_spot_checks(self, target: float | None) -> Self:
+        """The same results with a `target`, and with the draws that the review files record."""
+        files = [table for table in self.sources.reviews if isinstance(table, Reviews)]
+        sample = spot_checks.of_files(self.units, files, self.notes) if files else None
+        return replace(self, sample=sample, target=target)
 
     @cached_property
     def progress(self) -> Progress:

@@ -1,84 +1,58 @@
 """One class an item."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from labelkin.arrays import Ints
 from labelkin.data.copies import equal_content, find_copies
+from labelkin.data.encode import Encoding
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.detect import DETECTORS
-from labelkin.detect.detection import Detection
-from labelkin.errors import log
-from labelkin.findings import confusions, gain
-from labelkin.findings.issues import Issues, find_issues, without_suggestions
+from labelkin.data.sources import Sources
+from labelkin.detect import jury
+from labelkin.detect.detection import Settings
+from labelkin.findings import confusions
 from labelkin.findings.overlaps import Overlaps, overlaps
 from labelkin.findings.patterns import Pattern, find_patterns
-from labelkin.findings.ranking import Findings, conclude
+from labelkin.findings.ranking import conclude
 from labelkin.findings.reasons import explain
 from labelkin.findings.tallies import Phrases
-from labelkin.tasks.cases import Cases
 from labelkin.tasks.results import Results
-from labelkin.tasks.task import Task, check_label_column
-from labelkin.tasks.units import Units
+from labelkin.tasks.task import Judgement, Task
 from labelkin.wording import count, quote
 
 
 class SingleLabel(Task):
     """The jury judges these labels as they are, and so can the paper's methods."""
 
+    name = "single label"
     title = "one label an item"
-    methods = tuple(DETECTORS)
-    finds_issues = True
+    has_classifier = True
 
-    @cached_property
-    def arrays(self) -> Encoded:
-        check_label_column(self.data.sources)
-        return replace(self.data.encoding.arrays, originals=self.data.originals)
+    def judge(self, data: Encoded, settings: Settings) -> Judgement:
+        return Judgement(jury.detect(data, settings), data.classes)
 
-    def judge(self) -> Results:
-        data, options = self.data, self.options
-        detection, findings = self.examine(self.arrays)
-        issues = self.issues(detection) if options.issues else None
-        if issues is not None:
-            findings = without_suggestions(findings, issues.outliers)
-        origin = data.sources, data.encoding, data.folder, options.method, options.settings.seed
-        results = LabelResults(*origin, detection, findings, self.notes, issues=issues)
-        for note in (*data.notes, *results.warnings()):
-            self.notes.add(note)
-        return results
-
-    def examine(self, arrays: Encoded) -> tuple[Detection, Findings]:
-        """Judge all the items, or a part of them, for which `top` shrinks in proportion."""
-        options = self.options
-        detection = DETECTORS[options.method](arrays, options.settings)
-        top = options.top and round(options.top * len(arrays) / len(self.data))
-        return detection, conclude(arrays, detection, options.settings.seed, top, options.precision)
-
-    def issues(self, detection: Detection) -> Issues:
-        log.info("Looking for copies and outliers")
-        seed = self.options.settings.seed
-        copies = find_copies(self.arrays, seed)
-        return find_issues(self.arrays, copies, self.data.split, detection, seed)
-
-    def gain(self, classifier: Any) -> gain.Comparison:
-        trained = replace(self.options.settings, classifier=classifier)
-        return gain.compare(self.arrays, self.data.split, self.examine, trained)
+    def results(
+        self,
+        found: Judgement,
+        sources: Sources,
+        encoding: Encoding,
+        seed: int,
+        top: int | None = None,
+        precision: float | None = None,
+    ) -> Results:
+        findings = conclude(encoding.arrays, found.detection, seed, top, precision)
+        return LabelResults(sources, encoding, seed, found.detection, findings)
 
 
 class LabelResults(Results):
-    """The results of an audit of one class an item."""
+    """Results for the rows of a table, which may be copies of each other or share a pattern."""
 
-    @cached_property
-    def units(self) -> Units:
-        return Units(self)
-
-    @cached_property
-    def cases(self) -> Cases:
-        return Cases(self)
+    def explain(self, suspects: Ints, among: Encoded) -> Phrases:
+        """Why each of these flagged items is suspect, in counts of the items that it is `among`."""
+        suggested = self.findings.suggested[suspects]
+        return explain(among, self.detection, suspects, suggested, lambda: self.joint)
 
     def reasons(self, items: Ints) -> Phrases:
         flagged = self.findings.flagged[items]
@@ -87,8 +61,7 @@ class LabelResults(Results):
             strays = flagged & self.issues.outliers[items] & self.data.labels.unverified[items]
             reasons[strays], flagged = "it is far from the items of every class", flagged & ~strays
         suspects = items[flagged]
-        suggested = self.findings.suggested[suspects]
-        said = explain(self.data, self.detection, suspects, suggested, lambda: self.joint)
+        said = self.explain(suspects, self.old.both if self.old else self.data)
         rivals = self.rivals[suspects]
         opposed = (rivals != NONE) & self.data.labels.unverified[suspects]
         said[opposed] += (
@@ -103,7 +76,7 @@ class LabelResults(Results):
     @cached_property
     def rivals(self) -> Ints:
         """For each item, one with the same content and another label; else NONE."""
-        if (self.equal == np.arange(len(self.data))).all():  # which saves the search
+        if (self.equal == np.arange(len(self.data))).all():  # which saves the search for copies
             return np.full(len(self.data), NONE)
         return find_copies(self.data, self.seed).rivals(self.data.labels.standing)
 

@@ -1,19 +1,28 @@
-"""What a task must do to be audited, and the options of an audit."""
+"""The interface that every kind of label implements.
+
+An audit calls `read`, `encode`, `judge` and `results`, in that order. Projects, checks of
+deliveries and comparisons of versions are built from the same methods.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
-from labelkin.data.dataset import Dataset
-from labelkin.data.encoded import NONE, Encoded
+from labelkin.data import deliveries
+from labelkin.data.arguments import Arguments, read_items
+from labelkin.data.classes import Classes, label_text
+from labelkin.data.encode import Encoding, encode, encode_labels
+from labelkin.data.encoded import NONE, Encoded, Labels, Votes
+from labelkin.data.features import check_classes
 from labelkin.data.sources import Sources
+from labelkin.detect import jury
 from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings
 from labelkin.errors import InputError, Notes
-from labelkin.findings.gain import Comparison
-from labelkin.findings.issues import Issues
+from labelkin.io.table import Table
 from labelkin.io.writing import cleaned_suffixes
 from labelkin.tasks.results import Results
 from labelkin.wording import count, quote
@@ -30,76 +39,166 @@ class Options:
     issues: bool = False
 
 
-class Task(ABC):
-    """A data set with one kind of label, and how to audit it. Making one computes nothing.
+@dataclass(frozen=True)
+class Judgement:
+    """What a detector made of the labels.
 
     Attributes:
-        title: The kind of label, as messages name it.
-        methods: The detectors that can judge it.
-        finds_issues: Whether it implements `issues`.
+        detection: Its result, with a row for each item.
+        names: The label that each code stands for. They may go on past the labels that were given,
+            with some that only the detector suggests.
+        details: Whatever else the task's own `results` needs.
+    """
+
+    detection: Detection
+    names: list[str]
+    details: Any = None
+
+
+class Task(ABC):
+    """One kind of label, and all that depends on it. A task holds no data.
+
+    A new task needs a `name`, a `title`, `judge` and `results`. The defaults of the other members
+    suit a table with a row for each item and a class in each label cell.
+
+    Attributes:
+        name: Its key in `TASKS`, by which users ask for it and projects store it.
+        title: What messages call it.
+        several: Whether a person may pick several classes for one item.
+        has_classifier: Whether a label is a class that an ordinary classifier can learn. The
+            paper's methods need that, and so does the measure of gain.
+        is_tabular: Whether each item is a row of the user's table. The search for issues needs
+            that, and so does the comparison of versions.
         sheet_suffixes: The kinds of file that a review sheet can be.
     """
 
+    name: ClassVar[str]
     title: ClassVar[str]
-    methods: ClassVar[tuple[str, ...]] = ("jury",)
-    finds_issues: ClassVar[bool] = False
+    several: ClassVar[bool] = False
+    has_classifier: ClassVar[bool] = False
+    is_tabular: ClassVar[bool] = True
     sheet_suffixes: ClassVar[tuple[str, ...]] = (".xlsx", ".csv", ".json")
 
-    def __init__(self, data: Dataset, options: Options) -> None:
-        self.data, self.options = data, options
-        if options.method not in self.methods:
-            self.refuse(f"--method {options.method}")
-        if options.issues and not self.finds_issues:
-            self.refuse("The search for issues (--issues, --split)")
+    # Reading
 
-    @cached_property
-    def notes(self) -> Notes:
-        """What the user should know: the data set's notes, and then those of this audit."""
-        return Notes(self.data.notes)
+    def recognise(self, given: Arguments) -> Sources | None:
+        """Read the input if its format or an option shows that it is of this task; else None."""
+        return None
+
+    def read(self, given: Arguments) -> Sources:
+        """Read the items, and every other table that describes them."""
+        return read_items(given, self.text, self.several)
+
+    def rows(self, given: Arguments, sources: Sources) -> pd.Index:
+        """Each item's entry in the index of the user's table, as a pandas frame has it."""
+        places = given.table.frame.index.get_indexer(sources.items.frame.index)
+        return pd.Index(places) if given.held.index is None else given.held.index[places]
+
+    def cleaned_suffixes(self, sources: Sources) -> tuple[str, ...]:
+        """The kinds of file that the cleaned labels can be written as, the usual one first."""
+        return cleaned_suffixes(sources.items)
+
+    # Labels as text. Each label is one string, even if it names several classes.
+
+    def text(self, table: Table, column: str) -> pd.Series:
+        """A column of labels, votes or verdicts as text."""
+        return label_text(table, column)
+
+    def split(self, table: Table, column: str, known: Collection[str]) -> pd.Series:
+        """A row for each class that a cell names, under the position of the cell."""
+        return table.text(column).reset_index(drop=True)
+
+    def choices(self, labels: Iterable[str]) -> list[str]:
+        """The classes that these labels are made of, in order of first appearance."""
+        return list(dict.fromkeys(labels))
+
+    def joined(self, classes: Collection[str]) -> str:
+        """The label that is made of these classes; blank for none."""
+        return next(iter(classes), "")
+
+    def spelt_like(self, sources: Sources, known: list[str]) -> Sources:
+        """A new batch with its classes as stored codes, if a project's `known` ones are those."""
+        return sources.in_codes_if(known)
+
+    # Encoding. Each distinct label gets one code, and `probs` gets a column for each choice.
+
+    def read_labels(
+        self, sources: Sources, notes: Notes, known: Classes | None = None
+    ) -> tuple[Classes, Labels, Votes | None]:
+        """The labels, with the reviews applied, and the votes. `known` labels keep their codes."""
+        classes, labels, votes = encode_labels(sources, notes, known)
+        if sources.probs is not None and known is None:
+            check_classes(sources.probs, classes, labels.given)
+        return classes, labels, votes
+
+    def encode(self, sources: Sources, notes: Notes) -> Encoding:
+        """The labels, the content and the context as arrays."""
+        return encode(sources, notes)
+
+    def encode_delivery(
+        self, new: Sources, old: Sources, known: Encoding, notes: Notes
+    ) -> deliveries.Delivered:
+        """Encode `new` items in the terms of the `old` ones, whose encoding is `known`."""
+        deliveries.check_alike(old, new)
+        new = deliveries.named_like(known, new)
+        encoding = deliveries.encode_like(known, new, notes, self.read_labels, self.choices)
+        return deliveries.beside(old, known.arrays, new, encoding, notes)
+
+    # Judging
+
+    def can_judge(self, data: Encoded) -> bool:
+        """Whether there are enough labels, and anything to check them against."""
+        return jury.can_judge(data)
+
+    @abstractmethod
+    def judge(self, data: Encoded, settings: Settings) -> Judgement:
+        """Put the labels to the jury as single decisions, and gather its answers by item."""
+
+    @abstractmethod
+    def results(
+        self,
+        found: Judgement,
+        sources: Sources,
+        encoding: Encoding,
+        seed: int,
+        top: int | None = None,
+        precision: float | None = None,
+    ) -> Results:
+        """Rank and flag the labels of `encoding`, as `findings.ranking.conclude` does.
+
+        A delivery is judged with the old items after it. `found.detection` then covers the
+        delivery alone, but `found.details` still covers both.
+        """
 
     @property
-    @abstractmethod
-    def arrays(self) -> Encoded:
-        """The items, with one code for the whole label of each."""
+    def in_projects(self) -> "Task":
+        """The task by which a project holds this kind of label, with one answer for each item."""
+        return self
 
-    @abstractmethod
-    def judge(self) -> Results:
-        """Run the detector, and rank and cut its findings."""
-
-    def issues(self, detection: Detection) -> Issues:
-        """Find duplicates, conflicts, leaks and outliers, if the task has a way to."""
-        self.refuse("The search for issues")
-
-    def gain(self, classifier: Any) -> Comparison:
-        """Train a model on the labels as given and as cleaned, if the task has a way to."""
-        self.refuse("The measure of gain")
-
-    @property
-    def cleaned_suffixes(self) -> tuple[str, ...]:
-        """The kinds of file that the cleaned labels can be written as."""
-        return cleaned_suffixes(self.data.sources.items)
-
-    def refuse(self, what: str) -> NoReturn:
-        raise InputError(
-            f"{what} cannot work on {self.title}. Use labelkin audit with its default method, and "
-            "review with --sheet and --reviewed."
-        )
-
-    def check_labels(self) -> None:
-        """Refuse labels that are too few, or all alike, to learn anything from."""
-        name, labels = self.data.sources.items.name, self.arrays.labels
-        standing = labels.standing[labels.standing != NONE]
-        if (labels.given == NONE).all():
-            raise InputError(f"{name} has no labels to audit: the label column is empty.")
-        if len(standing) < FEWEST_LABELS:
+    def require(self, able: bool, what: str) -> None:
+        """Refuse the work that is named `what`, unless the task is `able` to do it."""
+        if not able:
             raise InputError(
-                f"{name} has only {count(len(standing), 'label')}; an audit needs {FEWEST_LABELS}."
+                f"{what} cannot work on {self.title}. Use labelkin audit with its default method, "
+                "and review with --sheet and --reviewed."
             )
-        if len(np.unique(standing)) < 2:
-            only = quote(self.arrays.classes[standing[0]])
-            raise InputError(f"{name} has only one class, {only}; an audit needs two.")
 
 
 def check_label_column(sources: Sources) -> None:
     if sources.roles.label is None and sources.votes is None:
         sources.items.require("label", "Name the column of labels with --label.")
+
+
+def check_labels(data: Encoded, name: str) -> None:
+    """Refuse labels that are too few for the jury, or all alike. `name` is that of their table."""
+    if jury.has_labels(data):
+        return
+    standing = data.labels.standing[data.labels.standing != NONE]
+    if np.all(data.labels.given == NONE):
+        raise InputError(f"{name} has no labels to audit: the label column is empty.")
+    if len(standing) < FEWEST_LABELS:
+        raise InputError(
+            f"{name} has only {count(len(standing), 'label')}; an audit needs {FEWEST_LABELS}."
+        )
+    only = quote(data.classes[standing[0]])
+    raise InputError(f"{name} has only one class, {only}; an audit needs two.")

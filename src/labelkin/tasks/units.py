@@ -6,7 +6,7 @@ wrong if a verdict changes any part of its label.
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -24,8 +24,10 @@ from labelkin.io import cells
 from labelkin.io.outputs import PathLike
 from labelkin.io.writing import write_table
 from labelkin.tasks.content import fields
-from labelkin.tasks.results import Results
 from labelkin.wording import unused_name
+
+if TYPE_CHECKING:
+    from labelkin.tasks.results import Results
 
 
 class Units:
@@ -39,7 +41,7 @@ class Units:
     noun: ClassVar[str] = "label"
     free: ClassVar[bool] = False
 
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: "Results") -> None:
         self.results = results
 
     def __len__(self) -> int:
@@ -169,7 +171,7 @@ class Units:
         return int((table.iloc[:, -1] != "").sum())
 
 
-def label_column(results: Results) -> tuple[pd.DataFrame, str, pd.Series]:
+def label_column(results: "Results") -> tuple[pd.DataFrame, str, pd.Series]:
     """The user's table, the name of its column of labels, and that column, blank if it has none."""
     frame = results.sources.items.frame.reset_index(drop=True)
     column = results.sources.roles.label or "label"
@@ -188,7 +190,7 @@ def with_changes(
     return frame.assign(**{column: after}, **added)
 
 
-def _in_kind(results: Results, written: pd.Series, codes: Ints) -> pd.Series:
+def _in_kind(results: "Results", written: pd.Series, codes: Ints) -> pd.Series:
     """Classes as the column holds them, so that a column of numbers stays one."""
     if written.dtype == cells.TEXT or pd.api.types.is_string_dtype(written):
         return results.names(codes).astype(written.dtype)

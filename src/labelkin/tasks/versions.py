@@ -10,8 +10,6 @@ import pandas as pd
 from labelkin.arrays import Ints, Mask
 from labelkin.data import reviews
 from labelkin.data.classes import Classes
-from labelkin.data.dataset import Dataset
-from labelkin.data.encode import encode_labels
 from labelkin.data.encoded import NONE, Labels
 from labelkin.data.ids import positions
 from labelkin.data.keys import Identities
@@ -20,12 +18,12 @@ from labelkin.data.sources import Sources
 from labelkin.errors import InputError, Notes, quietly
 from labelkin.io import cells
 from labelkin.io.pictures import is_picture_folder
-from labelkin.tasks.label_sets.encoding import encode_sets
-from labelkin.tasks.task import check_label_column
+from labelkin.tasks.dataset import Dataset
+from labelkin.tasks.task import Task, check_label_column
 from labelkin.wording import count, quote, some
 
 # The keywords of `Dataset` that say where the labels are. The others describe the evidence.
-LABEL_KEYWORDS = ("worksheet", "id", "label", "multi_label", "annotator", "votes")
+LABEL_KEYWORDS = ("worksheet", "id", "label", "multi_label", "task", "annotator", "votes")
 
 
 @dataclass(frozen=True)
@@ -49,10 +47,6 @@ class Versions:
     in_old: Mask
     in_new: Mask
     matched_by: str
-
-    @property
-    def multi_label(self) -> bool:
-        return self.data.task == "label sets"
 
     @cached_property
     def kinds(self) -> pd.Series:
@@ -111,17 +105,19 @@ def read_versions(old: Any, new: Any, old_label: str | None, describe: dict[str,
     return Versions(data, ids, others, own, in_other, in_own, matched_by)
 
 
-def named_labels(sources: Sources, multi_label: bool, notes: Notes) -> tuple[pd.Series, Labels]:
+def named_labels(task: Task, sources: Sources, notes: Notes) -> tuple[pd.Series, Labels]:
     """The name of each code, with a last, blank one for NONE; and the labels as those codes."""
-    encoded = encode_sets(sources, notes)[1:] if multi_label else encode_labels(sources, notes)
-    return pd.Series([*encoded[0].names, ""], dtype=cells.TEXT), encoded[1]
+    classes, labels, _ = task.read_labels(sources, notes)
+    return pd.Series([*classes.names, ""], dtype=cells.TEXT), labels
 
 
 def _labels(data: Dataset) -> pd.Series:
-    if data.task == "entities":
-        raise InputError("labelkin diff compares labels of whole items, and not named entities.")
+    if not data.task.is_tabular:
+        raise InputError(
+            f"labelkin diff compares labels of whole items, and not {data.task.title}."
+        )
     check_label_column(data.sources)
-    known, labels = named_labels(data.sources, data.task == "label sets", data.notes)
+    known, labels = named_labels(data.task, data.sources, data.notes)
     return known.take(labels.given).reset_index(drop=True)
 
 

@@ -60,7 +60,7 @@ def summarise(results: Results) -> dict[str, Any]:
         | (issues or {})
         | ({"gate": gate} if gate else {})
         | ({"mistakes": results.mistakes} if results.mistakes else {})
-        | results.delivery
+        | (results.old.differences if results.old else {})
     )
 
 

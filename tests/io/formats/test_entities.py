@@ -21,7 +21,7 @@ TOKENS = [{"start": TEXT.rindex(word), "end": TEXT.rindex(word) + len(word)} for
 
 def retagged(name, tags, **options):
     path = Path(f"cleaned{Path(name).suffix}")
-    Dataset(name, **options).corpus.write(np.array(tags, object), path, [])
+    Dataset(name, **options).sources.corpus.write(np.array(tags, object), path, [])
     return path.read_bytes().decode()
 
 
@@ -70,7 +70,7 @@ RECORDS = [
 @pytest.mark.parametrize("record", RECORDS)
 def test_offsets_come_back_as_offsets(record):
     name = saved("all.jsonl", record(SPANS))
-    corpus = Dataset(name).corpus
+    corpus = Dataset(name).sources.corpus
     assert (corpus.words.tolist(), corpus.tags.tolist()) == (WORDS, TAGS)
     assert json.loads(retagged(name, TAGS)) == record(SPANS)
     assert json.loads(retagged(name, BETTER)) == record(BETTER_SPANS)
@@ -80,7 +80,7 @@ def test_offsets_in_a_csv_file():
     cell = json.dumps([studio_value(*span) for span in SPANS])
     pd.DataFrame({"body": [TEXT], "label": [cell]}).to_csv("all.csv", index=False)
     retagged("all.csv", BETTER, text="body")
-    assert Dataset("cleaned.csv", text="body").corpus.tags.tolist() == BETTER
+    assert Dataset("cleaned.csv", text="body").sources.corpus.tags.tolist() == BETTER
 
 
 def test_untagged_texts_nested_entities_and_scripts_without_spaces():
@@ -90,7 +90,7 @@ def test_untagged_texts_nested_entities_and_scripts_without_spaces():
         {"text": "在北京大学", "label": [[1, 3, "LOC"], [1, 5, "ORG"]]},
         {"text": "anti-Oslofjord भारत", "label": [[5, 9, "LOC"]]},
     ]
-    corpus = Dataset(saved("all.json", rows)).corpus
+    corpus = Dataset(saved("all.json", rows)).sources.corpus
     assert corpus.words.tolist() == [
         "No",
         "names",
@@ -144,7 +144,7 @@ def conll(line, tags, end="\n"):
 )
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_conll_comes_back_with_only_its_tags_changed(name, top, line, end):
-    corpus = Dataset(saved(name, top + conll(line, TAGS, end))).corpus
+    corpus = Dataset(saved(name, top + conll(line, TAGS, end))).sources.corpus
     assert (corpus.words.tolist(), corpus.tags.tolist()) == (WORDS * 2, TAGS * 2)
     assert retagged(name, BETTER * 2) == top + conll(line, BETTER, end)
 
@@ -159,8 +159,8 @@ def test_two_columns_of_tags_that_are_not_nested_need_a_choice():
     name = saved("a.conll", "Ada B-PER B-LOC\nsat O O\n\nBo B-PER B-PER\n")
     with pytest.raises(InputError, match="columns 2 and 3.*--label"):
         Dataset(name)
-    assert Dataset(name, label="3").corpus.tags.tolist() == ["B-LOC", "O", "B-PER"]
+    assert Dataset(name, label="3").sources.corpus.tags.tolist() == ["B-LOC", "O", "B-PER"]
 
 
 def test_a_table_whose_classes_look_like_tags_stays_a_table():
-    assert Dataset(saved("a.tsv", "id\tlabel\n1\tB-cell\n\n2\tO\n")).task == "single label"
+    assert Dataset(saved("a.tsv", "id\tlabel\n1\tB-cell\n\n2\tO\n")).task.name == "single label"

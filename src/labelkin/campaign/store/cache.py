@@ -17,7 +17,7 @@ import numpy as np
 from labelkin.campaign.campaign import Campaign
 from labelkin.campaign.store.store import DamagedError, Store
 from labelkin.detect.detection import Detection, Support, Usefulness
-from labelkin.tasks.projects import Judgement
+from labelkin.tasks.task import Judgement
 from labelkin.witnesses.witness import Source
 
 _PATTERN = "fit-*.npz"

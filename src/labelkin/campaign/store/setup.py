@@ -11,7 +11,7 @@ from labelkin.data.columns import ContentColumns
 from labelkin.data.roles import Roles
 from labelkin.detect.detection import Settings
 from labelkin.errors import InputError
-from labelkin.tasks.projects import PROJECT_TASKS
+from labelkin.tasks import TASKS
 from labelkin.wording import check_choice, quote
 
 _Part = TypeVar("_Part")
@@ -40,13 +40,13 @@ class Setup:
     task: str = "single label"
 
     def __post_init__(self) -> None:
-        check_choice("task", self.task, PROJECT_TASKS)
+        check_choice("task", self.task, TASKS)
         check_choice("strategy", self.strategy, STRATEGIES)
         check_choice("policy", self.policy, POLICIES)
         check_choice("pseudo-label filter", self.pseudo or "all", FILTERS)
         self.settings(None)
         self.check_strategy(self.strategy)
-        task = PROJECT_TASKS[self.task]
+        task = TASKS[self.task]
         if not task.has_classifier and (self.policy not in ("repair", "keep") or self.pseudo):
             raise InputError(
                 f"With {task.title}, use --policy repair or keep, and no --pseudo. CNLD and the "
@@ -54,7 +54,7 @@ class Setup:
             )
 
     def check_strategy(self, strategy: str | None) -> None:
-        task = PROJECT_TASKS[self.task]
+        task = TASKS[self.task]
         if not task.has_classifier and strategy not in (None, "value", "random"):
             raise InputError(f"With {task.title}, use --strategy value or random.")
 

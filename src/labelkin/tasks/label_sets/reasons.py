@@ -19,7 +19,7 @@ from labelkin.findings.tallies import (
 )
 from labelkin.findings.traits import Traits, attribute_traits, word_traits
 from labelkin.io.lists import JOIN
-from labelkin.tasks.label_sets.edits import Edits
+from labelkin.tasks.label_sets.slots import Edits
 from labelkin.witnesses.slots import OTHER_LABELS
 from labelkin.witnesses.witness import Source
 

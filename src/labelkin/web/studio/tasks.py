@@ -17,10 +17,10 @@ from labelkin.campaign.project import Project
 from labelkin.campaign.state import State
 from labelkin.campaign.store import store
 from labelkin.data.classes import NO_CLASS_FITS, Classes
-from labelkin.data.dataset import Dataset
 from labelkin.data.encoded import NONE
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells, limits
+from labelkin.tasks.dataset import Dataset
 from labelkin.web.studio.client import Annotation, Task
 from labelkin.wording import count, quote, some
 

@@ -1,10 +1,17 @@
 """What cleaning gains, as a table and in words."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from labelkin.findings.gain import WAYS, Comparison
+from labelkin.data.encoded import Encoded
+from labelkin.detect import DETECTORS
+from labelkin.detect.detection import Detection
+from labelkin.findings.gain import WAYS, Comparison, compare
+from labelkin.findings.ranking import Findings, conclude
+from labelkin.tasks.dataset import Dataset
+from labelkin.tasks.task import Options
 from labelkin.views.summary import records
 
 
@@ -89,6 +96,23 @@ class Gain:
 
     def __repr__(self) -> str:
         return f"<labelkin.Gain: {' '.join(self._headline())}>"
+
+
+def measure_gain(data: Dataset, options: Options, classifier: Any = None) -> Gain:
+    """Compare training on the labels as given and as cleaned by an audit with these `options`.
+
+    The model is the `classifier`, or else the audit's own, or else logistic regression.
+    """
+    data.task.require(data.task.has_classifier, "The measure of gain")
+    arrays, settings = data.labelled(), options.settings
+
+    def examine(part: Encoded) -> tuple[Detection, Findings]:
+        detection = DETECTORS[options.method](part, settings)
+        top = options.top and round(options.top * len(part) / len(arrays))
+        return detection, conclude(part, detection, settings.seed, top, options.precision)
+
+    trained = settings if classifier is None else replace(settings, classifier=classifier)
+    return Gain(compare(arrays, data.split, examine, trained), arrays.probs is not None)
 
 
 def points(share: float) -> str:
