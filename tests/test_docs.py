@@ -95,7 +95,7 @@ def test_each_public_name_is_in_the_python_reference_with_an_example(name):
 def test_the_modules_that_the_pages_name_exist():
     text = " ".join(page.read_text("utf-8") for page in PAGES)
     paths = set(re.findall(r"`(\w+/[\w/]+\.py)`", text))
-    assert "auditing/run.py" in paths
+    assert "auditing/__init__.py" in paths
     roots = ROOT, ROOT / "src", ROOT / "src/labelkin"
     assert not {path for path in paths if not any((root / path).exists() for root in roots)}
 

@@ -10,7 +10,7 @@ import pytest
 
 from labelkin.arrays import dense
 from labelkin.auditing.parts import joins
-from labelkin.cli import parts as command
+from labelkin.cli import audit as command
 from labelkin.data.roles import Roles
 from labelkin.errors import Notes, log
 from labelkin.io import parts

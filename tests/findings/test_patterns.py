@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from made_up import encoded, world
+from scipy.stats import hypergeom
 
-from labelkin.findings.patterns import find_patterns
+from labelkin.findings.patterns import find_patterns, fisher_test
 from labelkin.findings.ranking import Findings
 
 
@@ -30,3 +31,16 @@ def test_a_word_that_misleads_the_labeller_is_found_among_random_mistakes(noise)
     (found,) = patterns(data)
     assert found.trait == "that mention 'theorem'"
     assert (sorted(found.members), found.among) == (list(misled), 14)
+
+
+def test_fishers_test_is_the_hypergeometric_tail():
+    rng = np.random.default_rng(0)
+    items = rng.integers(10, 5000, 2000)
+    holders, drawn = rng.integers(1, items, (2, len(items)))
+    hits = rng.hypergeometric(holders, items - holders, drawn) + rng.integers(0, 30, len(items))
+    hits = np.minimum(hits, np.minimum(holders, drawn))
+    exact = np.where(
+        hits > holders * drawn / items, hypergeom.sf(hits - 1, items, holders, drawn), 1
+    )
+    assert 0.1 < np.mean(exact < 0.01) < 0.9
+    np.testing.assert_allclose(fisher_test(hits, items, holders, drawn), exact, rtol=1e-6)

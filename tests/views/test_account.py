@@ -10,9 +10,8 @@ from made_up import world
 from playwright.sync_api import expect
 
 import labelkin
-from labelkin.cli.summary import show_summary
-from labelkin.findings.kinds import account
-from labelkin.findings.ranking import Findings
+from labelkin.cli.terminal import show_summary
+from labelkin.findings.ranking import Findings, account
 
 
 def numbers(cells):

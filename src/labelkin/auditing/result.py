@@ -14,7 +14,7 @@ from labelkin.sampling.certificate import Certificate
 from labelkin.tasks.dataset import Dataset
 from labelkin.tasks.results import Results
 from labelkin.tasks.task import Options
-from labelkin.views import certificate, health, report, review, sheet, summary
+from labelkin.views import certificate, health, report, sheet, summary
 from labelkin.wording import unused_name
 
 if TYPE_CHECKING:
@@ -232,9 +232,12 @@ class Audit:
         """
         return self._results.evidence
 
-    def summary(self) -> dict[str, Any]:
-        """The audit in brief, as values that JSON can hold. The command's `--json` prints it."""
-        return summary.summarise(self._results)
+    def summary(self, *, brief: bool = False) -> dict[str, Any]:
+        """The main results, as values that JSON can hold. The command's `--json` prints them.
+
+        With `brief`, the tables of evidence, classes, confusions and annotators are left out.
+        """
+        return summary.summarise(self._results, brief)
 
     def to_html(self, path: PathLike, *, command: str | None = None) -> None:
         """Write the report: one page that needs no other file and no network.
@@ -263,7 +266,7 @@ class Audit:
             raise InputError("A sheet cannot hold fewer than 0 suspects or spot checks.")
         check_outputs([(path, self._data.task.sheet_suffixes)], self._data.paths)
         chosen = self._results.progress.next_reviews(suspects, spot_checks)
-        rows = review.review_sheet(self._results, chosen.items, chosen.random, chosen.draw)
+        rows = sheet.review_sheet(self._results, chosen.items, chosen.random, chosen.draw)
         sheet.write_sheet(rows, path, self._data.paths)
         return len(chosen.items)
 

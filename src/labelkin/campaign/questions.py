@@ -15,7 +15,7 @@ from labelkin.io.outputs import PathLike, mark_replaceable
 from labelkin.io.reading import read_table
 from labelkin.tasks.content import fields
 from labelkin.views import sheet
-from labelkin.views.review import review_sheet
+from labelkin.views.sheet import review_sheet
 from labelkin.wording import count
 
 BATCH_COLUMNS = {"id", "round", "label", "annotator"}

@@ -7,8 +7,21 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import typer
 
-from labelkin.cli import audit, parts, terminal
+from labelkin.cli import terminal
+from labelkin.cli.audit import in_parts, show_parts
 from labelkin.cli.options import AsJson, DataOptions, Seed, takes_data
+from labelkin.cli.outputs import (
+    EXITS,
+    ApplySuggestions,
+    Cleaned,
+    FailAbove,
+    Outputs,
+    Report,
+    Sheet,
+    Show,
+    SpotChecks,
+    Target,
+)
 from labelkin.errors import InputError
 
 if TYPE_CHECKING:
@@ -46,17 +59,17 @@ def check(
         Path | None,
         typer.Option(metavar="FOLDER", help="Write each delivery's findings, under its own name."),
     ] = None,
-    report: audit.Report = None,
-    sheet: audit.Sheet = None,
-    target: audit.Target = None,
-    spot_checks: audit.SpotChecks = None,
-    cleaned: audit.Cleaned = None,
-    apply_suggestions: audit.ApplySuggestions = False,
+    report: Report = None,
+    sheet: Sheet = None,
+    target: Target = None,
+    spot_checks: SpotChecks = None,
+    cleaned: Cleaned = None,
+    apply_suggestions: ApplySuggestions = False,
     issues: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the copies of old items.")
     ] = None,
-    show: audit.Show = None,
-    fail_above: audit.FailAbove = None,
+    show: Show = None,
+    fail_above: FailAbove = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -66,7 +79,7 @@ def check(
     --reviewed holds verdicts on the delivery.
     """
     from labelkin import auditing
-    from labelkin.auditing.run import check_options
+    from labelkin.auditing import check_options
     from labelkin.io.outputs import prepare_folder
 
     check_options("jury", None, None, None, target, fail_above)
@@ -79,16 +92,14 @@ def check(
     features: list[Path | None] = [*new_features] if new_features else [None] * len(new)
     each = [Delivered(data.items, data.given, *pair) for pair in zip(new, features, strict=True)]
     options = {"--target": target, "--fail-above": fail_above, "--seed": seed or None, "--out": out}
-    common = audit.Outputs(
-        None, report, sheet, cleaned, issues, show, spot_checks, apply_suggestions
-    )
+    common = Outputs(None, report, sheet, cleaned, issues, show, spot_checks, apply_suggestions)
 
     inputs, names = [path for one in each for path in one.paths()], _names(new)
     assert data.items is not None
     others = common.options() | {"--target": target, "--fail-above": fail_above}
-    if parts.is_chosen([data.items, *new], data, others, insist=False):
+    if in_parts([data.items, *new], data, others, insist=False):
         folders = [out and out.expanduser() / name for name in names]
-        _in_parts(data, each, folders, seed, as_json)
+        _check_parts(data, each, folders, seed, as_json)
         return
 
     suffixes = [
@@ -120,11 +131,11 @@ def check(
         against = {"items": len(old), "error_rate": reference.error_rate}
         terminal.show_json({"against": against, "deliveries": summaries})
     if fail_above is not None:
-        codes = [audit.EXITS[summary["gate"]["outcome"]] for summary in summaries]
-        raise typer.Exit(audit.EXITS["over"] if audit.EXITS["over"] in codes else max(codes))
+        codes = [EXITS[summary["gate"]["outcome"]] for summary in summaries]
+        raise typer.Exit(EXITS["over"] if EXITS["over"] in codes else max(codes))
 
 
-def _in_parts(
+def _check_parts(
     data: DataOptions, each: list[Delivered], folders: list[Path | None], seed: int, as_json: bool
 ) -> None:
     from labelkin.auditing.parts import Request, run
@@ -140,7 +151,7 @@ def _in_parts(
         return
     for one, summary in zip(new, summaries, strict=True):
         _show_title(one.items, data)
-        parts.show(summary, one.out)
+        show_parts(summary, one.out)
 
 
 def _show_title(new: Path, data: DataOptions) -> None:

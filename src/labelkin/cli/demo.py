@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from labelkin.cli.options import Seed
-from labelkin.cli.summary import show_summary
-from labelkin.cli.terminal import say, show_commands
+from labelkin.cli.terminal import say, show_commands, show_summary
 from labelkin.wording import count, percent
 
 

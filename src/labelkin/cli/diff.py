@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from labelkin.cli import terminal
-from labelkin.cli.audit import unused_path
 from labelkin.cli.options import AsJson, DataOptions, Seed, takes_data
+from labelkin.cli.outputs import unused_path
 from labelkin.wording import count
 
 MOST_ROWS = 8  # of a table in the terminal; --json has them all

@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from labelkin.cli.options import AsJson, DataOptions, Seed, flag, takes_data, takes_more_data
-from labelkin.cli.summary import (
+from labelkin.cli.terminal import (
     NAME_WIDTH,
+    say,
     show_annotators,
+    show_commands,
     show_confusions,
+    show_json,
     show_next_step,
     show_patterns,
+    show_table,
 )
-from labelkin.cli.terminal import say, show_commands, show_json, show_table
 from labelkin.errors import InputError
 from labelkin.wording import count, shorten
 
@@ -59,7 +62,7 @@ def init(
 ) -> None:
     """Start a labelling campaign, from trusted labels, noisy labels or none."""
     from labelkin.campaign.project import Project
-    from labelkin.views.usage import usage
+    from labelkin.views.summary import usage
 
     dataset = data.read()
     made = Project.create(

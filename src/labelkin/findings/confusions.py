@@ -1,8 +1,14 @@
-"""Which classes are taken for which, as sums of the posterior."""
+"""Which classes are taken for which, and which the evidence itself cannot tell apart.
 
-from itertools import pairwise
+Confusions are sums of the posterior, and are the labellers' mistakes. Overlaps are read from the
+evidence without the labels, and are a fault in how the classes are defined.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations, pairwise
 
 import numpy as np
+import scipy.sparse as sp
 
 from labelkin.arrays import (
     TINY,
@@ -18,11 +24,13 @@ from labelkin.arrays import (
 )
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.detection import Detection
-from labelkin.findings.kinds import apportion
-from labelkin.findings.ranking import Findings
+from labelkin.findings.ranking import Findings, apportion
 
 INSEPARABLE = 0.6  # balanced accuracy
 MOST_ERROR = 0.1  # of that accuracy: two classes of a dozen items are too small to judge
+LEAST_OVERLAP = 0.1  # less is common between classes that are well defined
+FEWEST_SHARED = 10  # items, so that a few odd ones cannot make two small classes overlap
+MOST_PAIRS = 50
 
 
 def true_classes(data: Encoded, detection: Detection, findings: Findings) -> Sparse:
@@ -73,7 +81,7 @@ def flagged_pairs(given: Ints, findings: Findings, classes: int) -> tuple[Ints, 
     return pairs // classes, pairs % classes, sizes
 
 
-def inseparable(data: Encoded, detection: Detection, joint: Sparse) -> Sparse:
+def _inseparable(data: Encoded, candidates: Ints, belief: Floats, joint: Sparse) -> Sparse:
     """Classes by classes: 1 where the evidence does hardly better than a coin between the two.
 
     The measure is the balanced accuracy with which the evidence, without the items' own labels,
@@ -85,18 +93,16 @@ def inseparable(data: Encoded, detection: Detection, joint: Sparse) -> Sparse:
     small class is swamped by another's mislabelled items, the pair must also be mislabelled more
     often than the other classes are. With only two classes, `Detection.weak` says the same thing.
     """
-    # Votes and opinions may tell classes apart, and `belief` does not include them.
-    voiced, classes = data.has_ballots or data.opinions, len(data.classes)
-    if detection.belief is None or detection.weak or voiced or classes == 2:
+    if (classes := len(data.classes)) == 2:
         return Sparse(joint.shape)
     labels = data.labels.standing
-    own = detection.candidates == labels[:, None]
+    own = candidates == labels[:, None]
     rows = np.flatnonzero(own.any(axis=1))
     sizes = np.maximum(np.bincount(labels[rows], minlength=classes), 1)
-    lift = detection.belief[rows] / sizes[detection.candidates[rows]]
+    lift = belief[rows] / sizes[candidates[rows]]
     beaten = (1 + np.sign(lift - lift[own[rows]][:, None])) / 2
     item, place = np.nonzero(beaten * ~own[rows])
-    label, rival = labels[rows[item]], detection.candidates[rows[item], place]
+    label, rival = labels[rows[item]], candidates[rows[item], place]
     losses = Sparse((beaten[item, place] / sizes[label], (label, rival)), joint.shape)
     both = (losses + losses.T).tocoo()
     one, other, accuracy = both.row, both.col, np.maximum(1 - both.data / 2, 0.5)
@@ -121,3 +127,60 @@ def _as_usual(joint: Sparse, one: Ints, other: Ints) -> Mask:
     theirs, items = wrong[one] + wrong[other], sizes[one] + sizes[other]
     elsewhere = (wrong.sum() - theirs) / (sizes.sum() - items + TINY)
     return np.asarray(theirs < 1.5 * elsewhere * items)
+
+
+@dataclass(frozen=True)
+class Overlaps:
+    """An entry for each pair of classes.
+
+    Attributes:
+        overlap: The area that the two classes' distributions share, from 0 to 1.
+        inseparable: Whether the evidence does hardly better than a coin between the two.
+        examples: Two rows: the item of `one` that is most like `other`, and the reverse.
+    """
+
+    one: Ints
+    other: Ints
+    overlap: Floats
+    inseparable: Mask
+    examples: Ints
+
+
+_NONE = np.empty(0, int)
+NO_OVERLAPS = Overlaps(_NONE, _NONE, np.empty(0), _NONE > 0, np.empty((2, 0), int))
+
+
+def overlaps(data: Encoded, detection: Detection, joint: Sparse) -> Overlaps:
+    """The inseparable pairs, and then those that overlap most.
+
+    The overlap is the area that two classes' distributions share. It is read from the evidence
+    without the labels, so wrong labels alone do not raise it.
+    """
+    # Votes and opinions may tell classes apart, and `belief` does not include them.
+    if detection.belief is None or detection.weak or data.has_ballots or data.opinions:
+        return NO_OVERLAPS
+    alike = _inseparable(data, detection.candidates, detection.belief, joint)
+    classes, labels = len(data.classes), data.labels.standing
+    candidates, belief = detection.candidates.astype(int), detection.belief
+    sizes = np.bincount(candidates.ravel(), belief.ravel(), classes)
+    density = belief / np.maximum(sizes, 1)[candidates]
+    shared = Sparse((classes, classes))
+    for left, right in combinations(range(candidates.shape[1]), 2):
+        least = np.minimum(density[:, left], density[:, right])
+        shared += Sparse((least, (candidates[:, left], candidates[:, right])), shared.shape)
+    shared += shared.T
+    one, other = sp.triu(shared + alike, 1, "csr").nonzero()
+    area, inseparable = entries(shared, one, other), entries(alike, one, other) > 0
+    many = area * np.minimum(sizes[one], sizes[other]) >= FEWEST_SHARED
+    # Of only two classes, the overlap is no more than the difficulty of the task.
+    kept = np.flatnonzero(inseparable | ((area >= LEAST_OVERLAP) & many & (classes > 2)))
+    kept = kept[np.lexsort((-area[kept], ~inseparable[kept]))[:MOST_PAIRS]]
+    one, other = one[kept], other[kept]
+
+    def example(label: np.integer, rival: np.integer) -> int:
+        rows = np.flatnonzero(labels == label)
+        mine, its = ((belief[rows] * (candidates[rows] == z)).sum(axis=1) for z in (label, rival))
+        return int(rows[(mine * its).argmax()]) if len(rows) else NONE
+
+    examples = [list(map(example, *sides)) for sides in ((one, other), (other, one))]
+    return Overlaps(one, other, area[kept], inseparable[kept], np.array(examples, int))

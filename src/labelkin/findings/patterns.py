@@ -14,12 +14,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import hypergeom
+from scipy.special import betaln
 
 from labelkin.arrays import Floats, Ints, Sparse, chunks, dense, one_hot
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.findings.ranking import Findings
-from labelkin.findings.traits import Traits, attribute_traits, conditions, word_traits
+from labelkin.findings.tallies import Traits, attribute_traits, conditions, word_traits
 
 MOST_PATTERNS = 8
 FEWEST_MEMBERS = 4
@@ -90,7 +90,7 @@ def _significant(
     def by_chance(codes: Ints, code: Ints, holders: Floats) -> Floats:
         """The chance of so many holders among a pair's members, if they were drawn from `code`."""
         everyone = np.bincount(codes[codes != NONE], minlength=classes)[code]
-        return np.asarray(hypergeom.sf(size - 1, everyone, holders.round(), sizes[row]))
+        return fisher_test(size, everyone, holders.round(), sizes[row])
 
     chance = np.maximum(
         by_chance(given, label[row], among),
@@ -103,6 +103,34 @@ def _significant(
         members = suspects[(pair == row[at]) & (dense(held[:, [trait[at]]])[:, 0] > 0)]
         mistake = int(label[row[at]]), int(suggested[row[at]])
         yield Pattern(*mistake, traits.describe(trait[at]), members, int(among[at]))
+
+
+def fisher_test(hits: Floats, items: Ints, holders: Floats, drawn: Ints) -> Floats:
+    """The chance of at least `hits` holders among `drawn` items, or 1 if that many are expected.
+
+    This is the upper tail of the hypergeometric distribution. SciPy has it in `scipy.stats`, which
+    takes longer to import than a repeated audit of a small table takes to run.
+
+    >>> fisher_test(*np.array([[4], [8], [4], [4]])).round(4).tolist()  # 1 in 70
+    [0.0143]
+    """
+    hits, items, holders, drawn = (np.array(one, float) for one in (hits, items, holders, drawn))
+    chance = np.ones(len(hits))
+    above = hits * items > holders * drawn
+    hits, items, holders, drawn = (one[above] for one in (hits, items, holders, drawn))
+
+    def log_choose(n: Floats, k: Floats) -> Floats:
+        return np.asarray(-np.log1p(n) - betaln(n - k + 1, k + 1))
+
+    ways = log_choose(holders, hits) + log_choose(items - holders, drawn - hits)
+    term, total = np.exp(ways - log_choose(items, drawn)), np.zeros(len(hits))
+    while (term > 1e-12 * total).any():  # above the mean, the terms only fall
+        total += term
+        term *= (holders - hits) * (drawn - hits) / (hits + 1)
+        term /= items - holders - drawn + hits + 1
+        hits += 1
+    chance[above] = total
+    return chance
 
 
 def _traits(data: Encoded, copies: Ints) -> Iterator[Traits]:

@@ -1,13 +1,33 @@
-"""From a detector's scores to a ranked list, with flags and suggestions."""
+"""From a detector's scores to a ranked list, with flags, suggestions and kinds of finding.
+
+Each flagged label is of exactly one kind. Every expected count that a report shows is a part of
+the estimate in its headline, rounded so that the parts add up to it.
+"""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 from labelkin.arrays import Floats, Ints, Mask, rank
-from labelkin.data.encoded import NONE, Encoded
+from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.detect import cut
 from labelkin.detect.detection import Detection
+
+# One class stands out if the evidence alone gives it the chance CLEAR, or if the evidence and the
+# label together give the suggestion the chance SURE.
+CLEAR, SURE = 0.6, 0.8
+WIDEST = 50.0  # a shift of the log odds that takes any chance to 0 or 1
+
+MEANINGS = {
+    "overruled": "a review found the label wrong",
+    "likely wrong": "more likely wrong than right, and one other class stands out",
+    "hard to label": "more likely wrong than right, but the evidence is split between classes",
+    "worth a look": "on the list, although more likely right than wrong",
+    "": "not on the list",
+}
 
 
 @dataclass(frozen=True)
@@ -61,3 +81,69 @@ def conclude(
     suggested[ruled] = labels.verified[ruled]
     confidence[ruled] = np.where(labels.set_aside[ruled], np.nan, 1)
     return Findings(order, score, flagged | overruled, suggested, confidence)
+
+
+def kinds(labels: Labels, detection: Detection, findings: Findings) -> NDArray[np.object_]:
+    """A key of `MEANINGS` for each item.
+
+    If the method gives no probabilities, all that it flags counts as likely wrong.
+    """
+    unlikely = detection.is_calibrated & (findings.score < 0.5)
+    split = np.zeros(len(unlikely), bool)
+    if detection.clarity is not None:
+        split = (detection.clarity < CLEAR) & ~(findings.confidence >= SURE)
+        split |= findings.suggested == NONE  # for an outlier, no class stands out
+    return np.select(
+        [~findings.flagged, labels.overruled, unlikely, split],
+        ["", "overruled", "worth a look", "hard to label"],
+        "likely wrong",
+    ).astype(object)
+
+
+def account(kind: NDArray[np.object_], findings: Findings, wrong: int) -> list[dict[str, Any]]:
+    """For each kind that occurs: its labels, and its part of the audit's estimate of `wrong`."""
+    kind, score = kind[findings.order], findings.score[findings.order]
+    present = [name for name in MEANINGS if (kind == name).any()]
+    chance = _shifted(score, wrong)
+    parts = apportion(wrong, np.array([chance[kind == name].sum() for name in present]))
+    return [
+        {
+            "kind": name,
+            "meaning": MEANINGS[name],
+            "labels": int((kind == name).sum()),
+            "wrong": part,
+        }
+        for name, part in zip(present, parts.tolist(), strict=True)
+    ]
+
+
+def apportion(total: int, weights: Floats) -> Ints:
+    """Whole numbers in proportion to `weights` that add up to `total`, by largest remainders.
+
+    >>> apportion(10, np.array([1.0, 1.0, 1.0, 0.0])).tolist()
+    [4, 3, 3, 0]
+    """
+    if not (weights > 0).any():
+        return np.zeros(len(weights), int)
+    exact = total * (weights.astype(float) / weights.sum(dtype=float))
+    parts = np.floor(exact).astype(int)
+    parts[np.argsort(parts - exact, kind="stable")[: total - parts.sum()]] += 1
+    return np.asarray(parts)
+
+
+def _shifted(chance: Floats, total: int) -> Floats:
+    """The chances with all their odds multiplied by one number, so that they add up to `total`.
+
+    Spot checks can show more errors than the scores allow for. Multiplying the chances themselves
+    would then give some kind more wrong labels than it has labels. A verdict's 0 or 1 stays.
+    """
+    from scipy.optimize import brentq  # slow to import, and only the report needs it
+
+    odds = logit(chance)
+
+    def excess(shift: float) -> float:
+        return float(expit(odds + shift).sum() - total)
+
+    if excess(-WIDEST) * excess(WIDEST) >= 0:
+        return np.asarray(expit(odds + (WIDEST if excess(0) < 0 else -WIDEST)))
+    return np.asarray(expit(odds + brentq(excess, -WIDEST, WIDEST, xtol=1e-4)))

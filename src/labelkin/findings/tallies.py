@@ -1,7 +1,8 @@
 """Counts that speak for a suggestion, such as "11 of 12 linked items are signal".
 
-Each count is of other items as they are labelled, so a person can check it in their own files, and
-each knows which items it counted, so a page can list them.
+What is counted is an item's neighbours, or the other items that share a trait with it: a word, an
+attribute or a value in a column. Each count is of items as they are labelled, so a person can check
+it in their own files, and each knows which items it counted, so a page can list them.
 """
 
 from collections.abc import Callable, Iterable
@@ -13,11 +14,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from labelkin.arrays import Floats, Ints, Mask, Sparse, one_hot
-from labelkin.data.encoded import NONE, Columns, Encoded, Relation
-from labelkin.findings.traits import Traits, attribute_traits, conditions, word_traits
+from labelkin.data.encoded import NONE, Attributes, Block, Columns, Encoded, Relation
 from labelkin.witnesses.panel import table_source
+from labelkin.witnesses.relevance import most_telling
 from labelkin.witnesses.witness import Source
 
+TELLING_COLUMNS = 12
+COMMON_LEVELS = 30
+CUTS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98)  # quantiles
+DAY = 86_400
 Phrases = NDArray[np.object_]  # a phrase for each suspect, or "" where there is nothing to say
 
 # Added to the number counted when shares are compared, so that 1 of 1 ranks below 40 of 50.
@@ -29,6 +34,68 @@ KIN_NOUNS = {
     "order": ("adjacent step", "adjacent steps"),
     "nearness": ("item nearby", "items nearby"),
 }
+
+
+@dataclass(frozen=True)
+class Traits:
+    """Traits of one kind, such as the words of a column.
+
+    Attributes:
+        holders: Items by traits: 1 where the item has the trait.
+        describe: Puts a trait into words that follow "items", such as "that mention 'oil'".
+    """
+
+    holders: Sparse | Mask
+    describe: Callable[[int], str]
+
+
+def attribute_traits(attributes: Attributes, items: int) -> Traits:
+    column = f"{attributes.name} " if attributes.is_group else ""
+    holders = attributes.matrix(items).sign()
+    return Traits(holders, lambda at: f"with {column}'{attributes.values[at]}'")
+
+
+def word_traits(block: Block) -> Traits:
+    holders = Sparse(block.matrix[:, : len(block.words)]).sign()
+    return Traits(holders, lambda at: f"that mention '{block.words[at]}'")
+
+
+def conditions(table: Columns, labels: Ints) -> tuple[list[str], Mask]:
+    """Tests on the columns that say most about the labels, such as "calls at least 4".
+
+    Returns each test in words, and a mask of tests by items that says which items pass.
+    """
+    names, tests = [], []
+    for place in most_telling(table, labels)[:TELLING_COLUMNS]:
+        name, values = table.names[place], table.values[:, place]
+        for code, level in enumerate(table.levels[place][:COMMON_LEVELS]):
+            names.append(f"{name} '{level}'" if level else f"no {name}")
+            tests.append(values == code)
+        if table.levels[place]:
+            continue
+        for cut, written in _cuts(values, name in table.dates).items():
+            ends = ("from", "before") if name in table.dates else ("at least", "under")
+            names += [f"{name} {end} {written}" for end in ends]
+            tests += [values >= cut, values < cut]
+        names.append(f"no {name}")
+        tests.append(np.isnan(values))
+    return names, np.array(tests)
+
+
+def _cuts(values: Floats, dates: bool) -> dict[float, str]:
+    """Round numbers at which to split a column, each with its written form."""
+    distinct = np.unique(values[np.isfinite(values)])
+    if len(distinct) > len(CUTS):
+        distinct = np.quantile(values[np.isfinite(values)], (0, *CUTS), method="higher")
+        distinct = np.unique(np.append(distinct, values[values > distinct[0]].min()))
+    if dates:
+        days = np.unique(distinct[1:] // DAY).astype(int).tolist()
+        return {day * DAY: str(np.datetime64(day, "D")) for day in days}
+    # Enough digits to tell each cut from the one before.
+    gaps = np.diff(distinct)
+    digits = np.ceil(-np.log10(gaps / 4)).astype(int).tolist()
+    cuts = (round(cut, places) for cut, places in zip(distinct[1:].tolist(), digits, strict=True))
+    return {cut: np.format_float_positional(cut, trim="-") for cut in cuts}
 
 
 @dataclass(frozen=True)

@@ -8,31 +8,35 @@ fitted on the delivery alone.
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.stats import mannwhitneyu
 
-from labelkin.arrays import Ints, Mask, compact, dense
+from labelkin.arrays import Ints, Mask, compact, dense, side_by_side
 from labelkin.data.copies import find_copies
-from labelkin.data.encoded import NONE, Labels
+from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.detect.detection import Detection
 from labelkin.detect.jury import delivery
 from labelkin.detect.jury.crossfit import class_shares
 from labelkin.detect.jury.model import Model
 from labelkin.errors import InputError, Notes
-from labelkin.findings import drift
 from labelkin.findings.issues import Issue, Issues
 from labelkin.tasks.dataset import Dataset
 from labelkin.tasks.results import OldItems, Results
 from labelkin.tasks.task import Judgement, Options, check_label_column
 from labelkin.witnesses import panel
 from labelkin.witnesses.inductive import Items, kin_of
-from labelkin.witnesses.witness import NARROW
+from labelkin.witnesses.kernel import kernel_ridge
+from labelkin.witnesses.witness import NARROW, Holdout, Query, Targets
 from labelkin.wording import count, did_you_mean, near_spelling, quote
 
 NAMED_CLASSES = 5  # new classes that get a note each
+DRIFT_ITEMS, FEWEST_DRIFT_ITEMS = 400, 20  # the most and the fewest on each side of the test
+PLAIN = 0.65  # the area under the ROC curve from which a difference is large enough to matter
+UNLUCKY = 1e-4  # small, since scores that leave one item out are not quite independent
 
 
 def read_like(old: Dataset, new: Any, y: Any = None, **describe: Any) -> Dataset:
@@ -177,7 +181,7 @@ class Delivery:
         both, size = self.both.without(self.reference.left_out), len(self.encoding.arrays)
         found = self.copies.found if self.task.is_tabular else None
         links = (side[:size, size:].nnz for one in both.relations for side in one.sides())
-        moved = drift.measure(both, detection.candidates[:, 0].astype(int), self.settings.seed)
+        moved = measure_drift(both, detection.candidates[:, 0].astype(int), self.settings.seed)
         return {
             "new_classes": [{"label": name, "items": n} for name, n in self._new_classes.items()],
             "copies": found and len(found["duplicate"].item),
@@ -220,3 +224,59 @@ def _first_rows(detection: Detection, size: int) -> Detection:
     }
     opinions = tuple(replace(one, values=one.values[:size]) for one in detection.opinions)
     return replace(detection, opinions=opinions, **arrays)
+
+
+@dataclass(frozen=True)
+class Drift:
+    """Whether a delivery's content differs from that of the old items.
+
+    Attributes:
+        auc: The chance that a new item looks newer than an old one: 0.5 if they are alike.
+        drifted: Whether that is both large and beyond luck.
+        most: The column, or kind of content, whose mean has moved most.
+    """
+
+    auc: float
+    drifted: bool
+    most: str
+
+
+def measure_drift(both: Encoded, guess: Ints, seed: int) -> Drift | None:
+    """Test whether new items differ in content from old ones. None if there are too few to say.
+
+    This is a classifier two-sample test. A kernel regression tries to tell new items from old ones,
+    and is scored on each item without having seen it. The old items are drawn in the delivery's own
+    mix of classes, since more of one class is no drift.
+
+    `both` holds the new items first, and `guess` is the likeliest class of each of those.
+    """
+    rng, labels = np.random.default_rng(seed), both.labels.standing[len(guess) :]
+    wanted = np.bincount(guess, minlength=len(both.classes))
+    mix = wanted / np.maximum(np.bincount(labels[labels != NONE], minlength=len(wanted)), 1)
+    weights = np.where(labels == NONE, 0, mix[labels])
+    size = min(DRIFT_ITEMS, int(np.count_nonzero(weights)) // 2)
+    if min(len(guess), size) < FEWEST_DRIFT_ITEMS or not both.content:
+        return None
+    old = len(guess) + rng.choice(len(labels), size, replace=False, p=weights / weights.sum())
+    rows = np.append(rng.permutation(len(guess))[:DRIFT_ITEMS], old)
+    is_new, blocks = rows < len(guess), [block.matrix[rows] for block in both.content]
+
+    everyone = Holdout(np.ones(len(rows), bool), np.arange(len(rows)), seed)
+    prior = np.array([1 - is_new.mean(), is_new.mean()], np.float32)
+    scorer = kernel_ridge(side_by_side(blocks), everyone).learn(
+        Targets.of_labels(is_new.astype(int), prior)
+    )
+    scores = scorer(Query(slice(None)))[0][:, 1]
+    test = mannwhitneyu(scores[is_new], scores[~is_new], alternative="greater")
+    auc = float(test.statistic / (is_new.sum() * size))
+
+    moved: dict[str, float] = {}
+    for block, matrix in zip(both.content, blocks, strict=True):
+        steps = dense(matrix[is_new].mean(axis=0) - matrix[~is_new].mean(axis=0)) ** 2
+        if not block.tabular:
+            moved[block.name] = float(steps.sum())
+        for name, step in zip(block.origins if block.tabular else (), steps, strict=False):
+            moved[f"the column {name!r}"] = moved.get(f"the column {name!r}", 0) + step
+    return Drift(
+        auc, bool(auc >= PLAIN and test.pvalue < UNLUCKY), max(moved, key=moved.__getitem__)
+    )

@@ -18,13 +18,12 @@ from labelkin.data.sources import Sources
 from labelkin.detect.detection import Detection
 from labelkin.errors import Notes
 from labelkin.findings import confusions, rates
-from labelkin.findings.annotators import Comparison, Ratings, compare_opinions, rate_voters
+from labelkin.findings.confusions import NO_OVERLAPS, Overlaps
 from labelkin.findings.issues import Issues
-from labelkin.findings.kinds import kinds
-from labelkin.findings.overlaps import NO_OVERLAPS, Overlaps
 from labelkin.findings.patterns import Pattern
 from labelkin.findings.progress import NextStep, Progress
-from labelkin.findings.ranking import Findings
+from labelkin.findings.ranking import Findings, kinds
+from labelkin.findings.rates import Comparison, Ratings, compare_opinions, rate_voters
 from labelkin.findings.tallies import Phrases
 from labelkin.io import cells
 from labelkin.sampling.draws import Sample
@@ -339,6 +338,8 @@ class Results(ABC):
     @cached_property
     def comparison(self) -> Comparison | None:
         """Which of the two best opinions is the more accurate, if there are two."""
+        if len(self.data.opinions) < 2:
+            return None
         return compare_opinions(self.data, self._ratings, self._held_out, self.progress.sample)
 
     @cached_property

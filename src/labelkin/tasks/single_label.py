@@ -12,8 +12,7 @@ from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.sources import Sources
 from labelkin.detect import jury
 from labelkin.detect.detection import Settings
-from labelkin.findings import confusions
-from labelkin.findings.overlaps import Overlaps, overlaps
+from labelkin.findings.confusions import Overlaps, overlaps
 from labelkin.findings.patterns import Pattern, find_patterns
 from labelkin.findings.ranking import conclude
 from labelkin.findings.reasons import explain
@@ -91,8 +90,7 @@ class LabelResults(Results):
 
     @cached_property
     def overlapping(self) -> Overlaps:
-        alike = confusions.inseparable(self.data, self.detection, self.joint)
-        return overlaps(self.data, self.detection, alike)
+        return overlaps(self.data, self.detection, self.joint)
 
     def warnings(self) -> Iterator[str]:
         """Notes on copies with different labels, and on classes that nothing tells apart."""

@@ -3,16 +3,18 @@
 import math
 import re
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jinja2
 import numpy as np
 from markupsafe import Markup
 
 from labelkin.findings.confusions import mistaken_pairs
-from labelkin.findings.kinds import apportion
+from labelkin.findings.ranking import apportion
 from labelkin.tasks.results import Results
 from labelkin.wording import percent
+
+if TYPE_CHECKING:
+    import jinja2
 
 MOST_HEATED = 12  # classes that fit across a card; with more, the pairs are listed
 MOST_PAIRS = MOST_HEATED**2
@@ -23,8 +25,10 @@ _RIGHT_TO_LEFT = re.compile(
 
 
 @cache
-def templates(*packages: str) -> jinja2.Environment:
+def templates(*packages: str) -> "jinja2.Environment":
     """Templates from the `assets` of these packages and of this one. All values are escaped."""
+    import jinja2  # slow to import, and most commands write no page
+
     loaders = [jinja2.PackageLoader(name, "assets") for name in (*packages, "labelkin.views")]
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),

@@ -18,7 +18,7 @@ from typing import Any
 import pandas as pd
 
 from labelkin.errors import log
-from labelkin.findings.kinds import account
+from labelkin.findings.ranking import account
 from labelkin.io.outputs import PathLike, check_outputs, replacing
 from labelkin.io.writing import write_delimited
 from labelkin.tasks.content import picture_paths

@@ -1,7 +1,7 @@
 import pytest
 
 from labelkin.errors import InputError
-from labelkin.views.tasks import configuration
+from labelkin.views.sheet import configuration
 from labelkin.web.studio.tasks import Control
 
 TWO = '<Choice value="a"/><Choice value="b"/>'

@@ -16,8 +16,7 @@ from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.sources import Sources
 from labelkin.detect.jury.delivery import Judge
 from labelkin.errors import Notes
-from labelkin.findings.kinds import kinds
-from labelkin.findings.ranking import conclude
+from labelkin.findings.ranking import conclude, kinds
 from labelkin.findings.reasons import explain
 from labelkin.io import cells
 from labelkin.io.parts import writing_whole

@@ -13,11 +13,13 @@ from labelkin.findings.tallies import (
     PSEUDO_COUNT,
     Phrases,
     Tally,
+    Traits,
+    attribute_traits,
     best_of_each,
     fill,
     links_of,
+    word_traits,
 )
-from labelkin.findings.traits import Traits, attribute_traits, word_traits
 from labelkin.io.lists import JOIN
 from labelkin.tasks.label_sets.slots import Edits
 from labelkin.witnesses.slots import OTHER_LABELS

@@ -10,8 +10,8 @@ import pandas as pd
 from labelkin.arrays import Ints, Sparse
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.findings import confusions
-from labelkin.findings.kinds import apportion
-from labelkin.findings.overlaps import NO_OVERLAPS, Overlaps
+from labelkin.findings.confusions import NO_OVERLAPS, Overlaps
+from labelkin.findings.ranking import apportion
 from labelkin.findings.tallies import Phrases, Tally
 from labelkin.io import cells
 from labelkin.io.lists import JOIN, SEPARATORS, literal
