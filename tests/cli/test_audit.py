@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from made_up import world
@@ -130,3 +131,25 @@ def test_a_missing_extra_is_named(cli, monkeypatch, line, extra):
     for module in ("torch", "onnxruntime"):
         monkeypatch.setitem(sys.modules, module, None)
     assert f'pip install ".[{extra}]"' in cli(line, code=2).err
+
+
+def test_what_follows_the_jury_imports_nothing_heavy():
+    """A stand-in takes the place of the jury, whose witnesses do need scikit-learn."""
+    world().items[["id", "label"]].assign(size=np.arange(240) % 7).to_csv("items.csv", index=False)
+    Path("script.py").write_text(
+        "import sys, numpy as np\n"
+        "from labelkin import cli\n"
+        "from labelkin.detect import detection, jury\n"
+        "def detect(data, settings):\n"
+        "    wrong = np.arange(len(data)) < 20\n"
+        "    classes = np.column_stack([1 - data.labels.given.clip(0, 1), data.labels.given])\n"
+        "    return detection.Detection(1.0 * wrong, wrong, classes)\n"
+        "jury.detect = detect\n"
+        "try:\n"
+        "    cli.main(['audit', 'items.csv', '--out', 'found.csv'])\n"
+        "finally:\n"
+        "    print(sorted({'jinja2', 'matplotlib', 'scipy.stats', 'sklearn'} & set(sys.modules)))"
+    )
+    printed = subprocess.check_output([sys.executable, "script.py"], text=True)
+    assert "20 of 240 labels are flagged" in printed
+    assert printed.endswith("[]\n")

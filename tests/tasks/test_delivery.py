@@ -1,5 +1,7 @@
 """`Audit.check`: new items, judged by a fit to the old ones."""
 
+from pathlib import Path
+
 import made_up
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
+from structured_data import conll, joined, sentences, stories
 
 import labelkin
 from labelkin.detect.jury.model import Model
@@ -141,3 +144,47 @@ def test_column_names_may_differ_in_case(audit):
     pd.testing.assert_frame_equal(result.findings, audit.check(new).findings)
     assert list(result.cleaned())[:4] == list("WXYZ")
     assert "suspect" in result._repr_html_()
+
+
+@pytest.fixture(scope="module")
+def of_sets():
+    return labelkin.audit(joined(stories())[4:], text="text", multi_label=True)
+
+
+def test_a_delivery_of_label_sets(of_sets):
+    """It spells and separates its classes in its own way."""
+    new = joined(stories()[:10], "; ").assign(id=list("abcdefghij"))
+    new.loc[2, "label"] = "Ship; oil"
+    new.loc[9, "label"] = "grain; coffee"
+    result = of_sets.check(new)
+    flagged = result.findings.query("flagged").set_index("id").sort_index()
+    assert flagged["suggested"].to_dict() == {"a": "grain|wheat", "b": "oil", "d": "trade"}
+    assert flagged["reason"]["a"].startswith("wheat is missing")
+    summary = result.summary()
+    assert (summary["labels"], summary["wrong"]) == (10, 3)
+    assert summary["new_classes"] == [{"label": "coffee", "items": 1}]
+    assert result.classes["items"].sum() == new["label"].str.count(";").sum() + 10
+    assert result.cleaned(apply_suggestions=True)["label"][:2].tolist() == ["grain; wheat", "oil"]
+    assert "suspect" in result._repr_html_()
+
+
+def test_a_delivery_of_entities_takes_a_type_that_only_the_old_items_have():
+    found = sentences()
+    Path("old.conll").write_text(conll(found[3:]))
+    Path("new.conll").write_text(conll([found[0], *found[4:60:3]]))  # the first misses its person
+    audit = labelkin.audit("old.conll")
+    result = audit.check("new.conll")
+    flagged = result.findings.query("flagged").sort_index()
+    assert flagged[["word", "suggested"]].values.tolist() == [["Ada", "B-PER"], ["Byron", "I-PER"]]
+    assert result.summary()["copies"] is None
+    assert "suspect" in result._repr_html_()
+
+    result.to_sheet("sheet.csv", spot_checks=0)
+    sheet = pd.read_csv("sheet.csv", dtype=str).assign(verdict="as suggested")
+    assert audit.check("new.conll", reviewed=sheet).to_cleaned("cleaned.conll") == 2
+    assert "Ada X B-PER\nByron X I-PER" in Path("cleaned.conll").read_text()
+
+
+def test_a_delivery_must_be_of_the_old_items_task(of_sets):
+    with pytest.raises(labelkin.InputError, match="one label an item, and the old items several"):
+        of_sets.check(labelkin.Dataset(batch(20, 0)))

@@ -170,3 +170,13 @@ def test_findings_come_with_the_content_and_a_refusal_names_what_was_asked(audit
     assert texts.to_dict() == stories().set_index("id")["text"].to_dict()
     with pytest.raises(InputError, match="^The measure of gain cannot"):
         audit.gain()
+
+
+def test_copies_with_other_sets_are_in_conflict():
+    texts = stories()["text"] + [f" story{at} part{at}" for at in range(200)]
+    items = joined(stories()).assign(text=texts)
+    items.loc[200] = ["twin", "oil", items["text"][5]]
+    found = labelkin.audit(dataset(items), issues=True)
+    assert set(found.issues.query("issue == 'conflict' and score == 1")["id"]) == {"s5", "twin"}
+    reason = found.findings.set_index("id")["reason"]["twin"]
+    assert reason.endswith("item s5 has the same content and is labelled grain|wheat")
