@@ -53,7 +53,7 @@ def clock(request, monkeypatch):
 def test_our_own_file_is_replaced_and_nothing_else_is_left(state):
     write("a.csv")
     assert write("a.csv", "again").read_text() == "again"
-    assert ([*Path().iterdir()], [*state.iterdir()]) == ([Path("a.csv")], [])
+    assert ([*Path().iterdir()], [*state.iterdir()]) == ([Path("a.csv")], [state / "written.txt"])
 
 
 def test_a_file_is_ours_until_someone_changes_it(clock):
@@ -76,10 +76,18 @@ def test_the_users_file_is_spared_and_an_empty_one_is_not():
     assert write(path).read_text() == "ours"
 
 
-def test_outputs_stay_ours_in_a_copy_of_their_folder():
+def test_an_output_stays_ours_when_git_or_a_copy_writes_it_again(clock):
+    path = write("a.csv", "first")
+    write(path, "second").unlink()
+    path.write_text("first")
+    assert write(path, "third").read_text() == "third"
+
+
+def test_outputs_stay_ours_in_a_copy_of_their_folder_on_another_machine(state):
     Path("one").mkdir()
     write("one/a.csv")
     shutil.copytree("one", "two")
+    shutil.rmtree(state)
     assert write("two/a.csv", "again").read_text() == "again"
 
 

@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -255,3 +257,16 @@ def test_a_row_of_units_is_left_out(row):
 )
 def test_items_that_resemble_units_stay(text):
     assert len(read(saved("a.csv", text))[0]) == 4
+
+
+def test_reading_and_encoding_a_plain_table_imports_nothing_that_it_does_not_use():
+    saved("a.csv", "label,size,colour\n" + "a,1,red\nb,2,blue\nb,3,red\n" * 9)
+    code = (
+        "import sys; from labelkin.data import arguments, copies, encode; "
+        "from labelkin.errors import Notes; from labelkin.io.reading import read_table; "
+        "from labelkin.data.layouts import as_items; from labelkin.data.roles import Roles; "
+        "table = read_table('a.csv', 'items', ['label'], Notes()); "
+        "encode.encode(as_items(table, Roles(), [], [], False), Notes()); print(*sys.modules)"
+    )
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"sklearn", "scipy.stats", "scipy.linalg", "PIL", "rapidfuzz"} & set(imported)

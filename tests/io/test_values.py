@@ -7,6 +7,7 @@ import pytest
 from made_up import audit, encoded, read, saved, world
 
 from labelkin import Dataset, InputError
+from labelkin.io.table import Table
 
 NAN = np.nan
 
@@ -141,3 +142,9 @@ def test_a_column_that_pandas_alone_would_misread():
     cells = ["31/01/2024 14:05", "01/02/2024"]
     assert pd.to_datetime(cells, dayfirst=True, errors="coerce").hasnans
     assert seconds(cells) == since_1970([MOMENTS[0], datetime(2024, 2, 1)])
+
+
+def test_digits_of_other_scripts_are_numbers():
+    arabic, hindi, wide = "\u0661\u0662\u066b\u0665", "\u0967\u0968", "\uff13"
+    table = Table("t", pd.DataFrame({"x": [arabic, hindi, wide, "\u22124"]}))
+    assert list(table.numbers("x")) == [12.5, 12, 3, -4]

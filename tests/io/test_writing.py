@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from made_up import world
 
+import labelkin
 from labelkin import InputError, auditing
 from labelkin.errors import Notes
 from labelkin.io import writing
@@ -81,3 +82,28 @@ def test_dates_before_a_spreadsheets_calendar_are_written_as_text():
     write_table(pd.DataFrame({"day": [date(1598, 1, 1), date(9999, 12, 31)]}), "a.xlsx")
     sheet = openpyxl.load_workbook("a.xlsx").active
     assert (sheet["A2"].value, sheet["A3"].value.date()) == ("1598-01-01", date(9999, 12, 31))
+
+
+@pytest.mark.parametrize("header", [",label,text", ", label ,", ",label,column 1", " ,label,=x "])
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_a_header_comes_back_as_it_was(header, suffix):
+    Path("items.csv").write_text(f"{header}\n0,a,x\n1,b,y\n")
+    table = read_table("items.csv", "items", ["label"], Notes())
+    write_table(table.frame, f"a{suffix}", original=table)
+    read = pd.read_csv if suffix == ".csv" else partial(pd.read_excel, engine="openpyxl")
+    written = read(f"a{suffix}", header=None, dtype=str, keep_default_na=False)
+    assert written.to_numpy().tolist() == [header.split(","), ["0", "a", "x"], ["1", "b", "y"]]
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".parquet"])
+def test_two_columns_without_a_name_are_both_kept_where_names_are_keys(suffix):
+    Path("items.csv").write_text(",label,\n0,a,x\n")
+    table = read_table("items.csv", "items", ["label"], Notes())
+    write_table(table.frame, f"a{suffix}", original=table)
+    again = read_table(f"a{suffix}", "items", ["label"], Notes())
+    assert again.frame.to_numpy().tolist() == [["0", "a", "x"]]
+
+
+def test_a_cleaned_frame_has_the_users_own_column_names():
+    items = ITEMS[["text", "label"]].set_axis([0, " label"], axis="columns")
+    assert list(labelkin.audit(items).cleaned().columns[:2]) == [0, " label"]

@@ -11,6 +11,7 @@ from labelkin.data.classes import Classes
 from labelkin.data.encoded import NONE
 from labelkin.data.roles import Roles
 from labelkin.errors import Notes
+from labelkin.io.cells import matches
 from labelkin.io.table import Table
 from labelkin.io.values import UNKNOWN_ORDER, of_unknown_order
 from labelkin.wording import quote
@@ -94,7 +95,7 @@ def _are_few(filled: pd.Series, strays: pd.Series) -> bool:
 
     A placeholder may fill many cells, so it counts once, against the distinct values.
     """
-    strays = strays[~strays.str.fullmatch(_SPREADSHEET_ERROR)]
+    strays = strays[~matches(strays, _SPREADSHEET_ERROR)]
     return len(strays) <= STRAYS * len(filled) or strays.nunique() <= STRAYS * filled.nunique()
 
 
@@ -113,7 +114,7 @@ def _are_harmless(values: Floats, given: Ints, classes: Floats, first_id: Floats
 
 
 def _is_no_content(cells: pd.Series, ids: pd.Series | None) -> str | None:
-    if cells.str.fullmatch(r"\[(?:\s*-?\d*\.\d+(?:e[-+]?\d+)?,?){4,}\s*\]").mean() > 0.5:
+    if matches(cells, r"\[(?:\s*-?\d*\.\d+(?:e[-+]?\d+)?,?){4,}\s*\]").mean() > 0.5:
         return "holds vectors, which belong in --features"
     return "repeats the id" if ids is not None and cells.equals(ids) else None
 

@@ -34,7 +34,7 @@ def item_ids(items: Table, column: str | None, first: int = 0) -> pd.Series:
     check_unique(
         items, ids, " If each row is one person's vote, name their column with --annotator."
     )
-    if (rounded := ids.str.fullmatch(_ROUNDED)).any():
+    if (rounded := cells.matches(ids, _ROUNDED)).any():
         items.notes.add(f"{items.name} has ids such as {quote(ids[rounded].iloc[0])}.{_SHORTENED}")
     return ids
 

@@ -104,8 +104,8 @@ def _from_indicator_columns(
             cleaned[name] = pd.Series(cell, cleaned.index).infer_objects()
         return cleaned.drop(columns=label)
 
-    origin = replace(table.origin, bookkeeping=[*table.origin.bookkeeping, *columns])
-    return replace(table, origin=origin).rewritten({label: labels}, into_columns), label
+    items = table.with_origin(bookkeeping=[*table.origin.bookkeeping, *columns])
+    return items.rewritten({label: labels}, into_columns), label
 
 
 def _ticks(table: Table, columns: list[str]) -> tuple[Mask, Mask]:
@@ -165,8 +165,8 @@ def _votes_in_columns(
     ids = item_ids(table, roles.id)
     each = [table.holding(id=ids, annotator=name, label=read(table, name)) for name in columns]
     votes = pd.concat([one.frame for one in each], ignore_index=True)
-    origin = replace(table.origin, bookkeeping=[*table.origin.bookkeeping, *columns])
-    return replace(table, origin=origin), Table(table.name, votes[votes["label"] != ""])
+    items = table.with_origin(bookkeeping=[*table.origin.bookkeeping, *columns])
+    return items, Table(table.name, votes[votes["label"] != ""])
 
 
 def _votes_in_rows(table: Table, roles: Roles, read: Reader) -> tuple[Table, Table | None]:

@@ -15,6 +15,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 TEXT = pd.StringDtype("pyarrow")
 YES = ["true", "t", "yes", "y", "1", "1.0", "x", "wahr", "vrai", "verdadero"]
@@ -22,7 +24,7 @@ NO = ["false", "f", "no", "n", "0", "0.0", "", "falsch", "faux", "falso"]
 NO_NUMBER = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"]
 
 # Apostrophes that are already there get one more, so that taking one off restores the cell.
-_FORMULA = r"'*\s*[-=+@\t\r]"
+_FORMULA = r"'*[\pZ\p{Cc}]*[-=+@\t\r](?s:.*)"
 _SIGNED = r"[-+](?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _HARMLESS = rf"'*{_SIGNED}|[-=+@/]+"  # a number, or signs alone
 # Leading zeros, long numbers, trailing zeros, exponents, plus signs, dates and times.
@@ -58,6 +60,31 @@ def _spell(value: Any) -> str:
         listed = sorted(value, key=str) if isinstance(value, set) else value
         return json.dumps(listed, ensure_ascii=False, default=_spell)
     return str(value)
+
+
+def matches(text: pd.Series, pattern: str) -> pd.Series:
+    """Which cells fit a regular expression from start to end, in the syntax of Arrow's RE2.
+
+    `Series.str.fullmatch` takes many patterns through Python a cell at a time, several times
+    slower, and what a digit is then depends on the version of pandas.
+    """
+    found = pc.match_substring_regex(pa.array(text, pa.large_string()), f"^(?:{pattern})$")
+    return pd.Series(np.array(found.fill_null(False)), text.index)
+
+
+def substituted(
+    text: pd.Series, pattern: str, replacement: str, most: int | None = None
+) -> pd.Series:
+    """The cells with each match of an RE2 pattern replaced, or only the first `most` matches."""
+    array = pa.array(text, pa.large_string())
+    changed = pc.replace_substring_regex(array, pattern, replacement, max_replacements=most)
+    return pd.Series(pd.array(changed, TEXT), text.index)
+
+
+def extracted(text: pd.Series, pattern: str) -> list[pd.Series]:
+    """A column for each named group of an RE2 pattern, which is blank where a cell has no match."""
+    groups = pc.extract_regex(pa.array(text, pa.large_string()), pattern).flatten()
+    return [pd.Series(pd.array(group, TEXT), text.index).fillna("") for group in groups]
 
 
 def is_blank(cell: Any) -> bool:
@@ -106,11 +133,14 @@ def as_lists(text: pd.Series) -> pd.Series:
 
 
 def needs_apostrophe(text: pd.Series) -> pd.Series:
-    return text.str.match(_FORMULA) & ~text.str.fullmatch(f"(?:{_HARMLESS})")
+    """Which cells a spreadsheet would run as a formula, but for any apostrophes before them."""
+    risky = matches(text, _FORMULA)
+    return risky & ~matches(text, _HARMLESS) if risky.any() else risky
 
 
 def escape_formulas(text: pd.Series) -> pd.Series:
-    return text.mask(needs_apostrophe(text), "'" + text)
+    risky = needs_apostrophe(text)
+    return text.mask(risky, "'" + text) if risky.any() else text
 
 
 def unescape_formulas(text: pd.Series) -> pd.Series:
@@ -124,9 +154,9 @@ def escape(text: pd.Series) -> pd.Series:
 
     Formulas are left to `write_delimited`.
     """
-    return text.mask(text.str.fullmatch(_REWRITTEN), "'" + text)
+    return text.mask(matches(text, _REWRITTEN), "'" + text)
 
 
 def unescape(text: pd.Series) -> pd.Series:
     """Undo `escape`, in text that `Table.text` has read from a sheet."""
-    return text.mask(text.str.fullmatch("'" + _REWRITTEN), text.str[1:])
+    return text.mask(matches(text, "'" + _REWRITTEN), text.str[1:])

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ SUFFIXES = (*PARQUET, ".arrow", ".feather")
 _UNNAMED_INDEX = r"__index_level_\d+__"
 
 
-def read_columnar(path: Path, notes: Notes) -> Table:
+def read_columnar(path: Path, names: Sequence[str], notes: Notes) -> Table:
     """A file, a folder of Parquet parts, or a folder that Hugging Face's `save_to_disk` wrote."""
     if not path.is_dir():
         return from_arrow(str(path), _load(path), 1, notes)
@@ -42,15 +43,11 @@ def read_columnar(path: Path, notes: Notes) -> Table:
     if not files:
         raise InputError(f"{path} is a folder without Parquet parts. Give a file.")
     tables = [from_arrow(str(path), _load(file), 1, notes) for file in files]
-    names = [file.relative_to(path) for file in files]
-    for name, table in zip(names, tables, strict=True):
-        if odd := set(table.columns) ^ set(tables[0].columns):
-            raise InputError(
-                f"{path}: {names[0]} and {name} are not parts of one table, since only one has "
-                f"the column {quote(min(odd))}. Give a file."
-            )
-    notes.add(f"{path} was read as one table, from {count(len(names), 'part')}: {some(names, 3)}.")
-    frames = [one.frame.assign(**partition(name)) for name, one in zip(names, tables, strict=True)]
+    files = [file.relative_to(path) for file in files]
+    for file, table in zip(files, tables, strict=True):
+        check_same_columns(path, files[0], tables[0].columns, file, table.columns)
+    notes.add(f"{path} was read as one table, from {count(len(files), 'part')}: {some(files, 3)}.")
+    frames = [one.frame.assign(**partition(file)) for file, one in zip(files, tables, strict=True)]
     if len({tuple(frame.dtypes) for frame in frames}) > 1:  # or whole numbers could become floats
         frames = [frame.astype(object) for frame in frames]
     return replace(tables[0], frame=numbered(str(path), pd.concat(frames), 1).frame)
@@ -77,8 +74,7 @@ def with_splits(table: Table, sizes: dict[str, int]) -> Table:
     """
     column = unused_name("split", table.columns)
     names = pd.Series(np.repeat(list(sizes), list(sizes.values())), table.frame.index, cells.TEXT)
-    origin = replace(table.origin, split=column)
-    table = replace(table, frame=table.frame.assign(**{column: names}), origin=origin)
+    table = replace(table, frame=table.frame.assign(**{column: names})).with_origin(split=column)
     if (key := table.find("id")) is None or table.text(key).is_unique:
         return table
     ids = names + "/" + table.text(key)
@@ -96,6 +92,17 @@ def parts(folder: Path) -> list[Path]:
         and not any(name.startswith(("_", ".")) for name in file.relative_to(folder).parts)
     ]
     return sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+
+
+def check_same_columns(
+    folder: Path, first: Path, columns: Iterable[str], other: Path, others: Iterable[str]
+) -> None:
+    """Refuse two files of a folder that are not parts of one table."""
+    if odd := set(columns) ^ set(others):
+        raise InputError(
+            f"{folder}: {first} and {other} are not parts of one table, since only one has the "
+            f"column {quote(min(odd))}. Give a file."
+        )
 
 
 def partition(part: Path) -> dict[str, str]:

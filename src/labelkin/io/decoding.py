@@ -1,17 +1,17 @@
 """From a path to the file's bytes or its text."""
 
+import codecs
 import gzip
 import io
 import os
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeGuard
 
 import pyarrow as pa
-from bs4 import UnicodeDammit
 from python_calamine import CalamineError
 
 from labelkin.errors import InputError, Notes
@@ -19,6 +19,12 @@ from labelkin.io import limits
 from labelkin.io.outputs import PathLike
 
 _GZIP_SUFFIXES = (".gz", ".gzip")
+# UTF-32's mark starts like that of UTF-16, and so it comes first.
+_BYTE_ORDER_MARKS = {
+    "utf-8-sig": (codecs.BOM_UTF8,),
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
 
 
 def is_path(source: object) -> TypeGuard[PathLike]:
@@ -66,12 +72,16 @@ def read_bytes(path: Path, most: int = -1) -> bytes:
 
 
 def read_text(path: Path, notes: Notes) -> str:
-    """Decode by the byte-order mark; without one, as UTF-8 or else as Windows-1252."""
+    """Decode by the byte-order mark; without one, as UTF-8 or else as Windows-1252.
+
+    No other encoding is guessed, since a wrong guess would garble the labels without a word.
+    """
     content = read_bytes(path)
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
-    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
-    is_known = encoding in (decoded.detector.sniffed_encoding, "utf-8", "cp1252")  # not a guess
-    if "\0" in text or (text and (decoded.contains_replacement_characters or not is_known)):
+    for encoding in _marked_encoding(content) or ["utf-8", "cp1252"]:
+        with suppress(UnicodeDecodeError):
+            if "\0" not in (text := content.decode(encoding)):
+                break
+    else:
         raise InputError(
             f"{path} is not text in a known encoding, or holds NUL characters. Save it as UTF-8."
         )
@@ -82,6 +92,11 @@ def read_text(path: Path, notes: Notes) -> str:
             "save it as UTF-8."
         )
     return text
+
+
+def _marked_encoding(content: bytes) -> list[str]:
+    """The encoding that a byte-order mark names, as a list that is empty if there is no mark."""
+    return [name for name, marks in _BYTE_ORDER_MARKS.items() if content.startswith(marks)][:1]
 
 
 def _refuse_mixed_encodings(path: Path, content: bytes) -> None:
@@ -98,7 +113,7 @@ def _refuse_mixed_encodings(path: Path, content: bytes) -> None:
 def read_top(path: Path, most: int) -> str:
     """About the first `most` bytes as text, to tell the file's format by."""
     content = read_bytes(path, most)
-    return UnicodeDammit(content, user_encodings=["latin-1"]).unicode_markup or ""
+    return content.decode(*_marked_encoding(content), errors="replace")
 
 
 def lines_of(text: str) -> Iterator[str]:

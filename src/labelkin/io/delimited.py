@@ -23,7 +23,7 @@ from labelkin.errors import InputError, Notes
 from labelkin.io import cells, limits
 from labelkin.io.decoding import lines_of, read_bytes, read_text
 from labelkin.io.formats import mturk
-from labelkin.io.table import HEADER_ROWS, Origin, Table, column_names, header_row, named_in
+from labelkin.io.table import HEADER_ROWS, Table, header_row, named_in, with_header
 from labelkin.wording import count
 
 SEPARATORS = ",\t;|"
@@ -46,8 +46,8 @@ def read_delimited(path: Path, names: Sequence[str], notes: Notes) -> Table:
         text = _with_standard_quotes(text, separator, str(path), top + 1)
         text = _with_full_rows(text, splits[top][1], separator)
     frame = _parse(text, separator, quoted, str(path), top + 1)
-    origin = Origin(has_byte_order_mark=read_bytes(path, 3) == codecs.BOM_UTF8)
-    table = Table(str(path), frame, separator, notes=notes, origin=origin)
+    table = with_header(str(path), frame, separator=separator, notes=notes)
+    table = table.with_origin(has_byte_order_mark=read_bytes(path, 3) == codecs.BOM_UTF8)
     if text.count("\n") > len(frame) + 1 and _lines_are_rows(text, separator):
         _check_no_rows_swallowed(table, text, names)
     return table
@@ -144,7 +144,7 @@ def _parse(text: str, separator: str, quoted: bool, name: str, first: int) -> pd
             "put a cell that holds one in double quotes."
         ) from None
     frame: pd.DataFrame = table.slice(1).to_pandas(types_mapper=lambda _: cells.TEXT)
-    frame.columns = pd.Index(column_names((column[0].as_py() for column in table.columns), name))
+    frame.columns = pd.Index([column[0].as_py() for column in table.columns])
     frame.index = pd.Index(first + np.delete(np.arange(len(table) + len(blank)), [0, *blank]))
     return frame
 

@@ -4,11 +4,10 @@
 - The file is no more readable than the sources that it was made from.
 - The file is whole or absent, even after a power cut.
 
-labelkin knows its own files by a mark: the last digits of a file's modification time, those below
-a tenth of a second, are set to a checksum of its name and content. Saving the file from another
-program, or renaming it, breaks the match. The mark needs no second file, and it still holds in a
-new container or for a colleague on a shared disk. Some file systems, such as FAT and many cloud
-mounts, keep only coarse times. For those, the checksum goes into the user's state folder.
+A file is labelkin's own if its name and content have the checksum of a file that labelkin wrote.
+Checksums are listed in the user's state folder, so git, `touch` or a copy does not make a file
+foreign, but an edit or a new name does. A new container or a colleague has no such list. For them,
+the checksum is also put into the last digits of the file's modification time.
 """
 
 import hashlib
@@ -105,9 +104,9 @@ def mark_replaceable(target: PathLike) -> None:
         marked = was.st_mtime_ns - (was.st_mtime_ns - _mark(checksum)) % (_TICK * _TICKS)
         with suppress(OSError):
             os.utime(path, ns=(was.st_atime_ns, marked))
-        if path.stat().st_mtime_ns != marked:
-            _receipt(path).parent.mkdir(0o700, parents=True, exist_ok=True)
-            _receipt(path).write_bytes(checksum)
+        _checksums().parent.mkdir(0o700, parents=True, exist_ok=True)
+        with _checksums().open("ab") as listed:
+            listed.write(checksum + b"\n")
 
 
 def restrict(target: PathLike, sources: Iterable[PathLike]) -> None:
@@ -190,24 +189,25 @@ def _is_marked(path: Path) -> bool:
     if path.stat().st_mtime_ns % (_TICK * _TICKS) == _mark(checksum):
         return True
     with suppress(OSError):
-        return _receipt(path).read_bytes() == checksum
+        return checksum in _checksums().read_bytes()
     return False
 
 
 def _checksum(path: Path) -> bytes:
+    """The SHA-256 of the file's content and name, in hexadecimal digits."""
     with path.open("rb") as file:
         content = hashlib.file_digest(file, "sha256").digest()
-    return hashlib.sha256(content + os.fsencode(path.name.casefold())).digest()
+    return hashlib.sha256(content + os.fsencode(path.name.casefold())).hexdigest().encode()
 
 
 def _mark(checksum: bytes) -> int:
-    return int.from_bytes(checksum) % _TICKS * _TICK
+    """The nanoseconds, under a tenth of a second, that stand for the checksum in a file's time."""
+    return int(checksum, 16) % _TICKS * _TICK
 
 
-def _receipt(path: Path) -> Path:
-    """Where the checksum of `path` is kept if its modification time cannot hold the mark."""
-    name = hashlib.sha256(os.fsencode(path)).hexdigest()
-    return platformdirs.user_state_path("labelkin", appauthor=False) / "outputs" / name
+def _checksums() -> Path:
+    """The list of the checksums of all the files that this user's labelkin has written."""
+    return platformdirs.user_state_path("labelkin", appauthor=False) / "written.txt"
 
 
 def _real(path: PathLike) -> Path:

@@ -19,7 +19,6 @@ from labelkin.io.decoding import opening
 from labelkin.io.pictures import is_picture_folder
 from labelkin.io.reading import read_table
 from labelkin.io.table import Table, fold
-from labelkin.wording import quote
 
 PIECE_ROWS = 250_000
 PIECE_CELLS = 16_000_000  # a piece is copied several times as it is encoded, so this is under 1 GB
@@ -49,9 +48,8 @@ class Piece:
             sizes = np.array([about.row_group(at).num_rows for at in range(about.num_row_groups)])
             ends = sizes.cumsum()
             groups = np.flatnonzero((ends > self.start) & (ends - sizes < self.stop))
-            wanted = [name for name in schema.names if _is_wanted(name, columns)] or schema.names[
-                :1
-            ]
+            wanted = [name for name in schema.names if _is_wanted(name, columns)]
+            wanted = wanted or schema.names[:1]  # without any column, Arrow gives no rows
             at, batches = (ends - sizes)[groups[0]], []
             for batch in file.iter_batches(BATCH_ROWS, groups.tolist(), wanted, use_threads=False):
                 if at + len(batch) > self.start:
@@ -106,11 +104,8 @@ def pieces(source: Path, scratch: Path | None = None, extra_columns: int = 0) ->
         with _opened(file) as opened:
             size, names = opened.metadata.num_rows, set(opened.schema_arrow.names)
         names = {name for name in names if not name.startswith("__index_level_")}
-        if odd := names ^ (first := first or names):
-            raise InputError(
-                f"{source}: {files[0].name} and {file.name} are not parts of one table, since only "
-                f"one has the column {quote(min(odd))}."
-            )
+        first = first or names
+        columnar.check_same_columns(source, Path(files[0].name), first, Path(file.name), names)
         most = max(min(PIECE_ROWS, PIECE_CELLS // (len(names) + extra_columns)), 1)
         ends = np.linspace(0, size, -(-size // most) + 1).astype(int).tolist()
         found += [Piece(folder, file, *span) for span in pairwise(ends)]

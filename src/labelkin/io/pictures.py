@@ -5,15 +5,18 @@ import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageOps
 
 from labelkin.errors import InputError
 from labelkin.io import limits
 
-UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
+if TYPE_CHECKING:
+    from PIL import Image
+
+UNREADABLE = (OSError, ValueError, SyntaxError)
 
 # Pillow cannot read HEIC by itself. Such photos are listed, so that they do not go missing unseen.
 SUFFIXES = {
@@ -25,14 +28,19 @@ SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", 
 _TABLE_PARTS = {".parquet", ".pq", ".arrow"}  # a folder with these is a table that is kept in parts
 
 
-def open_picture(path: Path | io.BytesIO, size: int) -> Image.Image:
+def open_picture(path: Path | io.BytesIO, size: int) -> "Image.Image":
     """Upright RGB on white, at most `size` pixels a side. Raises one of `UNREADABLE`."""
+    from PIL import Image, ImageOps
+
     if isinstance(path, Path) and not path.is_file():
         raise ValueError("no such file")
-    with warnings.catch_warnings(action="ignore"), Image.open(path) as stored:
-        check_size(*stored.size)
-        stored.draft(None, (size, size))
-        image = ImageOps.exif_transpose(stored)
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as stored:
+            check_size(*stored.size)
+            stored.draft(None, (size, size))
+            image = ImageOps.exif_transpose(stored)
+    except Image.DecompressionBombError as error:
+        raise ValueError(error) from None
     if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     image = image.convert("RGBA")
@@ -49,7 +57,7 @@ def check_size(width: int, height: int) -> None:
         raise ValueError(f"{width} x {height} is too thin to be a picture")
 
 
-def as_jpeg(image: Image.Image) -> bytes:
+def as_jpeg(image: "Image.Image") -> bytes:
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=75)
     return jpeg.getvalue()

@@ -1,10 +1,10 @@
-"""Turn a path or a frame, in any supported format, into a `Table`.
+"""Turn a path or a frame, in any supported format, into a `Table`, or tagged text into a `Corpus`.
 
-`without_margins` leaves out the rows that a spreadsheet has around its items: units and totals.
+A new format is one module, and one line in one of the tables at the top of this file.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
@@ -17,13 +17,35 @@ from labelkin.errors import InputError, Notes
 from labelkin.io import cells, columnar, records, workbook
 from labelkin.io.decoding import format_suffix, is_path, opening
 from labelkin.io.delimited import read_delimited
-from labelkin.io.formats import doccano, ground_truth, labelstudio, mturk, prodigy
+from labelkin.io.formats import (
+    conll,
+    doccano,
+    ground_truth,
+    labelstudio,
+    mturk,
+    offsets,
+    prodigy,
+    token_lists,
+)
+from labelkin.io.formats.corpus import Asked, Corpus
 from labelkin.io.outputs import PathLike
 from labelkin.io.pictures import is_picture_folder, list_folder
 from labelkin.io.table import Table, numbered
 
+# How a file is read, by its suffix: `read(path, names, notes)`. Any other suffix is read as CSV.
+FILES: dict[str, Callable[[Path, Sequence[str], Notes], Table]] = {
+    ".csv": read_delimited,
+    **dict.fromkeys(records.SUFFIXES, records.read_records),
+    **dict.fromkeys(workbook.SUFFIXES, workbook.read_worksheet),
+    **dict.fromkeys(columnar.SUFFIXES, columnar.read_columnar),
+}
 # The labelling tools whose exports are recognised. `formats.exports` says what each must do.
 EXPORTS = (labelstudio.read, prodigy.read, ground_truth.read, mturk.read, doccano.read)
+# Named entities in a file that is no table, as `read(path, asked, notes)`, and in a table, as
+# `read(table, asked)`. Each gives a `Corpus`, or None if the input is not in its format.
+TAGGED_FILES = (conll.read,)
+TAGGED_TABLES = (offsets.read, token_lists.read)
+
 _NO_TABLES = (".xls", ".ods", ".npy", ".npz", ".pkl", ".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst")
 
 _HEADING = re.compile(
@@ -59,7 +81,7 @@ def read_table(
     if is_path(source):
         with opening(source, folders=True) as path:
             table = _without_blanks(_read_file(path, names, worksheet, notes))
-        table = replace(table, origin=replace(table.origin, suffix=format_suffix(path)))
+        table = table.with_origin(suffix=format_suffix(path))
     elif isinstance(source, pd.DataFrame):
         named_index = [name for name in source.index.names if name and name not in source]
         frame = source.reset_index(named_index) if named_index else source
@@ -77,19 +99,31 @@ def read_table(
     return table
 
 
+def read_corpus(
+    source: object, table: Callable[[], Table], asked: Asked, notes: Notes
+) -> Corpus | None:
+    """The named entities in `source`, or None if it holds another kind of label.
+
+    `table` gives `source` as a table. It is called only if `source` is no file of tagged text.
+    """
+    if is_path(source) and format_suffix(Path(source)) not in FILES:
+        with opening(source, folders=True) as path:
+            for read in TAGGED_FILES if path.is_file() else ():
+                if (corpus := read(path, asked, notes)) is not None:
+                    return corpus
+    return next(filter(None, (read(table(), asked) for read in TAGGED_TABLES)), None)
+
+
 def _read_file(path: Path, names: Sequence[str], worksheet: str | None, notes: Notes) -> Table:
-    suffix = format_suffix(path)
+    if worksheet is not None:
+        return workbook.read_worksheet(path, names, notes, worksheet)
     if is_picture_folder(path):
         return numbered(str(path), list_folder(path), first=1)
-    if path.is_dir() or suffix in columnar.SUFFIXES:
-        return columnar.read_columnar(path, notes)
-    if suffix in _NO_TABLES:
+    if path.is_dir():
+        return columnar.read_columnar(path, names, notes)
+    if (suffix := format_suffix(path)) in _NO_TABLES:
         raise InputError(f"{path}: give a table as CSV, TSV, Parquet, JSON or xlsx; gzip is fine.")
-    if suffix in records.SUFFIXES:
-        return records.as_table(str(path), records.read_records(path, names, notes))
-    if suffix in workbook.SUFFIXES:
-        return workbook.read_worksheet(path, names, worksheet, notes)
-    return read_delimited(path, names, notes)
+    return FILES.get(suffix, read_delimited)(path, names, notes)
 
 
 def _without_blanks(table: Table) -> Table:
@@ -99,17 +133,16 @@ def _without_blanks(table: Table) -> Table:
         return table
     blank = np.ones(len(frame), bool)
     for column in table.columns:
-        rest = frame[column] if blank.all() else frame[column][blank]
-        blank[blank] = (cells.as_text(rest).str.strip() == "").to_numpy(bool)
-    padding = [
-        column
-        for column in table.columns
-        if re.fullmatch(r"column \d+", column) and (table.text(column) == "").all()
-    ]
+        if blank.any():
+            rest = frame[column] if blank.all() else frame[column][blank]
+            blank[blank] = (cells.as_text(rest).str.strip() == "").to_numpy(bool)
+    header = zip(table.columns, table.origin.restore(frame[:0]).columns, strict=True)
+    padding = [name for name, own in header if not own.strip() and (table.text(name) == "").all()]
     return replace(table, frame=frame.drop(columns=padding)).only(~blank)
 
 
 def without_margins(items: Table, label: str | None) -> Table:
+    """Leave out the rows that a spreadsheet has around its items: units above, and totals below."""
     while len(items) > 2 and _ends_in_totals(items, label):
         row = items.frame.index[-1]
         items.notes.add(f"{items.name}, row {row} looks like totals, so it was left out.")

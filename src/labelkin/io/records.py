@@ -11,7 +11,7 @@ import pandas as pd
 from labelkin.errors import InputError, Notes
 from labelkin.io import limits
 from labelkin.io.decoding import read_text
-from labelkin.io.table import Table, column_names, named_in
+from labelkin.io.table import Table, named_in, with_header
 from labelkin.wording import some
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".manifest")
@@ -49,8 +49,8 @@ def read_document(path: Path, notes: Notes) -> Any:
     return values[0] if len(values) == 1 else values
 
 
-def read_records(path: Path, names: Sequence[str], notes: Notes) -> dict[int, dict[str, Any]]:
-    """The rows, by the number that a user would count: their line, or their place in an array."""
+def read_records(path: Path, names: Sequence[str], notes: Notes) -> Table:
+    """The rows, numbered as a user would count them: by line, or by place in an array."""
     records = read_values(path, notes)
     if len(records) == 1:
         (document,) = records.values()
@@ -58,7 +58,8 @@ def read_records(path: Path, names: Sequence[str], notes: Notes) -> dict[int, di
     for row, record in records.items():
         if not isinstance(record, dict):
             raise InputError(f'{path}, row {row}: expected an object such as {{"id": 1, ...}}.')
-    return records
+    frame = pd.DataFrame(list(records.values()), index=list(records), dtype=object)
+    return with_header(str(path), frame)
 
 
 def _rows(document: Any, name: str, names: Sequence[str]) -> list[Any]:
@@ -93,12 +94,8 @@ def _is_array_of_objects(value: Any) -> bool:
 
 def _with_ids(frame: pd.DataFrame, name: str) -> list[Any]:
     """Row keys are the ids, unless there is a column of those or the keys only count the rows."""
-    frame = frame.set_axis(column_names(frame.columns, name), axis="columns")
+    if frame.columns.has_duplicates:  # which a record cannot hold
+        frame = with_header(name, frame).frame
     counted = list(map(str, frame.index)) == list(map(str, range(len(frame))))
     keyed = frame if counted or named_in(list(frame), ["id"]) else frame.assign(id=frame.index)
     return keyed.to_dict("records")
-
-
-def as_table(name: str, records: dict[int, dict[str, Any]]) -> Table:
-    frame = pd.DataFrame(list(records.values()), index=list(records), dtype=object)
-    return Table(name, frame.set_axis(column_names(frame.columns, name), axis="columns"))

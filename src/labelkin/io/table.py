@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,10 +11,16 @@ import pandas as pd
 from labelkin.arrays import Floats, Mask
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells, limits
-from labelkin.io import values as numerals
-from labelkin.io.cells import unescape_formulas
-from labelkin.io.values import UNKNOWN_ORDER, as_seconds, of_unknown_order
-from labelkin.wording import did_you_mean, quote, some
+from labelkin.io.values import (
+    UNKNOWN_ORDER,
+    as_seconds,
+    has_digits,
+    may_be_thousands,
+    of_unknown_order,
+    plain_numbers,
+    read_numbers,
+)
+from labelkin.wording import did_you_mean, quote, some, unused_name
 
 HEADER_ROWS = 50  # the rows searched for a header: titles and export details take only a few
 
@@ -48,16 +54,28 @@ class Origin:
 
 @dataclass(frozen=True)
 class Table:
-    """`frame` holds the cells as they were read; its index is the row number that a user sees."""
+    """A table as it was read. Its columns are turned into text or numbers when they are asked for.
+
+    Attributes:
+        name: What messages call it, such as its file's path.
+        frame: The cells, which never change. The index is the row number that a user sees.
+        separator: That of a CSV file, and blank for any other table.
+        by_row: Whether its ids were not given, but taken from the items by position.
+        is_worksheet: Whether it came from a workbook.
+        wider: Whether it may well cover many more things than the items, as COCO files do.
+        class_names: For each column that stored its classes as codes, their names in order.
+        notes: Where to put the warnings that arise as columns are read.
+        origin: What else its format says, and how to write that format again.
+    """
 
     name: str
     frame: pd.DataFrame
     separator: str = ""
-    by_row: bool = False  # its ids were not given, but taken from the items by position
+    by_row: bool = False
     is_worksheet: bool = False
-    wider: bool = False  # it may well cover many more things than the items
-    class_names: dict[str, list[str]] = field(default_factory=dict)  # of columns stored as codes
-    notes: Notes = field(default_factory=Notes)  # for what comes to light as columns are read
+    wider: bool = False
+    class_names: dict[str, list[str]] = field(default_factory=dict)
+    notes: Notes = field(default_factory=Notes)
     origin: Origin = field(default_factory=Origin)
 
     def __len__(self) -> int:
@@ -68,6 +86,7 @@ class Table:
         return list(self.frame.columns)
 
     def only(self, rows: Mask) -> "Table":
+        """The table with only these rows, which keep their numbers."""
         return self if rows.all() else replace(self, frame=self.frame[rows])
 
     def holding(self, **columns: object) -> "Table":
@@ -91,7 +110,12 @@ class Table:
         alike = alike or [own for other, own in aliases if fold(other) == fold(name)][:1]
         return alike[0] if len(alike) == 1 and alike[0] in self.frame.columns else None
 
+    def with_origin(self, **fields: Any) -> "Table":
+        """The table with these fields of its `origin` changed."""
+        return replace(self, origin=replace(self.origin, **fields))
+
     def require(self, name: str, fix: str = "") -> str:
+        """The same as `find`, but a missing column is an error, whose message ends with `fix`."""
         if (column := self.find(name)) is None:
             raise InputError(
                 f"{self.name} has no column {quote(name)}; its columns are "
@@ -109,17 +133,26 @@ class Table:
         )
 
     def check(self, bad: Mask | pd.Series, column: str, problem: str) -> None:
+        """Raise an error if any row is `bad`."""
         if bad.any():
             self.refuse(np.asarray(bad, bool), column, problem)
 
     def text(self, column: str) -> pd.Series:
         """Trimmed text; "" where the cell is empty."""
-        text = cells.as_text(self.frame[column])
-        too_long = text.str.len() > limits.CELL_CHARACTERS
-        self.check(too_long, column, f"is over the limit of {limits.CELL_CHARACTERS:,} characters.")
-        return (unescape_formulas(text) if self.separator else text).str.strip()
+        if column not in self._texts:
+            text = cells.as_text(self.frame[column])
+            problem = f"is over the limit of {limits.CELL_CHARACTERS:,} characters."
+            self.check(text.str.len() > limits.CELL_CHARACTERS, column, problem)
+            trimmed = (cells.unescape_formulas(text) if self.separator else text).str.strip()
+            self._texts[column] = text if trimmed.equals(text) else trimmed  # to share its memory
+        return self._texts[column].copy()
+
+    @cached_property
+    def _texts(self) -> dict[str, pd.Series]:
+        return {}
 
     def flags(self, column: str) -> Mask:
+        """Which cells say yes, in any of the usual ways. A blank cell says no."""
         text = self.text(column).str.lower()
         self.check(~text.isin(cells.YES + cells.NO), column, "is neither true nor false.")
         return text.isin(cells.YES).to_numpy(bool)
@@ -141,9 +174,9 @@ class Table:
     def plain(self, column: str) -> Floats | None:
         """The numbers if each cell is blank or a plain number, else None. Do not change them."""
         if column not in self._plain:
-            values = numerals.plain(self.frame[column])
+            values = plain_numbers(self.frame[column])
             unsure = values is None or (
-                self._may_group_by_points(column) and numerals.thousandths(values)
+                self._may_group_by_points(column) and may_be_thousands(values)
             )
             self._plain[column] = None if unsure else values
         return self._plain[column]
@@ -156,11 +189,24 @@ class Table:
         """The numbers, with NaN for other cells; and which cells are filled but no number."""
         if (plain := self.plain(column)) is not None:
             return plain.copy(), np.zeros(len(self), bool)
+        if column not in self._numbers:
+            self._numbers[column] = self._typed_numbers(column)
+        values, unread = self._numbers[column]
+        return values.copy(), unread.copy()
+
+    @cached_property
+    def _numbers(self) -> dict[str, tuple[Floats, Mask]]:
+        return {}
+
+    def _typed_numbers(self, column: str) -> tuple[Floats, Mask]:
+        """Read a column with a decimal point and with a decimal comma, and keep the better fit."""
         codes, distinct = pd.factorize(self.text(column))
         written = pd.Series(distinct, dtype=cells.TEXT)
-        read = numerals.readings(written, np.bincount(codes, minlength=len(distinct)))
-        point, comma = read.point[codes], read.comma[codes]
         present = ~written.str.lower().isin(cells.NO_NUMBER).to_numpy(bool)[codes]
+        if not has_digits(written):
+            return np.full(len(self), np.nan), present
+        read = read_numbers(written, np.bincount(codes, minlength=len(distinct)))
+        point, comma = read.point[codes], read.comma[codes]
         lead = np.isnan(comma).sum() - np.isnan(point).sum()
         values = comma if lead < 0 else point
         # A column that is mostly text needs no note or error about the style of its numbers.
@@ -211,19 +257,28 @@ class Table:
         return values, unread
 
 
+def with_header(name: str, frame: pd.DataFrame, **fields: Any) -> Table:
+    """A table whose columns have usable names. Its `origin` can put the frame's own back."""
+    names = column_names(frame.columns, name)
+    changed = {new: old for new, old in zip(names, frame.columns, strict=True) if new != old}
+    origin = Origin(restore=partial(pd.DataFrame.rename, columns=changed))
+    return Table(name, frame.set_axis(names, axis="columns"), origin=origin, **fields)
+
+
 def numbered(name: str, frame: pd.DataFrame, first: int) -> Table:
-    """A table whose rows count from `first`."""
-    frame = frame.set_axis(column_names(frame.columns, name), axis="columns")
-    return Table(name, frame.set_axis(pd.RangeIndex(first, first + len(frame))))
+    """The same as `with_header`, with rows that count from `first`."""
+    return with_header(name, frame.set_axis(pd.RangeIndex(first, first + len(frame))))
 
 
 def fold(name: str) -> str:
+    """A column's name without differences of case or of the spaces around it."""
     return name.strip().casefold()
 
 
 def column_names(header: Iterable[object], table: str) -> list[str]:
     """Trimmed names for a header's cells; an empty one is named for its place."""
-    names = [str(cell).strip() or f"column {place}" for place, cell in enumerate(header, 1)]
+    own = [str(cell).strip() for cell in header]
+    names = [name or unused_name(f"column {place}", own) for place, name in enumerate(own, 1)]
     repeated = pd.Index(names).duplicated()
     if repeated.any():
         name = names[int(repeated.argmax())]

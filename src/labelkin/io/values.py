@@ -22,10 +22,12 @@ import pyarrow.compute as pc
 
 from labelkin.arrays import Floats, Ints, Mask
 from labelkin.io import cells
+from labelkin.io.cells import extracted, matches, substituted
 
 _MONEY = r"[a-z]{0,2}\p{Sc}|\b(?:usd|eur|gbp|chf|jpy|inr)\b"
 _BLANK = pa.scalar("", pa.large_string())
 _UNIT = rf"(?P<unit>{_MONEY}|%| [\pL°][\pL/]*\.?$)"  # a word only after a space: 4G is no number
+_SIGNS = str.maketrans("\u2212\u066b\u066c", "-.,")  # the minus sign, and Arabic's two separators
 
 UNKNOWN_ORDER = (
     "the column does not show whether the day or the month comes first. Write dates as 2024-01-31."
@@ -54,7 +56,12 @@ class Readings:
     is_money: bool
 
 
-def plain(column: pd.Series) -> Floats | None:
+def has_digits(text: pd.Series) -> bool:
+    """Whether any cell has a digit. A column without one need not be tried as numbers or dates."""
+    return bool(matches(text, r"(?s:.*\pN.*)").any())
+
+
+def plain_numbers(column: pd.Series) -> Floats | None:
     """The cells as numbers, if each is blank or as a program would write it. This is quick."""
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan)
@@ -67,26 +74,23 @@ def plain(column: pd.Series) -> Floats | None:
         return None
 
 
-def thousandths(values: Floats) -> bool:
+def may_be_thousands(values: Floats) -> bool:
     """Whether these could be whole numbers, such as 2.677, with a point after the thousands."""
     values = values[np.isfinite(values)]
     return bool((np.abs(values) < 1000).all() and (values.round(3) == values).all())
 
 
-def readings(text: pd.Series, sizes: Ints) -> Readings:
+def read_numbers(text: pd.Series, sizes: Ints) -> Readings:
     """Read distinct, trimmed cells, each of which occurs `sizes` times.
 
     A column has one unit, its commonest: 5 g is no number among kilograms. 41% is 0.41.
     """
-    numeral = text.str.fullmatch(r"(?:[^0-9]{0,8}\d.{0,40}|.{0,24})").to_numpy(bool)  # not prose
-    text = text.where(numeral, "").str.normalize("NFKC").str.lower().str.replace("\u2212", "-")
-    units = _text(pc.extract_regex(pa.array(text), _UNIT).flatten()[0], text).str.strip()
-    units = units.str.replace(r"(\w{3})s$", r"\1", regex=True)  # 1 day, 2 days
-    text = _text(
-        pc.replace_substring_regex(pa.array(text), f" ?{_UNIT} *", "", max_replacements=1), text
-    )
-    text = text.str.replace(r"^\((.+)\)$|^(.+)-$", r"-\1\2", regex=True)  # as accountants write
-    text = text.str.replace("(\\d)[ '\u2019](\\d{3})", r"\1\2", regex=True)
+    is_short = matches(text, r"[^0-9]{0,8}\d.{0,40}|.{0,24}")  # and so no prose
+    text = _in_ascii_digits(text.where(is_short, "")).str.lower()
+    units = substituted(extracted(text, _UNIT)[0].str.strip(), r"(\pL{3})s$", r"\1")  # day, days
+    text = substituted(text, f" ?{_UNIT} *", "", most=1)
+    text = substituted(text, r"^\((.+)\)$|^(.+)-$", r"-\1\2")  # as accountants write a loss
+    text = substituted(text, "(\\d)[ '\u2019](\\d{3})", r"\1\2")
     point, comma = _read(text, ".", ","), _read(text, ",", ".")
 
     marked = (units != "").to_numpy(bool) & ~(np.isnan(point) & np.isnan(comma))
@@ -97,17 +101,22 @@ def readings(text: pd.Series, sizes: Ints) -> Readings:
     return Readings(point / scale, comma / scale, is_money)
 
 
-def _text(array: pa.Array, like: pd.Series) -> pd.Series:
-    return pd.Series(pd.array(array, cells.TEXT), like.index).fillna("")
+def _in_ascii_digits(text: pd.Series) -> pd.Series:
+    """The same text, with the digits and signs of other scripts as ASCII."""
+    if not (foreign := ~matches(text, "[[:ascii:]]*")).any():
+        return text
+    own = text[foreign].str.normalize("NFKC").astype(object).str.translate(_SIGNS)
+    return text.mask(foreign, own.str.replace(r"\d", lambda digit: str(int(digit[0])), regex=True))
 
 
 def _read(text: pd.Series, decimal: str, group: str) -> Floats:
     """Thousands must be grouped properly, or 1,5 would pass for 15. India groups as 1,23,456."""
-    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+" + r"|[1-9]\d?(?:,\d\d)+,\d{3}" * (
-        group == ","
-    )
-    fraction = rf"(?:{whole})(?:[{decimal}]\d+)?" + r"|\d+\.|\.\d+" * (decimal == ".")
-    fits = text.str.fullmatch(rf"[-+]?(?:(?:{fraction})(?:e[-+]?\d+)?|inf(?:inity)?)")
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+"
+    if decimal == ".":
+        number = rf"(?:{whole}|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:\.\d+)?|\d+\.|\.\d+"
+    else:
+        number = rf"(?:{whole})(?:,\d+)?"
+    fits = matches(text, rf"[-+]?(?:(?:{number})(?:e[-+]?\d+)?|inf(?:inity)?)")
     written = text.where(fits).str.replace(group, "").str.replace(decimal, ".")
     return written.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
 
@@ -118,13 +127,13 @@ def as_seconds(text: pd.Series) -> Floats:
     Other cells are NaN, and so are dates such as 03/04/2024 if their order is unknown.
     """
     days, clocks = _split(text)
-    timed = text.str.fullmatch(_DURATION)
+    timed = matches(text, _DURATION)
     if timed.sum() > (days != "").sum():
         whole = text.where(text.str.count(":") == 2, text + ":00").where(timed)
         return _seconds(pd.to_timedelta(whole.astype(object), errors="coerce"))
     codes, distinct = pd.factorize(days)
     written = pd.Series(distinct, dtype=cells.TEXT)
-    year_last, day_first = written.str.fullmatch(_YEAR_LAST), _day_first(written)
+    year_last, day_first = matches(written, _YEAR_LAST), _day_first(written)
     midnights = [
         np.nan if last and day_first is None else _midnight(day, bool(last and day_first))
         for day, last in zip(written, year_last, strict=True)
@@ -138,26 +147,24 @@ def as_seconds(text: pd.Series) -> Floats:
 
 def of_unknown_order(text: pd.Series) -> Mask:
     """The cells that are not read because the day and the month cannot be told apart."""
+    if not has_digits(text):
+        return np.zeros(len(text), bool)
     days = _split(text)[0]
-    return days.str.fullmatch(_YEAR_LAST).to_numpy(bool) & (_day_first(days) is None)
+    return matches(days, _YEAR_LAST).to_numpy(bool) & (_day_first(days) is None)
 
 
 def _split(text: pd.Series) -> tuple[pd.Series, pd.Series]:
     """Each cell's day and clock time; blank where it has none."""
-    text = text.where(text.str.len() < 60, "").str.upper()
-    text = text.str.replace("[ \u00a0\u202f]+", " ", regex=True)
+    text = substituted(text.where(text.str.len() < 60, "").str.upper(), "[ \u00a0\u202f]+", " ")
     # C's ctime and Twitter put the year after the time. Move it back beside the day.
-    text = text.str.replace(r"^(\w+ \w+ \d+) (\d+:.*) (\d{4})$", r"\1 \3 \2", regex=True)
-    days, clocks = (
-        pd.Series(pd.array(part, cells.TEXT)).fillna("")
-        for part in pc.extract_regex(pa.array(text), _MOMENT).flatten()
-    )
+    text = substituted(text, r"^(\w+ \w+ \d+) (\d+:.*) (\d{4})$", r"\1 \3 \2")
+    days, clocks = extracted(text, _MOMENT)
     return days, clocks
 
 
 def _day_first(days: pd.Series) -> bool | None:
     """Whether the day comes first, as numbers above 12 show. None if that cannot be told."""
-    pairs = days[days.str.fullmatch(_YEAR_LAST)].drop_duplicates().str.extract(r"(\d+).(\d+)")
+    pairs = days[matches(days, _YEAR_LAST)].drop_duplicates().str.extract(r"(\d+).(\d+)")
     first, second = pairs.to_numpy(int).T
     day, month = ((first > 12) & (second <= 12)).any(), ((second > 12) & (first <= 12)).any()
     return bool(day) if day != month or (first == second).all() else None

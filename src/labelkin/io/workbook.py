@@ -26,7 +26,9 @@ FIRST_YEAR = 1900  # and has no earlier dates
 _FIX = "Write CSV or Parquet."
 
 
-def read_worksheet(path: Path, names: Sequence[str], title: str | None, notes: Notes) -> Table:
+def read_worksheet(
+    path: Path, names: Sequence[str], notes: Notes, title: str | None = None
+) -> Table:
     """The sheet of that title. Without one, the first of those whose header has most of `names`."""
     limits.check_unpacked_size(path, limits.XLSX_BYTES)
     found = []
@@ -89,12 +91,15 @@ def check_cells(table: Table, columns: Iterable[str]) -> None:
 
 
 def fill(sheet: Any, frame: pd.DataFrame, header_style: Any = None) -> None:
+    """Write a frame into a sheet. A value that a spreadsheet would change goes in as text."""
     check_size(*frame.shape)
-    check_cells(Table("The workbook", frame.set_axis(range(2, len(frame) + 2))), frame.columns)
+    table = numbered("The workbook", frame, first=2)
+    check_cells(table, table.columns)
     sheet.set_row(0, None, header_style)
-    for column, name in enumerate(frame.columns):
-        _write_text(sheet, 0, column, name)
-        pairs = zip(frame[name].tolist(), cells.as_text(frame[name]).tolist(), strict=True)
+    for column, (name, values) in enumerate(frame.items()):
+        if str(name):
+            _write_text(sheet, 0, column, str(name))
+        pairs = zip(values.tolist(), cells.as_text(values).tolist(), strict=True)
         for row, (value, text) in enumerate(pairs, 1):
             if text and _has_own_type(value):
                 sheet.write(row, column, value)

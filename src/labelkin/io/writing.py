@@ -15,11 +15,8 @@ import scipy.sparse as sp
 
 from labelkin.arrays import Matrix
 from labelkin.io import cells, records, workbook
-from labelkin.io.cells import escape_formulas, needs_apostrophe
 from labelkin.io.outputs import PathLike, check_outputs, prepare_folder, replacing
-from labelkin.io.table import Origin, Table
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".json", ".xlsx")
+from labelkin.io.table import Table, with_header
 
 
 def cleaned_suffixes(original: Table) -> tuple[str, ...]:
@@ -65,30 +62,61 @@ def write_table(
     suffixes = TABLE_SUFFIXES if original is None else cleaned_suffixes(original)
     check_outputs([(target, suffixes)], [])
     suffix = Path(target).suffix.lower()
-    origin = Origin() if original is None else original.origin
     with replacing(target, sources) as path:
-        if original is not None and origin.as_records and suffix == origin.suffix:
-            _write_json(origin.as_records(original, frame), path)
-            return
-        frame = origin.restore(frame)
-        if suffix in records.SUFFIXES:
-            _write_json(frame.astype(object).where(frame.notna(), None).to_dict("records"), path)
-        elif suffix == ".xlsx":
-            with workbook.workbook(path) as book:
-                workbook.fill(book.add_worksheet(), frame)
-        elif suffix == ".parquet":
-            from pyarrow import parquet
-
-            columns = {name: _typed(frame[name]) for name in frame.columns}
-            parquet.write_table(pa.table(columns), path)
+        if original is None:
+            WRITERS[suffix](frame, path, None)
+        elif original.origin.as_records and suffix == original.origin.suffix:
+            _write_records(original.origin.as_records(original, frame), path)
         else:
-            with path.open("wb") as file:
-                file.write(codecs.BOM_UTF8 * origin.has_byte_order_mark)
-                usual = (original.separator if original is not None else "") or ","
-                write_delimited(frame, file, "\t" if suffix == ".tsv" else usual, original)
+            write = _write_json if suffix in records.SUFFIXES else WRITERS[suffix]
+            write(original.origin.restore(frame), path, original)
 
 
-def _write_json(rows: Iterable[dict[Any, Any]], path: Path) -> None:
+def _write_csv(frame: pd.DataFrame, path: Path, original: Table | None) -> None:
+    own = original.separator if original is not None else ""
+    with path.open("wb") as file:
+        if original is not None and original.origin.has_byte_order_mark:
+            file.write(codecs.BOM_UTF8)
+        write_delimited(
+            frame, file, "\t" if path.suffix.lower() == ".tsv" else own or ",", original
+        )
+
+
+def _write_workbook(frame: pd.DataFrame, path: Path, original: Table | None) -> None:
+    with workbook.workbook(path) as book:
+        workbook.fill(book.add_worksheet(), frame)
+
+
+def _write_parquet(frame: pd.DataFrame, path: Path, original: Table | None) -> None:
+    from pyarrow import parquet
+
+    columns = {str(name): _typed(values) for name, values in _with_unique_names(frame).items()}
+    parquet.write_table(pa.table(columns), path)
+
+
+def _write_json(frame: pd.DataFrame, path: Path, original: Table | None) -> None:
+    frame = _with_unique_names(frame).astype(object)
+    _write_records(frame.where(frame.notna(), None).to_dict("records"), path)
+
+
+# How a frame is written under each suffix. The last argument is the table that it was made from.
+WRITERS = {
+    ".csv": _write_csv,
+    ".tsv": _write_csv,
+    ".parquet": _write_parquet,
+    ".jsonl": _write_json,
+    ".json": _write_json,
+    ".xlsx": _write_workbook,
+}
+TABLE_SUFFIXES = tuple(WRITERS)
+
+
+def _with_unique_names(frame: pd.DataFrame) -> pd.DataFrame:
+    """A CSV file may have several columns without a name, but JSON and Parquet may not."""
+    return frame if frame.columns.is_unique else with_header("The table", frame).frame
+
+
+def _write_records(rows: Iterable[dict[Any, Any]], path: Path) -> None:
     """A record a line. Only a `.json` file has the brackets and commas of an array too."""
     lines = [json.dumps(_plain(row), ensure_ascii=False) for row in rows]
     text = "[\n" + ",\n".join(lines) + "\n]" if path.suffix.lower() == ".json" else "\n".join(lines)
@@ -104,18 +132,19 @@ def write_delimited(
         own.update(original.columns)
         for name in original.frame.select_dtypes(exclude=["number", "bool"]):
             text = cells.as_text(original.frame[name])
-            own.update(text[needs_apostrophe(text)])
+            own.update(text[cells.needs_apostrophe(text)])
 
     def harmless(text: pd.Series) -> pd.Series:
-        return text.where(text.isin(own), escape_formulas(text))
+        return text.where(text.isin(own), cells.escape_formulas(text))
 
     def column(values: pd.Series) -> pa.Array:
         if not pd.api.types.is_numeric_dtype(values):
             values = (text := harmless(cells.as_text(values))).mask(text == "")
         return pa.array(values)
 
-    header = harmless(pd.Series(frame.columns, dtype=cells.TEXT))
-    table = pa.table([column(frame[name]) for name in frame.columns], header.tolist())
+    names = pd.Series(frame.columns.map(str), dtype=cells.TEXT)
+    header = names.where(names.str.strip().isin(own), harmless(names))
+    table = pa.table([column(values) for _, values in frame.items()], header.tolist())
     pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(delimiter=separator))
 
 

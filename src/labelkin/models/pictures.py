@@ -13,10 +13,9 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from PIL.Image import Image
 
 from labelkin.arrays import Floats
 from labelkin.errors import InputError, log
@@ -32,6 +31,9 @@ from labelkin.models.pretrained import (
     uses_gpu,
 )
 from labelkin.wording import quote
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 DEFAULT = "facebook/dinov2-small"
 DEFAULT_AS_ONNX = "Xenova/dinov2-small"  # the same weights, for a machine without PyTorch
@@ -123,7 +125,7 @@ class Describer(Network):
                 network = getattr(network, "vision_model", network)  # of a picture-and-text model
             self.network = network.to(self.device)
 
-    def prepare(self, view: Image | list[Image]) -> Arrays:
+    def prepare(self, view: "Image | list[Image]") -> Arrays:
         return dict(self.processor([view], return_tensors="np"))
 
     def _forward(self, arrays: Arrays) -> Floats:
@@ -153,7 +155,7 @@ class Detector(Network):
         network = _from_pretrained("AutoModelForObjectDetection", model, **_without_timm(model))
         self.network = network.to(self.device)
 
-    def prepare(self, picture: Image) -> Arrays:
+    def prepare(self, picture: "Image") -> Arrays:
         size = detection_size(self.processor, picture.size)
         return dict(self.processor([picture], return_tensors="np", **size))
 

@@ -5,19 +5,18 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from labelkin.errors import InputError, Notes
-from labelkin.io import cells, columnar, records, workbook
-from labelkin.io.decoding import format_suffix, is_path, lines_of, opening, read_text, read_top
-from labelkin.io.formats.corpus import TAG, Corpus, Tags
+from labelkin.io import cells
+from labelkin.io.decoding import format_suffix, lines_of, read_text, read_top
+from labelkin.io.formats.corpus import TAG, Asked, Corpus, Tags
 from labelkin.wording import count, quote
 
 SUFFIXES = (".conll", ".conllu", ".conllup", ".iob", ".iob2", ".bio")
-_OF_TABLES = {".csv", *records.SUFFIXES, *workbook.SUFFIXES, *columnar.SUFFIXES}
 _LOOK_AT = 1 << 16  # bytes at the top of a file whose suffix does not say what it is
 _WORDS, _TABBED = re.compile(r"[^ \t\r\n]+"), re.compile(r"[^ \t\r\n](?:[^\t\r\n]*[^ \t\r\n])?")
 _LABEL_STUDIO = re.compile(r"(\S+) (-X-) (_) (\S.*?)\s*$")  # whose types may have spaces
@@ -35,16 +34,11 @@ class _Line(NamedTuple):
     fields: list[str]
 
 
-def is_conll(source: object) -> bool:
-    """By the suffix; or else by sentences of tagged words, in a file that has no table's suffix."""
-    if not is_path(source) or format_suffix(Path(source)) in _OF_TABLES:
-        return False
-    if format_suffix(Path(source)) in SUFFIXES:
+def _is_conll(path: Path) -> bool:
+    """Whether the file has CoNLL's suffix, or else starts with sentences of tagged words."""
+    if format_suffix(path) in SUFFIXES:
         return True
-    with opening(source, folders=True) as path:
-        if not path.is_file():
-            return False
-        top = list(lines_of(read_top(path, _LOOK_AT)))
+    top = list(lines_of(read_top(path, _LOOK_AT)))
     rows = list(islice(_tagged_lines(top), 1_000))
     tags = [[field for field in row.fields[1:] if _IS_TAG(field)] for row in rows]
     has_entity = any(tag != "O" for own in tags for tag in own)
@@ -52,10 +46,14 @@ def is_conll(source: object) -> bool:
     return has_entity and bool(tags[0]) and rows[-1].sentence > 0 and all(map(any, tags[:20]))
 
 
-def read(source: Any, column: str | None, notes: Notes) -> Corpus:
-    """`column` is the number of the column of tags, from 1, or its key in CoNLL-U's last field."""
-    with opening(source) as path:
-        lines = list(lines_of(read_text(path, notes)))
+def read(path: Path, asked: Asked, notes: Notes) -> Corpus | None:
+    """The file's tagged words, or None if it is no CoNLL file.
+
+    `asked.label` is the number of the column of tags, from 1, or its key in CoNLL-U's last field.
+    """
+    if not _is_conll(path):
+        return None
+    lines = list(lines_of(read_text(path, notes)))
     rows = list(_tagged_lines(lines))
     if not rows:
         raise InputError(f"{path} has no words.")
@@ -73,7 +71,7 @@ def read(source: Any, column: str | None, notes: Notes) -> Corpus:
     columns = {str(place + 1): fields[place] for place in range(word + 1, usual)}
     if numbered and usual == 10:
         columns |= _keyed_tags(fields[9])
-    chosen = _column_of_tags(columns, column, str(path), notes)
+    chosen = _column_of_tags(columns, asked.label, str(path), notes)
     tags = columns[chosen]
     numbers, sentences, documents = np.array([row[:3] for row in rows]).T
 

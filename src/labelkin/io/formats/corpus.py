@@ -24,6 +24,24 @@ TAG = r"(?:O|[BIESLU]-\S(?:.*\S)?)"
 Tags: TypeAlias = NDArray[np.object_]
 
 
+@dataclass(frozen=True)
+class Asked:
+    """What the user said of the input: `--label`, `--text`, `--group` and `--multi-label`."""
+
+    label: str | None = None
+    text: Sequence[str] = ()
+    group: Sequence[str] = ()
+    multi_label: bool = False
+
+    def documents(self, table: Table) -> Ints:
+        """Each row's document, in a table with a row for each sentence."""
+        if len(self.text) > 1 or len(self.group) > 1:
+            raise InputError("Named entities take one --text, and one --group for the document.")
+        if not self.group:
+            return np.zeros(len(table), int)
+        return pd.factorize(table.text(table.require(self.group[0], "Check --group.")))[0]
+
+
 def type_of(codes: Ints) -> Ints:
     """The number of each tag's type of entity, or -1 for O."""
     return (codes - 1) // 2
@@ -173,12 +191,3 @@ class Corpus:
         if bad.any():
             at, unit = int(bad.argmax()), "line" if self.table is None else "row"
             raise InputError(f"{self.name}, {unit} {self.line[at]}: {problem(at)}")
-
-
-def document_numbers(table: Table, text: Sequence[str], group: Sequence[str]) -> Ints:
-    """Each row's document, in a table with a row for each sentence."""
-    if len(text) > 1 or len(group) > 1:
-        raise InputError("Named entities take one --text, and one --group for the document.")
-    if not group:
-        return np.zeros(len(table), int)
-    return pd.factorize(table.text(table.require(group[0], "Check --group.")))[0]

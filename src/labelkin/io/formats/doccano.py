@@ -5,7 +5,6 @@ Its entities are offsets like any other tool's, so `offsets` reads them.
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import pandas as pd
 
@@ -21,7 +20,7 @@ def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
         return None
     has_comments = "Comments" in table.columns
     if has_comments and all(isinstance(cell, list) for cell in table.frame["Comments"]):
-        return replace(table, origin=replace(table.origin, bookkeeping=["Comments"]))
+        return table.with_origin(bookkeeping=["Comments"])
     if pd.api.types.infer_dtype(table.frame[label]) != "string":
         return None
     labels = table.text(label)
@@ -38,5 +37,5 @@ def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
         return cleaned.assign(**{label: again})
 
     written = cells.as_text(labels.astype(object).map(lambda cell: joined.get(cell, cell)))
-    origin = replace(table.origin, bookkeeping=["Comments"] * has_comments)
-    return replace(table, origin=origin).rewritten({label: written}, join_again)
+    table = table.with_origin(bookkeeping=["Comments"] if has_comments else [])
+    return table.rewritten({label: written}, join_again)

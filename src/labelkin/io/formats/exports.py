@@ -73,7 +73,7 @@ def records_of(table: Table) -> dict[int, Record]:
 def common_table(export: Table, rows: Mapping[int, Record], **origin: Any) -> Table:
     """The table of `rows`, by their numbers. The keywords are fields of its `Origin`."""
     frame = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
-    return replace(export, frame=frame, origin=replace(export.origin, **origin))
+    return replace(export, frame=frame).with_origin(**origin)
 
 
 def as_cell(classes: Sequence[Any]) -> Any:

@@ -37,8 +37,7 @@ def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
     if "item_id" in frame:  # importing tasks gives them new ids, so labelkin sends its own
         frame = frame.assign(id=frame["item_id"]).drop(columns="item_id")
     aliases = {**table.origin.aliases, "item_id": "id"}
-    origin = replace(table.origin, aliases=aliases, annotator="annotator")
-    table = replace(table, frame=frame, origin=origin)
+    table = replace(table, frame=frame).with_origin(aliases=aliases, annotator="annotator")
     if are_items and wanted and not table.find(wanted[0]):
         table.require(wanted[0], "Name the choices control with --label.")
     return table

@@ -43,8 +43,8 @@ def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
         id=table.frame[hit], label=labels, annotator=table.frame[worker]
     )
     aliases |= {hit: "id", worker: "annotator", question: "label", _ANSWER + question: "label"}
-    origin = replace(table.origin, aliases=aliases, annotator="annotator")
-    return replace(table, frame=frame[["id", *fields, "label", "annotator"]], origin=origin)
+    table = replace(table, frame=frame[["id", *fields, "label", "annotator"]])
+    return table.with_origin(aliases=aliases, annotator="annotator")
 
 
 def _named(table: Table, prefix: str) -> dict[str, str]:

@@ -16,7 +16,7 @@ import pandas as pd
 
 from labelkin.errors import InputError
 from labelkin.io import cells
-from labelkin.io.formats.corpus import Corpus, Tags, document_numbers
+from labelkin.io.formats.corpus import Asked, Corpus, Tags
 from labelkin.io.table import Table
 from labelkin.wording import count, quote, some
 
@@ -42,15 +42,13 @@ class _Span:
     written: Any = None
 
 
-def read(
-    table: Table, label: str | None, text: Sequence[str], group: Sequence[str]
-) -> Corpus | None:
-    """None if the labels are not offsets. `group` may name a column of documents."""
-    column = _column_of_spans(table, label)
+def read(table: Table, asked: Asked) -> Corpus | None:
+    """The table's texts as tagged words, or None if its labels are not offsets."""
+    column = _column_of_spans(table, asked.label)
     if column is None:
         return None
     table = _one_answer_a_text(table, column)
-    texts = cells.as_text(table.frame[_column_of_text(table, text)]).tolist()
+    texts = cells.as_text(table.frame[_column_of_text(table, asked.text)]).tolist()
     words, tags, rows, bounds = list[str](), list[str](), list[int](), list[tuple[int, int]]()
     outer, inner = dict[int, list[_Span]](), dict[int, list[_Span]]()
     for row, cell in enumerate(table.frame[column]):
@@ -88,7 +86,7 @@ def read(
         pd.Series(words, dtype=cells.TEXT),
         pd.Series(tags, dtype=cells.TEXT),
         sentence,
-        document_numbers(table, text, group)[sentence],
+        asked.documents(table)[sentence],
         table.frame.index.to_numpy()[sentence],
         retag,
         table,

@@ -1,6 +1,5 @@
 """A sentence a row, with a list of tokens and a list of tags: JSON Lines, or Hugging Face sets."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 
 from labelkin.errors import InputError
 from labelkin.io import cells
-from labelkin.io.formats.corpus import Corpus, Tags, document_numbers
+from labelkin.io.formats.corpus import Asked, Corpus, Tags
 from labelkin.io.lists import literal
 from labelkin.io.table import Table
 from labelkin.wording import count, quote
@@ -18,13 +17,13 @@ TAGS = ("label", "ner_tags", "tags", "ner", "labels")
 SAMPLE = 100
 
 
-def read(
-    table: Table, label: str | None, text: Sequence[str], group: Sequence[str]
-) -> Corpus | None:
-    """None if the table is not of that shape. `group` may name a column of documents."""
+def read(table: Table, asked: Asked) -> Corpus | None:
+    """The table's sentences as tagged words, or None if it has no lists of tokens and of tags."""
+    if asked.multi_label:  # a list of classes can look like a list of tags
+        return None
     tokens, tags = (
         next(filter(None, map(table.find, names)), None)
-        for names in (text or TOKENS, [label] if label else TAGS)
+        for names in (asked.text or TOKENS, [asked.label] if asked.label else TAGS)
     )
     if tokens is None or tags is None or not _are_aligned(table.frame[[tokens, tags]][:SAMPLE]):
         return None
@@ -53,7 +52,7 @@ def read(
             after[row] = cells.like(after[row], new[starts[row] : starts[row + 1]].tolist())
         return table.frame.reset_index(drop=True).assign(**{tags: after})
 
-    documents, rows = document_numbers(table, text, group), table.frame.index.to_numpy()
+    documents, rows = asked.documents(table), table.frame.index.to_numpy()
     return Corpus(
         table.name,
         flat_words,
@@ -74,6 +73,6 @@ def _as_list(cell: Any) -> list[Any] | None:
 
 def _are_aligned(frame: pd.DataFrame) -> bool:
     """Whether most sentences of several words have as many tags."""
-    pairs = [(_as_list(tokens), _as_list(tags)) for tokens, tags in frame.to_numpy(object)]
-    fits = [len(tokens) == len(tags or []) for tokens, tags in pairs if len(tokens or []) > 1]  # type: ignore[arg-type]
+    sizes = [[len(_as_list(cell) or []) for cell in row] for row in frame.to_numpy(object)]
+    fits = [tokens == tags for tokens, tags in sizes if tokens > 1]
     return 2 * sum(fits) > len(fits)

@@ -23,8 +23,8 @@ from labelkin.data.roles import Roles, names
 from labelkin.data.sources import Sources
 from labelkin.detect.detection import Settings
 from labelkin.errors import InputError, Notes
-from labelkin.io.formats import conll, offsets, token_lists
-from labelkin.io.formats.corpus import TAG, Corpus
+from labelkin.io.formats.corpus import TAG, Asked, Corpus
+from labelkin.io.reading import read_corpus
 from labelkin.io.table import Table
 from labelkin.io.writing import cleaned_suffixes
 from labelkin.tasks.entities import spans
@@ -144,12 +144,8 @@ def _corpus(sources: Sources) -> Corpus:
 
 
 def _read_corpus(given: Arguments) -> Corpus | None:
-    if conll.is_conll(given.held.items):
-        return conll.read(given.held.items, given.label, given.notes)
-    described = given.table, given.label, given.texts, names(given["group"])
-    corpus = offsets.read(*described)
-    # A list of classes can look like a list of tags.
-    return token_lists.read(*described) if corpus is None and not given["multi_label"] else corpus
+    asked = Asked(given.label, given.texts, names(given["group"]), given["multi_label"])
+    return read_corpus(given.held.items, lambda: given.table, asked, given.notes)
 
 
 def encode_entities(sources: Sources, notes: Notes) -> Encoding:
