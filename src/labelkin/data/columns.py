@@ -16,7 +16,8 @@ from labelkin.io.table import Table
 from labelkin.io.values import UNKNOWN_ORDER, of_unknown_order
 from labelkin.wording import quote
 
-SAMPLE = 20_000
+SAMPLE = 20_000  # rows that show what a column holds
+FEW_CELLS = 500  # for the tests that go cell by cell
 NEARLY_ALL = 0.98
 STRAYS = 0.05  # a column with more words than this among its numbers is one of codes
 SECOND_LABEL = "looks like a second label"
@@ -146,10 +147,11 @@ def _repeats_label(column: str, cells: pd.Series, classes: Classes, given: Ints)
         return "repeats the label"
     # 0 and 1, or yes and no, are as likely to be a feature as a label.
     plain = all(re.fullmatch(r"[-\d.]+|true|false|yes|no", name.lower()) for name in classes.names)
-    if (classes.codes(cells) != NONE).mean() > 0.9 and (not plain or _LABEL_WORDS.search(column)):
+    are_classes = (classes.codes(cells[:: len(cells) // FEW_CELLS + 1]) != NONE).mean() > 0.9
+    if are_classes and (not plain or _LABEL_WORDS.search(column)):
         return SECOND_LABEL
     if not plain:
-        names = np.array(classes.names)[given[:500]]
+        names = np.array(classes.names)[given[:FEW_CELLS]]
         holds = [name in cell for name, cell in zip(names, cells, strict=False)]
         if (
             np.mean(holds) > NEARLY_ALL

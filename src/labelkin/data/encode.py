@@ -37,6 +37,7 @@ class Encoding:
 
 
 def encode(sources: Sources, notes: Notes) -> Encoding:
+    """Encode items that have one label each, with all their evidence."""
     if sources.roles.label is not None:
         refuse_measurements(sources.items, sources.roles.label)
     classes, labels, votes = encode_labels(sources, notes)
@@ -99,7 +100,7 @@ def encode_labels(
 
     Classes that are `known` from other items keep their codes, and any new ones follow them.
     """
-    items, roles, ids = sources.items, sources.roles, sources.ids
+    items, roles = sources.items, sources.roles
     written = sources.labels()
     voted = [] if sources.votes is None else [sources.votes.frame["label"]]
     verdicts = pd.concat([written[:0], *(table.frame["label"] for table in sources.reviews)])
@@ -119,6 +120,20 @@ def encode_labels(
                 f"{quote(padded.iloc[0])}, were ignored."
             )
 
+    labels, votes = coded_labels(sources, written, classes, notes)
+    if known is None:
+        note_lone_classes(classes.names, labels.given, notes)
+    return classes, labels, votes
+
+
+def coded_labels(
+    sources: Sources, written: pd.Series, classes: Classes, notes: Notes
+) -> tuple[Labels, Votes | None]:
+    """The `written` labels, the votes and the reviews, as codes of `classes`.
+
+    An item without a label takes the majority of its votes.
+    """
+    items, roles, ids = sources.items, sources.roles, sources.ids
     given, aside = classes.codes(written), sets_aside(written)
     trusted = trusted_rows(sources) & (given != NONE)
     votes = None
@@ -129,8 +144,5 @@ def encode_labels(
         )
     elif roles.annotator is not None:
         votes = authors_as_votes(items.text(roles.annotator), given)
-    if known is None:
-        note_lone_classes(classes.names, given, notes)
-
     labels = replace(Labels.unreviewed(given, trusted), set_aside=aside)
-    return classes, with_reviews(labels, sources.reviews, ids, classes), votes
+    return with_reviews(labels, sources.reviews, ids, classes), votes

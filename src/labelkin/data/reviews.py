@@ -82,8 +82,13 @@ def sets_aside(verdicts: pd.Series) -> Mask:
     return (verdicts.str.lower() == NO_CLASS_FITS).to_numpy(bool)
 
 
-def checked(sources: Sources, multi_label: bool, notes: Notes) -> Sources:
-    """The same, with every verdict on the row that it judged, and naming a known class."""
+def checked(
+    sources: Sources, multi_label: bool, notes: Notes, known: Iterable[str] = ()
+) -> Sources:
+    """The sources, with every verdict on the row that it judged, and naming a known class.
+
+    `known` are classes that a verdict may name although no item has them.
+    """
     if not sources.reviews:
         return sources
     items, label = sources.items, sources.roles.label
@@ -93,7 +98,7 @@ def checked(sources: Sources, multi_label: bool, notes: Notes) -> Sources:
     classes = [name for table, column in columns if table for name in read(table, column).unique()]
     classes += sources.class_names().values()
     classes += sources.probs.columns[1:] if sources.probs else []
-    classes = [name for name in classes if name]
+    classes = [name for name in (*classes, *known) if name]
 
     reviews, labels = [], items.text(label) if label else None
     for table in followed(sources.reviews, identities(sources), labels, notes):

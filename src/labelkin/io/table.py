@@ -250,7 +250,7 @@ class Table:
         """The same as `try_numbers`, for a column that may be of dates instead."""
         values, unread = self.try_numbers(column)
         numbers = ~np.isnan(values)
-        if unread.sum() > numbers.sum():
+        if unread.sum() > numbers.sum() and has_digits(self.text(column)):
             seconds = as_seconds(self.text(column))
             if np.isfinite(seconds).sum() > numbers.sum():
                 return seconds, np.isnan(seconds) & (unread | numbers)
