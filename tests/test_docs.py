@@ -92,6 +92,13 @@ def test_each_public_name_is_in_the_python_reference_with_an_example(name):
         assert re.search(r"Examples:.*>>> ", one.__doc__, re.DOTALL)
 
 
+@pytest.mark.parametrize("name", ["Audit", "Diff", "Gain"])
+def test_each_member_of_a_result_has_an_example(name):
+    members = {key: one for key, one in vars(getattr(labelkin, name)).items() if key[0] != "_"}
+    assert "summary" in members
+    assert not [key for key, one in members.items() if ">>> " not in one.__doc__]
+
+
 def test_the_modules_that_the_pages_name_exist():
     text = " ".join(page.read_text("utf-8") for page in PAGES)
     paths = set(re.findall(r"`(\w+/[\w/]+\.py)`", text))

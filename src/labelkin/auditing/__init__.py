@@ -40,7 +40,7 @@ def audit(
             says whether the reviews show it to be met, and `Audit.to_sheet` plans the next ones.
         method: "jury", "cnld", "probabilistic", "majority" or "consensus".
         classifier: Any scikit-learn classifier, to be cloned and fitted on the content. The jury
-            hears it beside its own witnesses; the other methods use it for logistic regression.
+            uses it as one more witness, and the other methods in place of logistic regression.
             A pipeline gets the user's own text or columns, if it can take them.
         top: Flag this many labels, besides any that a review overruled.
         precision: Flag the longest list whose expected precision is this. For the jury only.

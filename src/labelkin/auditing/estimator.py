@@ -67,6 +67,9 @@ class RobustClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         label_scores_: For each row, the probability that its given label is wrong.
 
     Examples:
+        Six labels are wrong. The examples of the methods go on from here.
+
+        >>> from labelkin import RobustClassifier
         >>> from sklearn.datasets import make_blobs
         >>> from sklearn.neighbors import KNeighborsClassifier
         >>> X, truth = make_blobs(150, n_features=5, random_state=0)
@@ -100,6 +103,11 @@ class RobustClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
                 and `baseline` lose the rows that are left out. All others, such as `eval_set` and
                 `X_val`, are passed untouched. If one of those has an entry for each row of X, and
                 is not named as a validation set, no row is left out.
+
+        Examples:
+            >>> linear = RobustClassifier().fit(X, y)
+            >>> (linear.labels_ == truth).all().item()
+            True
         """
         estimator = clone(self._estimator())
         if not is_classifier(estimator):
@@ -113,11 +121,11 @@ class RobustClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
             fit_params = process_routing(self, "fit", **fit_params).estimator.fit
         per_row = _per_row(fit_params, len(y))
 
-        heard = given
+        audited = given
         if "sample_weight" in per_row:
-            heard = np.where(per_row["sample_weight"] == 0, NONE, given)
-        codes, self.kept_ = self._repair(X, heard)
-        self.labels_ = np.where(codes == heard, y, self.classes_[codes])
+            audited = np.where(per_row["sample_weight"] == 0, NONE, given)
+        codes, self.kept_ = self._repair(X, audited)
+        self.labels_ = np.where(codes == audited, y, self.classes_[codes])
         others = (value for name, value in fit_params.items() if _is_unknown(name))
         if any(_length(value) == len(y) for value in others):
             self.kept_[:] = True
@@ -130,22 +138,42 @@ class RobustClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # t
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The fitted estimator's class for each row."""
+        """The fitted estimator's class for each row.
+
+        Examples:
+            >>> (model.predict(X[:6]) == truth[:6]).all().item()
+            True
+        """
         return self._ask("predict", X)
 
     @_inner_has("predict_proba")  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> NDArray[Any]:
-        """Its probabilities, with a column for each of `classes_`."""
+        """The fitted estimator's probabilities, with a column for each of `classes_`.
+
+        Examples:
+            >>> model.predict_proba(X[:2]).shape
+            (2, 3)
+        """
         return self._ask("predict_proba", X)
 
     @_inner_has("predict_log_proba")  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Any) -> NDArray[Any]:
-        """The logarithms of its probabilities."""
+        """The logarithms of the fitted estimator's probabilities.
+
+        Examples:
+            >>> RobustClassifier().fit(X, y).predict_log_proba(X[:2]).shape
+            (2, 3)
+        """
         return self._ask("predict_log_proba", X)
 
     @_inner_has("decision_function")  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> NDArray[Any]:
-        """Its decision function."""
+        """The fitted estimator's decision function.
+
+        Examples:
+            >>> RobustClassifier().fit(X, y).decision_function(X[:2]).shape
+            (2, 3)
+        """
         return self._ask("decision_function", X)
 
     def get_metadata_routing(self) -> Any:

@@ -19,14 +19,14 @@ class Gain:
     """Whether cleaning improves a model. `Audit.gain` measures it.
 
     Examples:
+        A quarter of the labels are wrong. The examples below go on from here.
+
         >>> import labelkin
         >>> from sklearn.datasets import make_blobs
         >>> from sklearn.neighbors import KNeighborsClassifier
         >>> X, truth = make_blobs(200, n_features=5, random_state=0)
         >>> audit = labelkin.audit(labelkin.Dataset(X, labelkin.noise.ncar(truth, 0.25)))
         >>> gain = audit.gain(KNeighborsClassifier(1))
-        >>> gain.verdict, gain.basis
-        ('helps', 'given labels')
     """
 
     def __init__(self, found: Comparison, had_probs: bool) -> None:
@@ -37,13 +37,22 @@ class Gain:
         """A row per way to train: `training, accuracy, gain, low, high`.
 
         `gain` is over the labels as given, and `low` to `high` is its 90% interval.
+
+        Examples:
+            >>> gain.table["training"].tolist()
+            ['as given', 'flagged dropped', 'flagged repaired']
         """
         names = ("accuracy", "gain", "low", "high")
         return pd.DataFrame({"training": WAYS} | {key: getattr(self._found, key) for key in names})
 
     @property
     def basis(self) -> str:
-        """What the models were judged on: "verified labels" or "given labels"."""
+        """What the models were judged on: "verified labels" or "given labels".
+
+        Examples:
+            >>> gain.basis
+            'given labels'
+        """
         return self._found.basis
 
     @property
@@ -52,11 +61,20 @@ class Gain:
 
         It helps if the interval of dropping or of repairing lies above 0, and hurts if both lie
         below.
+
+        Examples:
+            >>> gain.verdict
+            'helps'
         """
         return self._found.outcome
 
     def summary(self) -> dict[str, Any]:
-        """The same as values that JSON can hold. The command's `--json` prints it."""
+        """The same as values that JSON can hold. The command's `--json` prints it.
+
+        Examples:
+            >>> gain.summary()["test_labels"]
+            200
+        """
         return {
             "verdict": self.verdict,
             "basis": self.basis,

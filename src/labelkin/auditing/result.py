@@ -25,14 +25,19 @@ class Audit:
     """What `audit` found. Tables are pandas frames, under the user's own ids and labels.
 
     Examples:
+        Two of a hundred labels are wrong. `result` is a first audit, and `checked` is one after an
+        expert has checked half of the labels at random. The examples below go on from here.
+
         >>> import pandas as pd
         >>> import labelkin
-        >>> table = pd.DataFrame({"size": range(60), "label": ["small"] * 30 + ["large"] * 30})
-        >>> verdicts = table.assign(id=table.index)[["id", "label"]]
-        >>> table.loc[3, "label"] = "large"
-        >>> result = labelkin.audit(table, use="size", reviewed=verdicts[:58], target=0.05)
-        >>> result.certificate.met, result.cleaned().loc[3, "label"]
-        (True, 'small')
+        >>> table = pd.DataFrame({"size": [*range(50), *range(100, 150)], "by": ["ann", "bo"] * 50})
+        >>> table["label"] = ["small"] * 50 + ["large"] * 50
+        >>> verdicts = table.reset_index(names="id").sample(50, random_state=0)[["id", "label"]]
+        >>> table.loc[[3, 21], "label"] = "large"
+        >>> data = {"use": "size", "annotator": "by"}
+        >>> result = labelkin.audit(table, **data)
+        >>> reviewed = verdicts.assign(random=True)
+        >>> checked = labelkin.audit(table, **data, reviewed=reviewed, target=0.1)
     """
 
     def __init__(
@@ -47,6 +52,10 @@ class Audit:
             apply_suggestions: Make `certificate` and `cleaned_rate` cover the table that `cleaned`
                 gives with `apply_suggestions`.
             fail_above: Add a `gate` on the labels as given to `summary`, and plan sheets for it.
+
+        Examples:
+            >>> checked.aimed(fail_above=0.2).summary()["gate"]["outcome"]
+            'under'
         """
         check_share("--fail-above", fail_above)
         if (apply_suggestions, fail_above) == (self._results.applied, self._results.limit):
@@ -57,11 +66,12 @@ class Audit:
     def check(
         self, new: Any, y: Any = None, *, target: float | None = None, **describe: Any
     ) -> "Audit":
-        """Judge a new delivery by what this audit has learnt, without auditing these items again.
+        """Judge a new delivery by these items, as this audit has repaired them.
 
-        The first call fits a model, and later calls reuse it. The result covers the delivery
-        alone. Its `issues` are its copies of these items, and its `summary` also has
-        `new_classes`, `copies`, `conflicts`, `links_to_old` and `drift`.
+        With one class an item, the first call fits a model, and later calls reuse it. Sets of
+        labels and entities are judged together with these items, which takes about as long as an
+        audit. The result covers the delivery alone. Its `issues` are its copies of these items,
+        and its `summary` also has `new_classes`, `copies`, `conflicts`, `links_to_old` and `drift`.
 
         Args:
             new: A table whose columns have the same roles as these items', or a `Dataset`.
@@ -71,13 +81,9 @@ class Audit:
                 and `reviewed`, as for `Dataset`. Its links may lead to these items.
 
         Examples:
-            >>> import pandas as pd
-            >>> import labelkin
-            >>> old = pd.DataFrame({"size": range(200), "label": ["small"] * 100 + ["large"] * 100})
-            >>> new = pd.DataFrame({"size": [5, 20, 190], "label": ["small", "large", "large"]})
-            >>> labelkin.audit(old, use="size").check(new).findings.head(1)[["id", "suggested"]]
-              id suggested
-            1  1     small
+            >>> new = pd.DataFrame({"size": [5, 20, 140], "by": "bo", "label": "large"})
+            >>> sorted(result.check(new).findings.query("flagged")["id"])
+            ['0', '1']
         """
         from labelkin.tasks.delivery import Delivery, read_like  # slow to import, and seldom needed
 
@@ -102,6 +108,12 @@ class Audit:
 
         The columns are `id, label, score, flagged, suggested, confidence, reason, kind`. The index
         is that of the items, so a column can be assigned to the user's own frame.
+
+        Examples:
+            >>> result.findings.query("flagged").sort_index()[["label", "suggested"]]
+                label suggested
+            3   large     small
+            21  large     small
         """
         return self._results.table.set_axis(self._data.index[self._results.findings.order])
 
@@ -109,6 +121,10 @@ class Audit:
         """`findings` with the user's own columns, by name or glob; by default, the content.
 
         A name that the findings have already gets an underscore after it.
+
+        Examples:
+            >>> result.findings_with("by").query("flagged")["by"].tolist()
+            ['bo', 'bo']
         """
         content = self._results.encoding.content.columns
         used = [*content.text, *content.numbers, *content.categories]
@@ -125,6 +141,10 @@ class Audit:
 
         The issues are "leak", "conflict", "duplicate" and "outlier", and `other` is the twin's id.
         They bear on the findings and the report only if `audit` was called with `issues=True`.
+
+        Examples:
+            >>> list(result.issues.columns)
+            ['id', 'issue', 'score', 'other']
         """
         results, task = self._results, self._data.task
         task.require(task.is_tabular, "The search for issues")
@@ -139,6 +159,10 @@ class Audit:
         """Classes to merge or define better.
 
         The columns are `one, other, overlap, inseparable, one_example, other_example`.
+
+        Examples:
+            >>> result.overlaps.empty  # the two classes are far apart
+            True
         """
         return self._results.overlaps
 
@@ -150,6 +174,10 @@ class Audit:
         Args:
             classifier: The model: a scikit-learn classifier or pipeline. By default the audit's
                 own `classifier`, or else logistic regression.
+
+        Examples:
+            >>> result.gain().verdict  # two wrong labels do not mislead a linear model
+            'no measurable gain'
         """
         if self._delivery is not None:
             raise InputError("The gain is measured on an audit, and not on a check of a delivery.")
@@ -157,27 +185,53 @@ class Audit:
 
     @property
     def error_rate(self) -> float:
-        """The estimated share of wrong labels, as given. `error_basis` says how to read it."""
+        """The estimated share of wrong labels, as given. `error_basis` says how to read it.
+
+        Examples:
+            >>> 0.01 < result.error_rate < 0.05
+            True
+        """
         return float(self._results.overall.rate[0])
 
     @property
     def error_interval(self) -> tuple[float, float] | None:
-        """A 90% interval for `error_rate`. Without spot checks there is none."""
+        """A 90% interval for `error_rate`. Without spot checks there is none.
+
+        Examples:
+            >>> low, high = checked.error_interval
+            >>> low <= 0.02 <= high, result.error_interval
+            (True, None)
+        """
         return certificate.interval(self._results.overall)
 
     @property
     def error_basis(self) -> str:
-        """What the rates rest on: a "spot check", only the "evidence", or a method's "flags"."""
+        """What the rates rest on: a "spot check", only the "evidence", or a method's "flags".
+
+        Examples:
+            >>> result.error_basis, checked.error_basis
+            ('evidence', 'spot check')
+        """
         return self._results.overall.basis
 
     @property
     def cleaned_rate(self) -> float | None:
-        """The estimated share of wrong labels in the cleaned table, if there are spot checks."""
+        """The estimated share of wrong labels in the cleaned table, if there are spot checks.
+
+        Examples:
+            >>> checked.cleaned_rate < checked.error_rate
+            True
+        """
         return None if self.cleaned_interval is None else float(self._results.cleaned_rate.rate[0])
 
     @property
     def cleaned_interval(self) -> tuple[float, float] | None:
-        """A 90% interval for `cleaned_rate`."""
+        """A 90% interval for `cleaned_rate`.
+
+        Examples:
+            >>> checked.cleaned_interval[1] < 0.1
+            True
+        """
         return certificate.interval(self._results.cleaned_rate)
 
     @property
@@ -185,12 +239,21 @@ class Audit:
         """Whether the `target` is `met`, the bound `high` so far, and the `reviews_left`.
 
         It covers `cleaned()`. To cover the suggestions too, see `aimed`. Without a target, None.
+
+        Examples:
+            >>> checked.certificate.met, checked.certificate.reviews
+            (True, 50)
         """
         return self._results.progress.certificate
 
     @property
     def record(self) -> pd.DataFrame:
-        """A row per review, with all that it takes to redo the certificate's sum."""
+        """A row per review, with all that it takes to redo the certificate's sum.
+
+        Examples:
+            >>> checked.record.query("wrong")[["id", "label", "verdict"]].to_numpy().tolist()
+            [['3', 'large', 'small']]
+        """
         return self._results.record()
 
     @property
@@ -199,17 +262,33 @@ class Audit:
 
         `given` is the share of the labelled items that have this label, and `share` of those that
         truly are of this class. Its 90% interval takes spot checks.
+
+        Examples:
+            >>> result.shares.set_index("label").loc["large", "given"].item()
+            0.52
         """
         return self._results.shares
 
     @property
     def classes(self) -> pd.DataFrame:
-        """A row per given label: `label, items, flagged, error_rate, low, high`."""
+        """A row per given label: `label, items, flagged, error_rate, low, high`.
+
+        Examples:
+            >>> result.classes[["label", "items", "flagged"]]
+               label  items  flagged
+            0  large     52        2
+            1  small     48        0
+        """
         return self._results.classes
 
     @property
     def noise_matrix(self) -> pd.DataFrame:
-        """The chance of each given label (columns) for each true class (rows)."""
+        """The chance of each given label (columns) for each true class (rows).
+
+        Examples:
+            >>> result.noise_matrix.loc["small"].idxmax()
+            'small'
+        """
         return self._results.noise_matrix
 
     @property
@@ -220,6 +299,12 @@ class Audit:
         disagreement`. The error rate and its 90% interval take spot checks. `disagreement` is how
         often they differ from the audit's likeliest class. Their commonest confusion is to take
         the true class `mistaken` for `taken_for`.
+
+        Examples:
+            >>> result.annotators[["annotator", "labels", "disagreement"]]
+              annotator  labels  disagreement
+            0        bo      50          0.04
+            1       ann      50          0.00
         """
         return self._results.annotators
 
@@ -229,6 +314,11 @@ class Audit:
 
         `alone` is the share of the uncertainty about the labels that it removes by itself, and
         `added` the share that it removes on top of all the rest.
+
+        Examples:
+            >>> result.evidence[["evidence", "worth"]]
+                  evidence        worth
+            0  the numbers  helps a lot
         """
         return self._results.evidence
 
@@ -236,6 +326,10 @@ class Audit:
         """The main results, as values that JSON can hold. The command's `--json` prints them.
 
         With `brief`, the tables of evidence, classes, confusions and annotators are left out.
+
+        Examples:
+            >>> result.summary()["headline"][0]
+            '2 of 100 labels are flagged (2.0%).'
         """
         return summary.summarise(self._results, brief)
 
@@ -243,6 +337,9 @@ class Audit:
         """Write the report: one page that needs no other file and no network.
 
         `command` is a shell command for the page to show as the next step.
+
+        Examples:
+            >>> result.to_html("report.html")
         """
         report.write(self._results, path, self._data.paths, command)
 
@@ -261,6 +358,10 @@ class Audit:
 
         Returns:
             The number of rows.
+
+        Examples:
+            >>> result.to_sheet("review.xlsx", suspects=2, spot_checks=0)
+            2
         """
         if (spot_checks or 0) < 0 or (suspects or 0) < 0:
             raise InputError("A sheet cannot hold fewer than 0 suspects or spot checks.")
@@ -282,13 +383,22 @@ class Audit:
         A Hugging Face `Dataset` comes back as one, `X, y` as the pair `X, y`, and an array of
         labels as an array. Any other table comes back as a pandas frame, and so does any input
         with several labels an item or with entities.
+
+        Examples:
+            >>> checked.cleaned().loc[3, ["label", "label_before", "label_change"]].tolist()
+            ['small', 'large', 'reviewed']
         """
         self._note_cover(apply_suggestions)
         table = self._results.units.cleaned(apply_suggestions)
         return self._data.as_given(table, self._data.sources.roles.label or "label")
 
     def to_cleaned(self, path: PathLike, *, apply_suggestions: bool = False) -> int:
-        """Write `cleaned` as a table, or a CoNLL file as one. Gives the number of changes."""
+        """Write `cleaned` as a table, or a CoNLL file as one. Gives the number of changes.
+
+        Examples:
+            >>> checked.to_cleaned("cleaned.csv", apply_suggestions=True)
+            2
+        """
         check_outputs(
             [(path, self._data.task.cleaned_suffixes(self._data.sources))], self._data.paths
         )

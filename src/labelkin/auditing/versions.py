@@ -44,7 +44,7 @@ def diff(
             the old version has the content.
         old_label: The column of labels in `old`, if it has another name than in `new`.
         reviewed: A filled sheet from `Diff.to_sheet`, or a list of them.
-        classifier: A scikit-learn classifier, which the jury hears beside its own witnesses.
+        classifier: A scikit-learn classifier, which the jury uses as one more witness.
         seed: The same data and seed give the same evidence and sheets.
         **describe: The keywords of `Dataset`, such as `text` and `links`.
 
@@ -52,11 +52,13 @@ def diff(
         InputError: If a table cannot be read, or the rows cannot be matched.
 
     Examples:
+        >>> import pandas as pd
+        >>> import labelkin
         >>> old = pd.DataFrame({"size": [1, 2, 8, 9] * 15})
         >>> old["label"] = ["small", "small", "large", "large"] * 15
         >>> new = old.copy()
         >>> old.loc[1, "label"] = "large"
-        >>> diff(old, new).changes[["id", "change", "old", "new", "favours"]]
+        >>> labelkin.diff(old, new).changes[["id", "change", "old", "new", "favours"]]
           id      change    old    new favours
         0  1  relabelled  large  small     new
     """
@@ -70,12 +72,16 @@ class Diff:
     """What `diff` found. The evidence gives a first view, and only verdicts settle the matter.
 
     Examples:
+        One of three labels was changed. `result` is a first comparison, and `checked` is one after
+        an expert has ruled on the change. The examples below go on from here.
+
+        >>> import pandas as pd
+        >>> import labelkin
         >>> old = pd.DataFrame({"id": ["a", "b", "c"], "label": ["cat", "cat", "dog"]})
         >>> new = old.assign(label=["cat", "dog", "dog"])
-        >>> diff(old, new).better
-        'unknown'
-        >>> diff(old, new, reviewed=pd.DataFrame({"id": ["b"], "verdict": ["dog"]})).better
-        'new'
+        >>> result = labelkin.diff(old, new)
+        >>> verdicts = pd.DataFrame({"id": ["b"], "verdict": ["dog"]})
+        >>> checked = labelkin.diff(old, new, reviewed=verdicts)
     """
 
     def __init__(self, versions: Versions, changes: Changes, paths: list[Path]) -> None:
@@ -88,6 +94,11 @@ class Diff:
         `change` is "added", "removed" or "relabelled"; or "labelled" or "unlabelled" where one
         version has a blank. For a relabelled item, `favours` is "old" or "new" by the chance that
         the evidence gives each label, and blank where the evidence cannot say.
+
+        Examples:
+            >>> checked.changes[["id", "change", "old", "new", "verdict"]]
+              id      change  old  new verdict
+            0  b  relabelled  cat  dog     dog
         """
         versions, weighing = self._versions, self._changes.weighing
         leanings = [weighing.new > weighing.old, weighing.old > weighing.new]
@@ -108,6 +119,12 @@ class Diff:
 
         `old` and `new` are its numbers of items. `gained` and `lost` count items that both versions
         have, so that new = old + added - removed + gained - lost.
+
+        Examples:
+            >>> result.classes[["label", "old", "new", "gained", "lost"]]
+              label  old  new  gained  lost
+            0   cat    2    1       0     1
+            1   dog    1    2       1     0
         """
         versions = self._versions
         both = {"old": versions.old, "new": versions.new, "kind": versions.kinds}
@@ -128,6 +145,11 @@ class Diff:
         """A row per pair of labels, the commonest first: `old, new, items, for_old, for_new`.
 
         The last two count the items in which the evidence favours that label.
+
+        Examples:
+            >>> result.moves[["old", "new", "items"]]
+               old  new  items
+            0  cat  dog      1
         """
         rows = self.changes[self.changes["change"] == "relabelled"]
         sides = {f"for_{side}": rows["favours"] == side for side in ("old", "new")}
@@ -139,17 +161,31 @@ class Diff:
         """About how many more right labels the new version has, by the spot checks. May be under 0.
 
         It covers the items that both versions label. Before any spot check it is None.
+
+        Examples:
+            >>> result.gain, round(checked.gain)
+            (None, 1)
         """
         return self._changes.lead.estimate
 
     @property
     def gain_interval(self) -> tuple[int, int]:
-        """A 90% interval for `gain`, which holds however many sheets you go through."""
+        """A 90% interval for `gain`, which holds however many sheets you go through.
+
+        Examples:
+            >>> result.gain_interval, checked.gain_interval
+            ((-1, 1), (1, 1))
+        """
         return self._changes.lead.low, self._changes.lead.high
 
     @property
     def better(self) -> Literal["new", "old", "equal", "unknown"]:
-        """Which version the verdicts show to have more right labels."""
+        """Which version the verdicts show to have more right labels.
+
+        Examples:
+            >>> result.better, checked.better
+            ('unknown', 'new')
+        """
         low, high = self.gain_interval
         return "new" if low > 0 else "old" if high < 0 else "equal" if low == high else "unknown"
 
@@ -163,6 +199,10 @@ class Diff:
 
         Returns:
             The number of rows. If it is 0, nothing is left to review and no file is written.
+
+        Examples:
+            >>> result.to_sheet("changes.xlsx")
+            1
         """
         if (spot_checks or 0) < 0:
             raise InputError("A sheet cannot hold fewer than 0 spot checks.")
@@ -183,7 +223,12 @@ class Diff:
         return len(rows)
 
     def summary(self) -> dict[str, Any]:
-        """The comparison in brief, as values that JSON can hold. `--json` prints it."""
+        """The comparison in brief, as values that JSON can hold. `--json` prints it.
+
+        Examples:
+            >>> checked.summary()["verdicts"]
+            {'old': 0, 'new': 1, 'neither': 0}
+        """
         versions, changes, kinds = self._versions, self._changes, self._versions.kinds
         sides = {side: int((self.changes["favours"] == side).sum()) for side in ("old", "new")}
         sides["undecided"] = int(changes.relabelled.sum()) - sum(sides.values())

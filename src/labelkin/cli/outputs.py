@@ -13,7 +13,6 @@ from labelkin.cli import terminal
 from labelkin.cli.options import DataOptions
 from labelkin.cli.terminal import show_summary
 from labelkin.errors import InputError
-from labelkin.wording import count
 
 if TYPE_CHECKING:
     from labelkin.auditing import Audit
@@ -144,8 +143,8 @@ class Outputs:
         options = options | {"--out": options.get("--out", self.out)} | self.options()
         del options["--sheet"]  # the next command names another
         waiting = self.sheet in written and (due or not finished)
-        names = Names(data, self.sheet, dataset.task.cleaned_suffixes(dataset.sources)[0])
-        title, command = next_command(summary, data, options, names, waiting)
+        suffix = dataset.task.cleaned_suffixes(dataset.sources)[0]
+        title, command = next_command(summary, data, options, self.sheet, waiting, suffix)
         if self.report is not None:
             result.to_html(self.report, command=shlex.join(map(str, command)))
         if not quiet:
@@ -190,17 +189,6 @@ def show_outcome(summary: dict[str, Any], written: list[Path], cleaned: Path | N
         terminal.say(summary["gate"]["message"], "bold")
 
 
-class Names:
-    """Names for the next command's files, which hide none that exists."""
-
-    def __init__(self, data: DataOptions, sheet: Path | None, cleaned_suffix: str) -> None:
-        self.sheet, self.cleaned = sheet, unused_path(Path(f"cleaned{cleaned_suffix}"))
-        earlier = [
-            path for path in data.given.get("reviewed", []) if path.stem.startswith("review")
-        ]
-        self.next_sheet = unused_path(sheet or (earlier or [Path("review.xlsx")])[-1])
-
-
 def unused_path(path: Path) -> Path:
     """The path itself or, if that exists, the first of review-2, review-3, ... that does not."""
     stem = re.sub(r"-\d{1,2}$", "", path.stem)
@@ -212,36 +200,39 @@ def next_command(
     summary: dict[str, Any],
     data: DataOptions,
     options: dict[str, Any],
-    names: Names,
+    sheet: Path | None,
     waiting: bool,
+    cleaned_suffix: str,
 ) -> tuple[str, list[object]]:
     """What to do next, and the command for it, which keeps every option. It is empty at the end.
 
-    `waiting` says that a sheet was just written, and needs its verdicts.
+    `waiting` says that the `sheet` was just written, and needs its verdicts. The command's new
+    files get names that hide none that exists.
     """
     from labelkin.findings.progress import round_target
 
     step = summary["next_step"]
-    so_far = f"{count(step['reviews'], 'review')} found {count(step['found'], 'error')}. "
-    title = f"{so_far * (step['reviews'] > 0)}Next: {step['text']}"
-    more: dict[str, Any] = {"--cleaned": options["--cleaned"] or names.cleaned}
-    if waiting and names.sheet is not None:
-        filled = names.sheet
+    title, cleaned = terminal.next_step_text(step), unused_path(Path(f"cleaned{cleaned_suffix}"))
+    earlier = [path for path in data.given.get("reviewed", []) if path.stem.startswith("review")]
+    next_sheet = unused_path(sheet or (earlier or [Path("review.xlsx")])[-1])
+    more: dict[str, Any] = {"--cleaned": options["--cleaned"] or cleaned}
+    if waiting and sheet is not None:
+        filled = sheet
         title = f"Next, fill in the verdict column of {filled}, from the top, and run:"
         if filled.suffix.lower() == ".json":
             filled = unused_path(filled.with_stem(f"{filled.stem}-answers"))
             title = (
-                f"Next, import {names.sheet} into Label Studio with "
-                f"{names.sheet.with_suffix('.xml')} as the labelling configuration, export the "
+                f"Next, import {sheet} into Label Studio with "
+                f"{sheet.with_suffix('.xml')} as the labelling configuration, export the "
                 f"answers as JSON to {filled}, and run:"
             )
-        more |= {"--reviewed": filled, "--sheet": names.next_sheet}
+        more |= {"--reviewed": filled, "--sheet": next_sheet}
     elif step["action"] in ("spot check", "review"):
         more = {"--report": options["--report"] or unused_path(Path("report.html"))}
-        more |= {"--sheet": names.next_sheet}
+        more |= {"--sheet": next_sheet}
     elif step["action"] == "stop" and options["--target"] is None:
         more |= {"--target": round_target(summary["cleaned_interval"][1])}
-        more |= {"--sheet": names.next_sheet}
+        more |= {"--sheet": next_sheet}
         title = f"{step['text']} For a certificate, set a target:"
     elif options["--cleaned"] is not None:
         return step["text"], []

@@ -212,9 +212,13 @@ def show_patterns(summary: dict[str, Any]) -> None:
     show_table("Patterns", ((row["text"], f"such as {', '.join(row['examples'])}") for row in rows))
 
 
-def show_next_step(step: dict[str, Any], command: Sequence[object]) -> None:
+def next_step_text(step: dict[str, Any]) -> str:
     so_far = f"{count(step['reviews'], 'review')} found {count(step['found'], 'error')}. "
-    show_commands(f"{so_far * (step['reviews'] > 0)}Next: {step['text']}", command)
+    return f"{so_far * (step['reviews'] > 0)}Next: {step['text']}"
+
+
+def show_next_step(step: dict[str, Any], command: Sequence[object]) -> None:
+    show_commands(next_step_text(step), command)
 
 
 def show_annotators(title: str, rows: list[dict[str, Any]]) -> None:

@@ -24,7 +24,8 @@ from labelkin.wording import count, percent
 SPOT_CHECKS = 100  # they give the rate to within 8 points at worst, and 5 at a rate of 10%
 MOST_SUSPECTS = 200  # about an hour's work
 WORTH_A_REVIEW = 0.1  # the chance of being wrong
-# A suspect's place falls by this much score for each e-fold of verdicts on its kind of mistake.
+# A suspect's score is lowered by this much times the log of the number of labels with the same
+# confusion that are reviewed before it, so that a sheet covers many kinds of mistake.
 VARIETY = 0.03
 LOOK_AHEAD = 100  # reviews
 FORECAST_POINTS = 20
@@ -52,7 +53,7 @@ class NextStep:
 
 
 @dataclass(frozen=True)
-class Reviews:
+class NextSheet:
     """The `items` of a sheet, in order. Those marked `random` are the items of the `draw`."""
 
     items: Ints
@@ -65,7 +66,7 @@ class Progress:
     """The state of the reviews, with a row for each thing that a reviewer rules on.
 
     Attributes:
-        fingerprint: Gives that of the labels. It goes into each draw, so that other labels get
+        fingerprint: Returns a digest of the labels. It seeds each draw, so that other labels get
             other spot checks.
         noun: What messages call one of those things.
         target: The share of wrong labels that the cleaned table may have.
@@ -86,7 +87,7 @@ class Progress:
 
     @cached_property
     def cleaned(self) -> Sample:
-        """The sample as it bears on the cleaned table. No spot check vouches for a suggestion."""
+        """The sample, with the applied suggestions marked as labels that no spot check covers."""
         changed = self.sample.unproven | (False if self.suggested is None else self.suggested)
         return replace(self.sample, changed=changed, size=int((self.labels.standing != NONE).sum()))
 
@@ -109,6 +110,7 @@ class Progress:
 
     @cached_property
     def certificate(self) -> Certificate | None:
+        """The bound on the wrong labels that are left, with its history and forecast."""
         if self.target is None or self._plan is None:
             return None
         planner, left = self._planner, self._plan.reviews_left
@@ -128,6 +130,7 @@ class Progress:
 
     @cached_property
     def gate(self) -> Gate | None:
+        """Whether the labels as given are shown to be under or over the `limit`."""
         if self.limit is None:
             return None
         pointed_at = self.findings.score[self.sample.labelled].mean()
@@ -151,7 +154,7 @@ class Progress:
             kinds = pd.Series((labels.given * (candidates.max() + 1.0) + rival)[queue])
             before = kinds.groupby(kinds).cumcount().to_numpy()[len(queue) - len(ranked) :]
             worth = worth - VARIETY * np.log1p(before)
-        # Towards a target, a label that no spot check vouches for is the best review of all.
+        # The certificate counts a label that no spot check covers as wrong, so those come first.
         ahead = self.worthy if self.target is None else self.cleaned.unproven
         return ranked[np.lexsort((-worth, ~ahead[ranked]))]
 
@@ -163,7 +166,7 @@ class Progress:
 
     def next_reviews(
         self, suspects: int | None = None, spot_checks: int | None = None, free: Mask | None = None
-    ) -> Reviews:
+    ) -> NextSheet:
         """The next sheet. Spot checks that were passed over come first, to be asked again.
 
         Args:
@@ -191,7 +194,7 @@ class Progress:
         drawn = len(draw.items)
         places = [np.arange(len(top)) / max(len(top), 1), (np.arange(drawn) + 1) / max(drawn, 1)]
         order = np.argsort(np.concatenate(places), kind="stable")
-        return Reviews(np.concatenate([top, draw.items])[order], order >= len(top), draw)
+        return NextSheet(np.concatenate([top, draw.items])[order], order >= len(top), draw)
 
     def _is_met(self) -> bool:
         if self.target is None:
@@ -199,7 +202,7 @@ class Progress:
         return self._planner.most_left <= allowance(self.target, self.cleaned.cleaned_size)
 
     def _sheet(self) -> Plan:
-        """A target comes first, then a gate that is not settled, and then the error rate."""
+        """Plan the next sheet: for the target, else for an open gate, else to measure the rate."""
         if self._plan is not None and self._plan.reviews_left:
             return self._plan
         made, left = self.sample.spot_checks, int(self.sample.open.sum())
@@ -210,6 +213,7 @@ class Progress:
 
     @cached_property
     def next_step(self) -> NextStep:
+        """Spot checks if any are due, else reviews while they pay, else more labels, else stop."""
         labels, plan, noun = self.labels, self._sheet(), self.noun
         made = int(labels.reviewed.sum()), int(labels.overruled.sum())
         known = rates.is_measured(self.sample)

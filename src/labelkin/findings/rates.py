@@ -45,13 +45,16 @@ def measured(
     members: Sparse | None,
     level: float = LEVEL,
 ) -> Rates:
-    """The means of `sampling.means.means`, as rates that rest on a spot check."""
+    """Rates with intervals, from the model's `predicted` values and the verdicts' `observed` ones.
+
+    All three matrices are units by groups. `members` says how much of a unit counts in each group.
+    """
     found = means(sample, predicted, observed, members, level)
     return Rates(found.size.round().astype(int), found.mean, found.low, found.high, "spot check")
 
 
 def unmeasured(totals: Floats, sizes: Floats, detection: Detection) -> Rates:
-    """The detector's own `totals` in groups of these `sizes`."""
+    """Rates without intervals, from expected `totals` in groups of these `sizes`."""
     nothing = np.full(len(sizes), np.nan)
     basis: Basis = "evidence" if detection.is_calibrated else "flags"
     return Rates(sizes.round().astype(int), totals / np.maximum(sizes, 1), nothing, nothing, basis)
@@ -111,7 +114,7 @@ class Ratings:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class OpinionGap:
     """How much more often the opinion `one` is right than `other`, where both gave a class.
 
     The `gap` and its interval are NaN without spot checks.
@@ -131,7 +134,7 @@ def rate_voters(data: Encoded, truth: Sparse, held_out: Sparse, sample: Sample) 
     judged without each item's own verdict. Error rates are over the labelled items, since the spot
     checks are drawn from those.
     """
-    names, (item, voter, label) = _ballots(data)
+    names, (item, voter, label) = _all_votes(data)
     people, classes = len(names), len(data.classes)
     if not people:
         none, nothing = np.zeros(0, int), np.zeros(0)
@@ -164,7 +167,7 @@ def rate_voters(data: Encoded, truth: Sparse, held_out: Sparse, sample: Sample) 
 
 def compare_opinions(
     data: Encoded, ratings: Ratings, held_out: Sparse, sample: Sample
-) -> Comparison:
+) -> OpinionGap:
     """Compare the two opinions that look best.
 
     Only the items on which they differ tell them apart, so this is far sharper than their two
@@ -176,7 +179,7 @@ def compare_opinions(
     first, second = data.opinions[ranked[0]], data.opinions[ranked[1]]
     both = (first != NONE) & (second != NONE) & (data.labels.given != NONE)
     if not is_measured(sample) or not both.any():
-        return Comparison(ranked[0], ranked[1], *[np.nan] * 3)
+        return OpinionGap(ranked[0], ranked[1], *[np.nan] * 3)
 
     # An item scores 1 if the first is right, 0 if the second is, and a half if neither is.
     apart, verified = np.flatnonzero(both & (first != second)), data.labels.verified
@@ -191,18 +194,18 @@ def compare_opinions(
         for end in (found.rate, found.low, found.high)
     )
     if gap < 0:
-        return Comparison(ranked[1], ranked[0], -gap, -high, -low)
-    return Comparison(ranked[0], ranked[1], gap, low, high)
+        return OpinionGap(ranked[1], ranked[0], -gap, -high, -low)
+    return OpinionGap(ranked[0], ranked[1], gap, low, high)
 
 
-def _ballots(data: Encoded) -> tuple[list[str], Ints]:
+def _all_votes(data: Encoded) -> tuple[list[str], Ints]:
     """The voters' names, and the item, voter and label of every vote and opinion."""
-    names, ballots = [], [np.zeros((3, 0), int)]
+    names, cast = [], [np.zeros((3, 0), int)]
     if (votes := data.votes) is not None:
         names += votes.annotators
-        ballots.append(np.array([votes.item, votes.annotator, votes.label]))
+        cast.append(np.array([votes.item, votes.annotator, votes.label]))
     for name, said in data.opinions.items():
         spoke = np.flatnonzero(said != NONE)
-        ballots.append(np.array([spoke, np.full(len(spoke), len(names)), said[spoke]]))
+        cast.append(np.array([spoke, np.full(len(spoke), len(names)), said[spoke]]))
         names.append(name)
-    return names, np.hstack(ballots)
+    return names, np.hstack(cast)

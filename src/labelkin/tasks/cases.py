@@ -33,7 +33,7 @@ _AT_ONCE = 1_000
 
 
 class Cases:
-    """The suspects of an audit. This class has an item for each."""
+    """The suspects of an audit. Unless a task subclasses this, each is one item."""
 
     def __init__(self, results: "Results") -> None:
         self.results = results
@@ -46,7 +46,7 @@ class Cases:
         return flagged[overruled[flagged].argsort(kind="stable")]
 
     def facets(self) -> dict[str, list[list[str]]]:
-        """The filters that a list offers, by title: the values under which each suspect is."""
+        """For each filter of the report's list, the values under which each suspect is found."""
         given = self.results.names(self.results.data.labels.given[self.items])
         return {"Given label": [[name] for name in given]}
 
@@ -74,7 +74,7 @@ class Cases:
         return Kin(self.results)
 
     def of(self, items: Ints) -> list[dict[str, Any]]:
-        """Any items in full, flagged or not, without their pictures."""
+        """All that a page shows of these items, flagged or not, but for their pictures."""
         results, kin = self.results, self.kin
         findings, detection, columns = results.findings, results.detection, results.encoding.content
         contents = whole_items(results.sources, columns.columns, items, results.telling_columns)
@@ -221,7 +221,7 @@ class Kin:
         return named, [(name, len(places)) for name, places in groups]
 
     def _attributes(self, item: int) -> list[dict[str, Any]]:
-        """How the other holders of each are labelled; those that favour the suggestion first."""
+        """How the other items with each attribute are labelled. Those for the suggestion lead."""
         found: list[dict[str, Any]] = []
         suggested, given = self._rivals(item)
         for kind, held, by_class in self.attributes:

@@ -43,7 +43,8 @@ class Weighing:
 class Changes:
     """The relabelled items. Every array has a row for each row of `versions.data`.
 
-    For `spot_checks`, this is a set in which only those rows have a label, the new one.
+    Spot checks are drawn and read as for an audit, by treating the changes as a data set in which
+    only the relabelled rows have a label, which is the new one.
     """
 
     def __init__(self, versions: Versions, files: Sequence[TableLike], settings: Settings) -> None:
@@ -92,7 +93,7 @@ class Changes:
 
     @cached_property
     def weighing(self) -> Weighing:
-        """The jury's view of both labels, having learnt from neither, nor from any verdict."""
+        """The chances of both labels, by a jury that learnt from neither, nor from any verdict."""
         unknown = np.full(len(self.ids), np.nan)
         if obstacle := self._obstacle():
             return Weighing(unknown, unknown, obstacle)
@@ -136,7 +137,7 @@ class Changes:
 
     @cached_property
     def labels(self) -> Labels:
-        """The new label has the code 0, and any other verdict the code 1."""
+        """The changes as labels: the new label has the code 0, and any other verdict has 1."""
         reviewed = self.relabelled & (self.verdicts != "").to_numpy(bool)
         verified = np.where(reviewed, 1 - self.upheld(self.new), NONE)
         labels = Labels.unreviewed(np.where(self.relabelled, 0, NONE))
@@ -161,9 +162,9 @@ class Changes:
 
     @cached_property
     def sample(self) -> draws.Sample:
-        """Only a sheet of these very changes holds spot checks. Other verdicts count one by one.
+        """The reviews. Only those on a sheet of these very changes count as spot checks.
 
-        The new version may have been made from those, and then they all speak for it.
+        The new version may have been made from any other verdicts, which would then all favour it.
         """
         files = []
         for file in self.sources.reviews:

@@ -45,7 +45,7 @@ def read_like(old: Dataset, new: Any, y: Any = None, **describe: Any) -> Dataset
     options = {name: one for name, one in old.options.items() if name != "trusted"}
     if y is not None or not isinstance(options["label"], str | list | tuple):
         del options["label"]  # it was an array of the old labels
-    return Dataset(new, y, **options | describe)
+    return Dataset(new, y, **options | {"task": old.task.name} | describe)
 
 
 class Reference:

@@ -23,7 +23,7 @@ from labelkin.findings.issues import Issues
 from labelkin.findings.patterns import Pattern
 from labelkin.findings.progress import NextStep, Progress
 from labelkin.findings.ranking import Findings, kinds
-from labelkin.findings.rates import Comparison, Ratings, compare_opinions, rate_voters
+from labelkin.findings.rates import OpinionGap, Ratings, compare_opinions, rate_voters
 from labelkin.findings.tallies import Phrases
 from labelkin.io import cells
 from labelkin.sampling.draws import Sample
@@ -336,7 +336,7 @@ class Results(ABC):
         return rate_voters(self.data, self.truth, self._held_out, self.progress.sample)
 
     @cached_property
-    def comparison(self) -> Comparison | None:
+    def comparison(self) -> OpinionGap | None:
         """Which of the two best opinions is the more accurate, if there are two."""
         if len(self.data.opinions) < 2:
             return None

@@ -1,4 +1,4 @@
-"""From review files to the draws that they record. A draw counts only where it is sound."""
+"""Recover from review files which labels were drawn at random, and check that each draw counts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from labelkin.wording import count, quote
 if TYPE_CHECKING:
     from labelkin.tasks.units import Units
 
-_STILL = "Its verdicts count, but its spot checks do not"
+_VOID = "Its verdicts count, but its spot checks do not"
 
 
 class Reviewed(Protocol):
@@ -67,10 +67,10 @@ def of_labels(labels: Labels) -> Sample:
 
 
 def of_files(units: Reviewed, files: list[Reviews], notes: Notes) -> Sample:
-    """Each sheet, and each file without keys, is one round of reviews.
+    """The rounds of reviews in these files: one for each sheet, and for each file without keys.
 
-    Sheets know their order. Other files are taken to be in the order given, unless a sheet cannot
-    be accounted for without one that was given after it.
+    The keys of a sheet record its round. Other files are taken to be in the order given, unless a
+    sheet cannot be accounted for without one that was given after it.
     """
     sheets = list(_sheets(units, files))
     for sheet in sheets:
@@ -93,7 +93,7 @@ def of_files(units: Reviewed, files: list[Reviews], notes: Notes) -> Sample:
 
 
 def _sheets(units: Reviewed, files: list[Reviews]) -> Iterator[_Sheet]:
-    """The rows of one sheet may be spread over several files, as when two people shared it."""
+    """Group the rows by sheet. One may be spread over several files, if people shared it."""
     frames = [file.rows.assign(name=file.name, file=place) for place, file in enumerate(files)]
     rows = pd.concat(frames, ignore_index=True)
     rows = rows.assign(unit=units.find(rows["id"]), file=rows["file"].where(rows["round"] == 0, -1))
@@ -118,6 +118,7 @@ def _check_labels_unedited(units: Reviewed, sheet: _Sheet) -> None:
 
 
 def _in_order(units: Reviewed, sheets: list[_Sheet]) -> tuple[Sample, list[str]]:
+    """The sample if the sheets were filled in this order, and a note on each draw that is void."""
     labels, trusted = units.labels, units.trusted
     labelled = labels.given != NONE
     ruled = np.where(labelled & (trusted | ~(labels.unverified | labels.reviewed)), 0, NEVER)
@@ -150,19 +151,19 @@ def _recorded(units: Reviewed, rows: pd.DataFrame, round: int, pool: Mask) -> Dr
     first, place = rows.iloc[0], rows["place"].to_numpy() - 1
     if first["labels"] != units.fingerprint[: keys.LABEL_DIGITS]:
         return (
-            f"was drawn from other labels: some have been changed, added or removed since. {_STILL}"
+            f"was drawn from other labels: some have been changed, added or removed since. {_VOID}"
             ". For them to count, audit the table that the sheet was written for."
         )
     if pool.sum() > first["pool"]:
         return (
-            f"was drawn after reviews that are not given now. {_STILL} until every earlier sheet "
+            f"was drawn after reviews that are not given now. {_VOID} until every earlier sheet "
             "is given too, each with its own --reviewed."
         )
     size = int(first["drawn"])
     if (rows[["drawn", "pool", "all_tenths", "horizon"]].nunique() > 1).any() or not (
         place.max() < size <= min(first["pool"], len(pool)) and rows["tenths"].min() >= 10
     ):
-        return f"has keys that were changed. {_STILL}."
+        return f"has keys that were changed. {_VOID}."
     items, weights = np.full(size, LOST), np.ones(size)
     items[place], weights[place] = rows["unit"], rows["tenths"] / 10
     reached = int(place[rows["filled"].to_numpy(bool)].max(initial=-1)) + 1
@@ -186,12 +187,12 @@ def _unrecorded(units: Reviewed, rows: pd.DataFrame, round: int, pool: Mask) -> 
     names = Classes.named(list(today.unique()))
     # A row that was checked and then corrected no longer shows how often the labels are wrong.
     if (names.codes(judged["judged"]) != names.codes(today)).any() or units.corrected[drawn].any():
-        return f"judged other labels than the table has now. {_STILL}."
+        return f"judged other labels than the table has now. {_VOID}."
     drawn = drawn[pool[drawn]]
     if not is_evenly_spread(drawn, np.flatnonzero(pool)):
         return (
             "has its spot checks bunched in some of the rows, as when items are added after a "
-            f"check. {_STILL}."
+            f"check. {_VOID}."
         )
     return Draw.unordered(round, drawn, int(pool.sum()))
 

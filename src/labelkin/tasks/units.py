@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class Units:
-    """The units of an audit, numbered from 0. This class has an item with one label for each.
+    """The units of an audit, numbered from 0. Unless a task subclasses this, each is one item.
 
     Attributes:
         noun: What messages call one unit.
@@ -73,7 +73,7 @@ class Units:
         return self.results.choices
 
     def rows(self, units: Ints) -> pd.DataFrame:
-        """As a person reads them: `id, label, suggested, verdict, score, reason`.
+        """These units as rows of a sheet: `id, label, suggested, verdict, score, reason`.
 
         The verdict is blank for a unit on which nobody has ruled.
         """
@@ -101,6 +101,7 @@ class Units:
 
     @cached_property
     def identities(self) -> Identities:
+        """Each unit's content, by which a sheet finds its rows after the table has changed."""
         return reviews.identities(self.results.sources)
 
     @cached_property
@@ -129,7 +130,7 @@ class Units:
 
     @cached_property
     def members(self) -> tuple[list[str], Sparse]:
-        """The single classes, and the labels by those: 1 where a label names a class."""
+        """The single classes, and a matrix of labels by classes: 1 where a label names a class."""
         names = self.results.data.classes
         return names, one_hot(np.arange(len(names)), len(names))
 
@@ -146,13 +147,12 @@ class Units:
 
     def cleaned(self, apply_suggestions: bool) -> pd.DataFrame:
         """The user's own table, with the corrections and two more columns that mark them."""
-        results, labels, codes = self.results, self.labels, self.cleaned_codes(apply_suggestions)
-        frame, column, before = label_column(results)
+        labels, codes = self.labels, self.cleaned_codes(apply_suggestions)
+        frame, column, before = label_column(self.results)
         if isinstance(before.dtype, pd.CategoricalDtype):
             before = before.astype(object)
         blank = (cells.as_text(before).str.strip() == "").to_numpy(bool)
-        respelt = (results.sources.labels().array != results.names(codes).array) & (codes != NONE)
-        changed = (codes != labels.given) | np.asarray(respelt, bool)
+        changed = (codes != labels.given) | ((blank | self.misspelt) & (codes != NONE))
         causes = {
             "": ~changed,
             "set aside": labels.set_aside,
@@ -161,8 +161,25 @@ class Units:
             "voted": blank,
         }
         why = np.select(list(causes.values()), list(causes), "respelt")
-        after = _in_kind(results, before, codes).where(changed, before).infer_objects()
+        after = self.as_cells(codes, before).where(changed, before).infer_objects()
         return with_changes(frame, column, before, after, why)
+
+    @property
+    def misspelt(self) -> Mask:
+        """The items whose cell spells their class in another way than the cleaned table does."""
+        return np.asarray(self.results.sources.labels().array != self.label_text.array, bool)
+
+    def as_cells(self, codes: Ints, written: pd.Series) -> pd.Series:
+        """Labels in the style of the user's `written` column, so that numbers stay numbers."""
+        results, classes, given = self.results, self.results.data.classes, self.labels.given
+        if written.dtype == cells.TEXT or pd.api.types.is_string_dtype(written):
+            return results.names(codes).astype(written.dtype)
+        values = np.array([*classes, None], object)
+        if pd.api.types.is_numeric_dtype(written):  # a class that only a review names has no cell
+            values[:-1] = [int(name) if name.isdecimal() else name for name in classes]
+        own = ~self.misspelt & (given != NONE)
+        values[given[own]] = written.to_numpy(object)[own]
+        return pd.Series(values[codes], dtype=object)
 
     def write_cleaned(self, path: PathLike, apply_suggestions: bool, inputs: list[Path]) -> int:
         """Write `cleaned` to a file, and return the number of labels changed."""
@@ -182,22 +199,9 @@ def label_column(results: "Results") -> tuple[pd.DataFrame, str, pd.Series]:
 def with_changes(
     frame: pd.DataFrame, column: str, before: pd.Series, after: pd.Series, why: NDArray[Any]
 ) -> pd.DataFrame:
-    """With the new labels in `column`, and two more columns that mark each change."""
+    """The table with the new labels in `column`, and two more columns that mark each change."""
     added: dict[str, Any] = {
         unused_name(f"{column}_before", frame): before,
         unused_name(f"{column}_change", frame): why,
     }
     return frame.assign(**{column: after}, **added)
-
-
-def _in_kind(results: "Results", written: pd.Series, codes: Ints) -> pd.Series:
-    """Classes as the column holds them, so that a column of numbers stays one."""
-    if written.dtype == cells.TEXT or pd.api.types.is_string_dtype(written):
-        return results.names(codes).astype(written.dtype)
-    values = np.array([*results.data.classes, None], object)
-    if pd.api.types.is_numeric_dtype(written):  # a class that only a review names has no cell
-        values[:-1] = [int(name) if name.isdecimal() else name for name in results.data.classes]
-    own = np.flatnonzero(results.sources.labels() == results.names(results.data.labels.given).array)
-    own = own[results.data.labels.given[own] != NONE]
-    values[results.data.labels.given[own]] = written.to_numpy(object)[own]
-    return pd.Series(values[codes], dtype=object)

@@ -32,9 +32,14 @@ CONTROL, SHOWN = "verdict", "content"  # the names of the choices and the text i
 
 @dataclass(frozen=True)
 class Sheet:
-    """Our own columns, among them `id` and the one to `fill` in; and the user's content.
+    """Rows for a person to answer.
 
-    With `free`, an answer need not be one of the `classes`: it may list several, say.
+    Attributes:
+        own: labelkin's columns, among them `id`.
+        content: The user's columns.
+        fill: The column of `own` in which the answers go.
+        classes: The answers to offer.
+        free: Whether an answer may be something else, such as a list of those.
     """
 
     own: pd.DataFrame
@@ -48,7 +53,7 @@ class Sheet:
         return [*sorted(self.classes, key=str.casefold), NO_CLASS_FITS]
 
     def frame(self) -> pd.DataFrame:
-        """Side by side. Content is renamed where it could be taken for a column of ours.
+        """Both sets of columns. Content is renamed where it could be taken for one of `own`.
 
         The keys come last, out of the reviewer's way.
         """

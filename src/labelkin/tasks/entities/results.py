@@ -38,7 +38,7 @@ NO_KIN = {"links": [], "linked": [], "attributes": [], "hidden": 0, "votes": []}
 
 @dataclass(frozen=True)
 class EntityResults(Results):
-    """The items of its `data` are the words, and the classes are IOB2 tags."""
+    """Results in which the items of `data` are the words, and its classes are IOB2 tags."""
 
     corpus: Corpus
 
@@ -70,7 +70,7 @@ class EntityResults(Results):
 
     @cached_property
     def suspects(self) -> list[Suspect]:
-        """The most suspect first, and those that a review has settled last."""
+        """The flagged entities: the most suspect first, and those that a review settled last."""
         return find_suspects(self.data.labels, self.findings, self.best)
 
     def name(self, start: int, end: int) -> str:
@@ -107,7 +107,7 @@ class EntityResults(Results):
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """With the suggestions in the file's own scheme, and the word."""
+        """The findings, with a column for the word, and suggestions in the file's own scheme."""
         order, spelt = self.findings.order, self.corpus.scheme.write(self.best, self.corpus.first)
         spelt = np.where(self.findings.flagged, spelt, self.corpus.tags.to_numpy(object))
         return super().table.assign(

@@ -69,7 +69,7 @@ class Sentences(Units):
 
     @cached_property
     def detection(self) -> Detection:
-        """A sentence is right if all its entities and other words are, taken as independent."""
+        """Each sentence's chance of a wrong tag, if its entities and words err independently."""
         results, words = self.results, self.results.data.labels
         first = np.unique(regions(words.given, results.best))
         doubt = np.maximum.reduceat(results.findings.score * words.unverified, first)
@@ -157,7 +157,7 @@ class Sentences(Units):
         return np.where(applied, results.best, words.ruling)
 
     def _tags(self, apply_suggestions: bool) -> NDArray[np.object_]:
-        """An ill-formed tag stays as it is, unless it was reviewed or suggestions are applied."""
+        """The cleaned tags in the file's scheme. Only a verdict or a suggestion mends a bad one."""
         corpus, words = self.results.corpus, self.results.data.labels
         before = corpus.scheme.write(words.given, corpus.first)
         after = corpus.scheme.write(self.cleaned_codes(apply_suggestions), corpus.first)
@@ -165,7 +165,7 @@ class Sentences(Units):
         return np.where(touched, after, corpus.tags.to_numpy(object))
 
     def cleaned(self, apply_suggestions: bool) -> pd.DataFrame:
-        """A table of sentences as it came; of a CoNLL file, a row a word."""
+        """A table of sentences with its tags corrected, or for a CoNLL file a row for each word."""
         corpus, tags = self.results.corpus, self._tags(apply_suggestions)
         changed = tags != corpus.tags.to_numpy(object)
         if corpus.table is None:
@@ -178,7 +178,7 @@ class Sentences(Units):
         return retagged
 
     def write_cleaned(self, path: PathLike, apply_suggestions: bool, inputs: list[Path]) -> int:
-        """Returns the number of tags changed."""
+        """Write the input back in its own format, and return the number of tags changed."""
         corpus, tags = self.results.corpus, self._tags(apply_suggestions)
         corpus.write(tags, path, inputs)
         return int((tags != corpus.tags.to_numpy(object)).sum())
@@ -195,7 +195,7 @@ def read_verdicts(table: Table, column: str) -> pd.Series:
 
 
 def with_entity_reviews(given: Ints, tables: list[Table], corpus: Corpus) -> Labels:
-    """Of two files that rule on one word, the later wins. The result forms valid spans."""
+    """Apply the verdicts so that the spans stay valid. Of two files on a word, the later wins."""
     scheme, first = corpus.scheme, corpus.first
     codes, words = given.copy(), corpus.words.tolist()
     reviewed, random, aside = np.zeros((3, len(given)), bool)
@@ -244,7 +244,7 @@ def with_entity_reviews(given: Ints, tables: list[Table], corpus: Corpus) -> Lab
 
 
 def _spelt(tag: str, types: dict[str, str]) -> str:
-    """Blank for an unknown type."""
+    """The tag with its type in the known spelling, or blank if the type is unknown."""
     name = types.get(tag[2:]) or types.get(tag[2:].casefold())
     return tag if tag == "O" else tag[:2] + name if name else ""
 
@@ -264,6 +264,11 @@ def _stretches(table: Table, corpus: Corpus) -> tuple[Ints, Ints]:
 
 
 def marked(words: Sequence[str], codes: Sequence[int], types: Sequence[str]) -> str:
+    """Words with each entity in brackets.
+
+    >>> marked(["to", "New", "York"], [0, 1, 2], ["LOC"])
+    'to [New York]LOC'
+    """
     parts = []
     for word, code, following in zip(words, codes, [*codes, 0][1:], strict=True):
         ends = code and not (following and following % 2 == 0)
@@ -272,7 +277,11 @@ def marked(words: Sequence[str], codes: Sequence[int], types: Sequence[str]) -> 
 
 
 def as_tags(verdict: str, words: Sequence[str], types: Sequence[str] = ()) -> list[str] | None:
-    """From marked words, a tag for each, O for all, or a type for the whole. None if it is none."""
+    """A verdict as a tag for each word, or None if it cannot be read.
+
+    It may be the words with their entities in brackets, a tag for each word, O for all of them, or
+    one type for the whole stretch.
+    """
     if (tags := _from_marks(verdict, words, types)) is not None:
         return tags
     fields = verdict.split()

@@ -27,16 +27,19 @@ CARRIED = 0.3
 # imply more, and multiplied over a long entity it would outweigh all the evidence.
 MOST_SLIP = 0.15
 LEAST = 1e-30
-# What a word's own tag counts for against another. The first is the best guess; each later one
-# finds the next best change for words that had none, which a longer list of flags needs.
-HANDICAPS = (1, 0.4, 0.1, 0.01, 1e-3)
+# The best path is decoded once with each of these weights on the given tags. The first gives the
+# best guess. The others give the next best change for words that had none, which --top needs.
+OWN_TAG_WEIGHTS = (1, 0.4, 0.1, 0.01, 1e-3)
 
 
 @dataclass(frozen=True)
 class Spans:
-    """`instead` has the best other tags, where there are any.
+    """The verdict on whole entities.
 
-    They can be mixed with the standing ones, by whole `regions`, and still form valid spans.
+    Attributes:
+        detection: Each word's chances, given that the tags of its sentence must form valid spans.
+        instead: The likeliest other tagging of each region, or its own tags where there is none.
+            Any of its `regions` can replace the standing tags, and the spans stay valid.
     """
 
     detection: Detection
@@ -48,6 +51,7 @@ def detect(data: Encoded, settings: Settings) -> Spans:
 
 
 def as_spans(data: Encoded, words: Detection) -> Spans:
+    """Tie the jury's verdicts on single `words` together, along each sentence."""
     assert isinstance(data.structure, Words)
     assert words.chances is not None
     assert words.clarity is not None
@@ -64,14 +68,15 @@ def as_spans(data: Encoded, words: Detection) -> Spans:
 
     instead, taken = standing.copy(), np.zeros(len(given), bool)
     barred = np.where(valid, np.float32(0), np.float32(-np.inf))
-    for handicap in HANDICAPS:
-        gains = np.where(own, handicap * chances, chances) - np.float32(1e-9) * ~own
+    for weight in OWN_TAG_WEIGHTS:
+        gains = np.where(own, weight * chances, chances) - np.float32(1e-9) * ~own
         path = tags[np.arange(len(tags)), chain.best(barred, gains)]
         region = regions(standing, path)
         fresh = (np.bincount(region, path != standing) > 0) & (np.bincount(region, taken) == 0)
         instead[fresh[region]] = path[fresh[region]]
         taken |= fresh[region]
-    # Nearly every O is plain, so the evidence must be decided on the entities to repair one.
+    # The margin for a repair grows with the evidence's uncertainty. That is measured on the words
+    # of entities, since nearly every O is certain.
     undecided = 1 - words.clarity
     margin = words.repair_margin * undecided[given > 0].mean() / (undecided.mean() + TINY)
     detection = replace(words, score=score, chances=chances, repair_margin=margin)
@@ -84,7 +89,7 @@ def regions(one: Ints, other: Ints) -> Ints:
 
 
 def _potentials(data: Encoded, words: Detection, first: Mask) -> Floats:
-    """Words by the previous word's candidates by their own."""
+    """The factors of P(z): words, by the candidates of the word before, by their own."""
     assert words.belief is not None
     assert words.chances is not None
     given, tags, number = data.labels.given, words.candidates.astype(np.int32), len(data.classes)
@@ -104,11 +109,11 @@ def _potentials(data: Encoded, words: Detection, first: Mask) -> Floats:
     kept = (words.chances * own).sum(axis=1, keepdims=True)
     # The words of an entity share most of their clues, so n of them count for the root of n.
     entity = regions(given, given)
-    say = np.bincount(entity)[entity, None].astype(np.float32) ** -0.5
+    power = np.bincount(entity)[entity, None].astype(np.float32) ** -0.5
     # How much likelier the jury finds the given tag as a slip for each candidate than as the truth.
     slip = np.where(own, 1, np.minimum(words.chances / (kept * odds + LEAST), MOST_SLIP))
-    alone = np.where(data.labels.unverified[:, None], odds**say * slip, words.chances)
-    carried = np.maximum(CARRIED * odds**say, alone)
+    alone = np.where(data.labels.unverified[:, None], odds**power * slip, words.chances)
+    carried = np.maximum(CARRIED * odds**power, alone)
     potentials = np.repeat(alone[:, None, :], tags.shape[1], axis=1)
     for part in chunks(len(follows), tags.shape[1] ** 2):
         at = follows[part]
@@ -126,7 +131,7 @@ def _potentials(data: Encoded, words: Detection, first: Mask) -> Floats:
 
 
 class Chain:
-    """All sentences at once, a position at a time."""
+    """Inference on a linear chain, for all sentences at once, one word position at a time."""
 
     def __init__(self, sentence: Ints) -> None:
         self.first = np.diff(sentence, prepend=-1) != 0

@@ -162,7 +162,7 @@ class OtherMentions:
 
 
 def other_mentions(suspect: Suspect, mentions: Mentions, best: Ints, given: Ints) -> OtherMentions:
-    """Those in the suspect's document if they favour the suggestion, and otherwise all of them."""
+    """The mentions in the suspect's document if those favour the suggestion, or else all."""
     start, end = subject(suspect, given, best)
     corpus, (places, tagged) = mentions.corpus, mentions.of(start, end)
     wanted, own = (_tagging(corpus, codes[start]) for codes in (best, given))

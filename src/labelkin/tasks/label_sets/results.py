@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from labelkin.arrays import Ints, Sparse
+from labelkin.arrays import Ints, Mask, Sparse
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.findings import confusions
 from labelkin.findings.confusions import NO_OVERLAPS, Overlaps
@@ -20,7 +20,7 @@ from labelkin.tasks.label_sets.reasons import by_class, counts, explain, once_by
 from labelkin.tasks.label_sets.slots import NO_MORE, Edits, LabelSets
 from labelkin.tasks.results import largest_first
 from labelkin.tasks.single_label import LabelResults
-from labelkin.tasks.units import Units, label_column, with_changes
+from labelkin.tasks.units import Units
 
 
 @dataclass(frozen=True)
@@ -120,18 +120,17 @@ class SetUnits(Units):
         sets = self.results.edits.data
         return sets.classes, sets.members[:-1]
 
-    def cleaned(self, apply_suggestions: bool) -> pd.DataFrame:
-        """Changed cells are written as the others are: as lists, or with the same separator."""
-        results, labels, codes = self.results, self.labels, self.cleaned_codes(apply_suggestions)
-        frame, column, before = label_column(results)
-        voted = (labels.given != NONE) & (cells.as_text(before).str.strip() == "").to_numpy(bool)
-        changed, after = (codes != labels.given) | voted, before.to_numpy(object, copy=True)
-        like = _model_cell(before[labels.given != NONE], self.choices)
-        for row, name in zip(np.flatnonzero(changed), results.names(codes[changed]), strict=True):
-            after[row] = _written(name.split(JOIN) if name else [], like, self.choices)
-        cases = [~changed, labels.set_aside, self.repaired & apply_suggestions, labels.reviewed]
-        why = np.select(cases, ["", "set aside", "suggested", "reviewed"], "voted")
-        return with_changes(frame, column, before, pd.Series(after).infer_objects(), why)
+    @property
+    def misspelt(self) -> Mask:
+        """A set has many right spellings, so a cell is rewritten only if its classes change."""
+        return np.zeros(len(self), bool)
+
+    def as_cells(self, codes: Ints, written: pd.Series) -> pd.Series:
+        """Sets in the style of the `written` column: as lists, or with the same separator."""
+        like = _model_cell(written[self.labels.given != NONE], self.choices)
+        sets = [*(name.split(JOIN) for name in self.results.data.classes), []]
+        values = pd.Series([_written(names, like, self.choices) for names in sets], dtype=object)
+        return values.take(codes).reset_index(drop=True)
 
 
 def _model_cell(written: pd.Series, classes: list[str]) -> object:
@@ -142,6 +141,7 @@ def _model_cell(written: pd.Series, classes: list[str]) -> object:
 
 
 def _written(names: list[str], like: object, classes: list[str]) -> object:
+    """A cell that lists `names` in the way that the cell `like` lists its own."""
     listed = literal(like.strip()) if isinstance(like, str) else list(cast(Any, like))
     if listed is None:
         text = str(like)
