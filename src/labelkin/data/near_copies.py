@@ -157,7 +157,11 @@ def near_points(points: Matrix, rows: Ints, rng: np.random.Generator) -> Pairs:
     sample = neighbours(rng.permutation(len(rows))[:1000])[0]
     dimensions = np.log(2) / max(np.median(np.log(sample[:, -1] / sample[:, FEW // 2])), TINY)
 
+    # Few points have a neighbour near enough to be a copy, and that is quick to find out.
+    reach = max(NEARER * np.quantile(sample[:, -1], 0.99), CROWD_NEARER * spread)
+
     def search(some: Ints) -> Pairs:
+        some = some[tree.query(sketch[some], [2], slack, 2, reach, workers=-1)[0][:, 0] < np.inf]
         apart, others = neighbours(some)
         steps = apart[:, :-1] / apart[:, 1:]
         gap, inside = steps.min(axis=1), steps.argmin(axis=1) + 1
