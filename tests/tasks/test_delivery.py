@@ -188,3 +188,12 @@ def test_a_delivery_of_entities_takes_a_type_that_only_the_old_items_have():
 def test_a_delivery_must_be_of_the_old_items_task(of_sets):
     with pytest.raises(labelkin.InputError, match="one label an item, and the old items several"):
         of_sets.check(labelkin.Dataset(batch(20, 0)))
+
+
+def test_a_verdict_may_name_a_class_that_only_the_old_items_have(audit, of_sets):
+    verdict = pd.DataFrame({"id": ["7-0"], "label": ["ant"]})
+    result = audit.check(batch(5, 7, classes=[2]), reviewed=verdict)
+    assert result.cleaned()["label"].tolist() == ["ant", *["cat"] * 4]
+    verdict = pd.DataFrame({"id": ["s0"], "label": ["wheat, grain"]})
+    result = of_sets.check(joined(stories()[:1]), reviewed=verdict)
+    assert result.cleaned()["label"].tolist() == ["grain|wheat"]

@@ -13,7 +13,6 @@ from labelkin.data.context import read_attributes, read_links
 from labelkin.data.features import named_probs, read_features, read_probs
 from labelkin.data.ids import UsualName
 from labelkin.data.in_memory import unpack
-from labelkin.data.reviews import checked, read_reviews
 from labelkin.data.roles import Roles, names, span
 from labelkin.data.sources import Sources
 from labelkin.data.votes import read_votes
@@ -47,7 +46,6 @@ class Arguments:
         self.label = self.labels[0] if len(self.labels) == 1 else None
         files = [held.items, *(self[name] for name in ("features", "probs", "coco_names"))]
         files += [self["annotations"], *each(self["links"]), *each(self["attributes"])]
-        files += each(self["reviewed"])
         self.paths = [Path(source).expanduser() for source in files if is_path(source)]
         self.folder = self.paths[0].resolve().parent if is_path(held.items) else Path.cwd()
 
@@ -72,11 +70,11 @@ def each(sources: Any) -> list[Any]:
 def read_items(
     given: Arguments, as_labels: Callable[[Table, str], pd.Series], several: bool
 ) -> Sources:
-    """Read a table with a row for each item, and the other files that name its items.
+    """Read a table with a row for each item, and its features, links, votes and so on.
 
     Args:
         given: The arguments.
-        as_labels: Reads a column of votes or verdicts as text.
+        as_labels: Reads a column of votes as text.
         several: Whether a label cell may list several classes.
     """
     if given.held.features is not None and given["features"] is not None:
@@ -113,14 +111,20 @@ def read_items(
             read_attributes(source, given["coco_names"], ids, images, notes, id)
             for source in each(given["attributes"])
         ],
-        reviews=[read_reviews(source, id, notes, as_labels) for source in each(given["reviewed"])],
     )
-    embedded = embeddings.embed(
-        table, roles, scheduler=sources.scheduler, folder=given.folder, held=sources.pictures
+    return sources.with_codes_named()
+
+
+def with_embeddings(sources: Sources, folder: Path) -> Sources:
+    """The same items with the embeddings of their texts or pictures, if any were asked for."""
+    found = embeddings.embed(
+        sources.items,
+        sources.roles,
+        scheduler=sources.scheduler,
+        folder=folder,
+        held=sources.pictures,
     )
-    if embedded:
-        sources = replace(sources, embeddings=embedded.vectors, revision=embedded.revision)
-    return checked(sources.with_codes_named(), several, notes)
+    return replace(sources, embeddings=found.vectors, revision=found.revision) if found else sources
 
 
 def _roles(given: Arguments, table: Table) -> Roles:

@@ -134,7 +134,7 @@ def fisher_test(hits: Floats, items: Ints, holders: Floats, drawn: Ints) -> Floa
 
 
 def _traits(data: Encoded, copies: Ints) -> Iterator[Traits]:
-    """Yield each kind of trait. If two traits have the same members, the earlier names the pattern."""
+    """Each kind of trait. Of two traits with the same members, the earlier names the pattern."""
     if (votes := data.votes) is not None and votes.sole:
         by = np.full(len(data), NONE)
         by[votes.item] = votes.annotator

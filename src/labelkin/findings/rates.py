@@ -8,6 +8,7 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, Sparse, entries
 from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.detect.detection import Detection
+from labelkin.findings.ranking import Findings
 from labelkin.sampling.draws import Sample
 from labelkin.sampling.means import LEVEL, means
 
@@ -58,6 +59,21 @@ def unmeasured(totals: Floats, sizes: Floats, detection: Detection) -> Rates:
     nothing = np.full(len(sizes), np.nan)
     basis: Basis = "evidence" if detection.is_calibrated else "flags"
     return Rates(sizes.round().astype(int), totals / np.maximum(sizes, 1), nothing, nothing, basis)
+
+
+def after_cleaning(given: Rates, labels: Labels, findings: Findings, cleaned: Ints) -> Rates:
+    """The share of wrong labels once they are replaced by `cleaned`, from the share as `given`.
+
+    No spot check has judged a suggestion, so each may have mended a label or spoilt one.
+    """
+    replaced = (cleaned != labels.standing) & labels.unverified
+    size, found = max(int((labels.standing != NONE).sum()), 1), labels.overruled.sum()
+    gain = np.nansum(findings.confidence[replaced] - 1 + findings.score[replaced])
+    ends = (given.rate, -gain), (given.low, -replaced.sum()), (given.high, replaced.sum())
+    rate, low, high = (
+        ((end * given.labels - found + more).round(6) / size).clip(0, 1) for end, more in ends
+    )
+    return Rates(np.array([size]), rate, low, high, given.basis)
 
 
 def held_out_classes(labels: Labels, detection: Detection, classes: int) -> Sparse:

@@ -21,7 +21,6 @@ from labelkin.detect import jury
 from labelkin.detect.detection import Settings
 from labelkin.errors import Notes
 from labelkin.io.reading import TableLike
-from labelkin.io.table import Table
 from labelkin.sampling import certificate, draws
 from labelkin.tasks import spot_checks
 from labelkin.tasks.versions import Versions, named_labels
@@ -54,14 +53,9 @@ class Changes:
         self.relabelled: Mask = (versions.kinds[: len(data)] == "relabelled").to_numpy(bool)
         self.trusted = self.corrected = np.zeros(len(data), bool)
 
-        sources, read = data.sources, self.task.text
-        sheets = [reviews.read_reviews(one, sources.roles.id, self.notes, read) for one in files]
-        # As votes, both versions' classes are known ones, which a verdict may name.
-        classes = pd.concat([versions.new, versions.old]).drop_duplicates().to_frame("label")
-        votes = Table(sources.items.name, classes.reset_index(drop=True))
-        known = replace(sources, reviews=list(sheets), votes=votes)
-        placed = reviews.checked(known, self.task.several, self.notes).reviews
-        self.sources = replace(sources, reviews=placed)
+        sources, labels = data.sources, pd.concat([versions.new, versions.old]).unique()
+        known = self.task.choices(filter(None, labels))
+        self.sources = self.task.with_reviews(sources, files, self.notes, known)
         claimed = reviews.corrected_rows(sources) & self.relabelled & ~self.labels.reviewed
         if claimed.any():
             self.notes.add(

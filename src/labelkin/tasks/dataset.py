@@ -3,16 +3,18 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from labelkin.data.arguments import Arguments
+from labelkin.data.arguments import Arguments, each, with_embeddings
 from labelkin.data.encode import Encoding
 from labelkin.data.encoded import Encoded, Originals
 from labelkin.data.roles import expand
 from labelkin.data.sources import Sources, read_split
 from labelkin.errors import InputError, log
+from labelkin.io.decoding import is_path
 from labelkin.io.outputs import PathLike
 from labelkin.io.reading import TableLike
 from labelkin.tasks import TASKS
@@ -147,12 +149,20 @@ class Dataset:
         self.index = self.task.rows(given, self.sources)
         self.split = read_split(self.sources.items, split)
         self._held = given.held
+        self.add_reviews(reviewed)
+        self.sources = with_embeddings(self.sources, self.folder)
 
     def __len__(self) -> int:
         return len(self.sources.ids)
 
     def __repr__(self) -> str:
         return f"<labelkin.Dataset of {count(len(self), 'item')}>"
+
+    def add_reviews(self, reviewed: Any, known: Iterable[str] = ()) -> None:
+        """Read the verdicts in `reviewed`. They may name the items' classes, or `known` ones."""
+        if files := each(reviewed):
+            self.paths += [Path(one).expanduser() for one in files if is_path(one)]
+            self.sources = self.task.with_reviews(self.sources, files, self.notes, known)
 
     def as_given(self, table: pd.DataFrame, label: str) -> Any:
         """A cleaned table, whose labels are in the column `label`, in the form the user gave."""

@@ -251,20 +251,9 @@ class Results(ABC):
 
     @cached_property
     def cleaned_rate(self) -> rates.Rates:
-        """The share of wrong labels in the cleaned table.
-
-        No spot check has judged a suggestion, so each may have mended a label or spoilt one.
-        """
-        labels, given = self.data.labels, self.overall
+        """The share of wrong labels in the cleaned table."""
         codes = self.units.cleaned_codes(self.applied)
-        replaced = (codes != labels.standing) & labels.unverified
-        size, found = max(int((labels.standing != NONE).sum()), 1), labels.overruled.sum()
-        gain = np.nansum(self.findings.confidence[replaced] - 1 + self.findings.score[replaced])
-        ends = (given.rate, -gain), (given.low, -replaced.sum()), (given.high, replaced.sum())
-        rate, low, high = (
-            ((end * given.labels - found + more).round(6) / size).clip(0, 1) for end, more in ends
-        )
-        return rates.Rates(np.array([size]), rate, low, high, given.basis)
+        return rates.after_cleaning(self.overall, self.data.labels, self.findings, codes)
 
     @property
     def wrong(self) -> int:
@@ -285,18 +274,6 @@ class Results(ABC):
             "high": found.high,
         }
         return largest_first(pd.DataFrame(columns), "error_rate")
-
-    @cached_property
-    def extra_rates(self) -> rates.Rates | None:
-        """For each single class, how often a label that names it should not, if measured."""
-        labels, members = self.data.labels, self.units.members[1]
-        if not rates.is_measured(self.progress.sample):
-            return None
-        given, true = (
-            one_hot(one, members.shape[0]) @ members for one in (labels.given, labels.verified)
-        )
-        extra = Sparse(given > true, dtype=float)
-        return rates.measured(self.progress.sample, Sparse(given.shape), extra, given)
 
     @cached_property
     def shares(self) -> pd.DataFrame:

@@ -5,8 +5,8 @@ deliveries and comparisons of versions are built from the same methods.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,10 +18,12 @@ from labelkin.data.classes import Classes, label_text
 from labelkin.data.encode import Encoding, encode, encode_labels
 from labelkin.data.encoded import NONE, Encoded, Labels, Votes
 from labelkin.data.features import check_classes
+from labelkin.data.reviews import checked, read_reviews
 from labelkin.data.sources import Sources
 from labelkin.detect import jury
 from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings
 from labelkin.errors import InputError, Notes
+from labelkin.io.reading import TableLike
 from labelkin.io.table import Table
 from labelkin.io.writing import cleaned_suffixes
 from labelkin.tasks.results import Results
@@ -86,8 +88,16 @@ class Task(ABC):
         return None
 
     def read(self, given: Arguments) -> Sources:
-        """Read the items, and every other table that describes them."""
+        """Read the items, and every other table that describes them but the reviews."""
         return read_items(given, self.text, self.several)
+
+    def with_reviews(
+        self, sources: Sources, files: Sequence[TableLike], notes: Notes, known: Iterable[str] = ()
+    ) -> Sources:
+        """Read files of verdicts, which may name the items' own classes or `known` ones."""
+        tables = [read_reviews(one, sources.roles.id, notes, self.text) for one in files]
+        sources = replace(sources, reviews=list(tables)).with_codes_named()
+        return checked(sources, self.several, notes, known)
 
     def rows(self, given: Arguments, sources: Sources) -> pd.Index:
         """Each item's entry in the index of the user's table, as a pandas frame has it."""

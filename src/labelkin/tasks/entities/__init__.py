@@ -4,6 +4,7 @@ The jury judges each word's tag, spans.py joins its verdicts into whole entities
 flags and explains those. A reviewer rules on whole sentences (reviews.py).
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -24,7 +25,7 @@ from labelkin.data.sources import Sources
 from labelkin.detect.detection import Settings
 from labelkin.errors import InputError, Notes
 from labelkin.io.formats.corpus import TAG, Asked, Corpus
-from labelkin.io.reading import read_corpus
+from labelkin.io.reading import TableLike, read_corpus
 from labelkin.io.table import Table
 from labelkin.io.writing import cleaned_suffixes
 from labelkin.tasks.entities import spans
@@ -70,12 +71,10 @@ class Entities(Task):
                 raise InputError(
                     f"{corpus.name} holds named entities, which take no --{name.replace('_', '-')}."
                 )
-        notes, probs = given.notes, given["probs"]
-        reviews = [read_reviews(one, None, notes, read_verdicts) for one in each(given["reviewed"])]
+        if given["probs"] is None:
+            return tagged(corpus)
         return replace(
-            tagged(corpus),
-            probs=None if probs is None else read_probs(probs, corpus.ids, None, notes),
-            reviews=followed(reviews, sentence_identities(corpus), None, notes) if reviews else [],
+            tagged(corpus), probs=read_probs(given["probs"], corpus.ids, None, given.notes)
         )
 
     def read(self, given: Arguments) -> Sources:
@@ -86,6 +85,13 @@ class Entities(Task):
             )
         return sources
 
+    def with_reviews(
+        self, sources: Sources, files: Sequence[TableLike], notes: Notes, known: Iterable[str] = ()
+    ) -> Sources:
+        tables = [read_reviews(one, None, notes, read_verdicts) for one in files]
+        sentences = sentence_identities(_corpus(sources))
+        return replace(sources, reviews=followed(tables, sentences, None, notes))
+
     def rows(self, given: Arguments, sources: Sources) -> pd.Index:
         return pd.RangeIndex(len(sources.ids))
 
@@ -94,7 +100,9 @@ class Entities(Task):
         return corpus.suffixes if corpus.table is None else cleaned_suffixes(corpus.table)
 
     def encode(self, sources: Sources, notes: Notes) -> Encoding:
-        encoding, types = encode_entities(sources, notes), _corpus(sources).scheme.types
+        if not (types := _corpus(sources).scheme.types):
+            raise InputError(f"{sources.items.name} has no entities to learn from: every tag is O.")
+        encoding = encode_entities(sources, notes)
         sizes = np.bincount(encoding.arrays.labels.given, minlength=2 * len(types) + 1)[1::2]
         common = [name for name, size in zip(types, sizes, strict=True) if size > 2]
         for name, size in zip(types, sizes.tolist(), strict=True):

@@ -13,7 +13,7 @@ import pandas as pd
 from labelkin.arrays import Sparse
 from labelkin.data.arguments import Arguments
 from labelkin.data.classes import NO_CLASS_FITS, Classes, find_classes, note_lone_classes
-from labelkin.data.encode import Encoding, content_columns, encode_evidence
+from labelkin.data.encode import Encoding, coded_labels, content_columns, encode_evidence
 from labelkin.data.encoded import NONE, Encoded, Labels, Votes
 from labelkin.data.features import check_classes, encode_probs, note_in_sample, note_spare_classes
 from labelkin.data.reviews import sets_aside, trusted_rows, with_reviews
@@ -109,12 +109,12 @@ def _encode_sets(
     sources: Sources, notes: Notes, known: list[str]
 ) -> tuple[Classes, Labels, Votes | None]:
     """The distinct sets, of which the `known` come first, and the labels and votes as codes."""
-    items, roles, ids = sources.items, sources.roles, sources.ids
+    items, roles = sources.items, sources.roles
     old, written = Classes.named(lists.members(known)), pd.Series([], dtype=cells.TEXT)
     if roles.label is not None:
         written = lists.entries(items, roles.label, old.names)
-    ballots = [] if sources.votes is None else [sources.votes]
-    voted = [_entries(table, written, sources) for table in ballots]
+    votes = [] if sources.votes is None else [sources.votes]
+    voted = [_entries(table, written, sources) for table in votes]
     said = pd.concat([written, *voted])
     if (distinct := said.nunique()) > limits.CLASSES:
         raise InputError(
@@ -134,23 +134,13 @@ def _encode_sets(
         return table.only((joined != "").to_numpy(bool))
 
     joined = _joined(written, classes, len(items))
-    ballots, reviews = (
-        list(map(as_sets, ballots, voted)),
-        list(map(as_sets, sources.reviews, verdicts)),
-    )
-    every = pd.concat([joined, *(table.frame["label"] for table in ballots + reviews)]).unique()
+    votes = list(map(as_sets, votes, voted))
+    reviews = list(map(as_sets, sources.reviews, verdicts))
+    every = pd.concat([joined, *(table.frame["label"] for table in votes + reviews)]).unique()
     names = dict.fromkeys([*known, *every])
     sets = Classes.named([name for name in names if name not in ("", NO_CLASS_FITS)])
-    given, aside, votes = sets.codes(joined), sets_aside(joined), None
-    trusted = trusted_rows(sources) & (given != NONE)
-    if ballots:
-        votes = encode_votes(ballots[0], ids, sets, notes)
-        commonest = majority(votes, len(ids), len(sets.names))
-        given = np.where((given == NONE) & ~aside, commonest, given)
-    elif roles.annotator is not None:
-        votes = authors_as_votes(items.text(roles.annotator), given)
-    labels = replace(Labels.unreviewed(given, trusted), set_aside=aside)
-    return sets, with_reviews(labels, reviews, ids, sets), votes
+    spelt = replace(sources, votes=next(iter(votes), None), reviews=reviews)
+    return sets, *coded_labels(spelt, joined, sets, notes)
 
 
 def _entries(table: Table, known: pd.Series, sources: Sources) -> pd.Series:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from labelkin.arrays import Ints, Mask, Sparse
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.findings import confusions
+from labelkin.findings import confusions, rates
 from labelkin.findings.confusions import NO_OVERLAPS, Overlaps
 from labelkin.findings.ranking import apportion
 from labelkin.findings.tallies import Phrases, Tally
@@ -58,8 +58,13 @@ class SetResults(LabelResults):
     def classes(self) -> pd.DataFrame:
         """A row per class. Its error rate is the share of its labels that are extra."""
         found = by_class(self.edits, self.findings)
-        if (rates := self.extra_rates) is not None:
-            found |= {"error_rate": rates.rate, "low": rates.low, "high": rates.high}
+        if rates.is_measured(sample := self.progress.sample):
+            labels, members = self.data.labels, self.edits.data.members
+            given, true = members[labels.given], members[labels.verified]
+            extra = rates.measured(
+                sample, Sparse(given.shape), Sparse(given > true, dtype=float), given
+            )
+            found |= {"error_rate": extra.rate, "low": extra.low, "high": extra.high}
         frame = pd.DataFrame({"label": self.edits.data.classes, **found})
         return largest_first(frame, "error_rate")
 
