@@ -9,9 +9,9 @@ import pytest
 
 
 @cache
-def _names_from_the_example_of(owner: type) -> dict[str, Any]:
+def _names_from(docstring: str) -> dict[str, Any]:
     names: dict[str, Any] = {}
-    for example in doctest.DocTestParser().get_examples(inspect.getdoc(owner) or ""):
+    for example in doctest.DocTestParser().get_examples(docstring):
         exec(example.source, names)
     return names
 
@@ -22,4 +22,4 @@ def _after_the_example_of_the_class(request: pytest.FixtureRequest) -> None:
     if test is not None and test.name.startswith("labelkin.auditing."):
         owner = test.globs.get(test.name.split(".")[-2])
         if inspect.isclass(owner):
-            test.globs.update(_names_from_the_example_of(owner))
+            test.globs.update(_names_from(inspect.getdoc(owner) or ""))

@@ -90,7 +90,7 @@ def _significant(
     def by_chance(codes: Ints, code: Ints, holders: Floats) -> Floats:
         """The chance of so many holders among a pair's members, if they were drawn from `code`."""
         everyone = np.bincount(codes[codes != NONE], minlength=classes)[code]
-        return fisher_test(size, everyone, holders.round(), sizes[row])
+        return fisher_test(size, 1.0 * everyone, holders.round(), 1.0 * sizes[row])
 
     chance = np.maximum(
         by_chance(given, label[row], among),
@@ -105,7 +105,7 @@ def _significant(
         yield Pattern(*mistake, traits.describe(trait[at]), members, int(among[at]))
 
 
-def fisher_test(hits: Floats, items: Ints, holders: Floats, drawn: Ints) -> Floats:
+def fisher_test(hits: Floats, items: Floats, holders: Floats, drawn: Floats) -> Floats:
     """The chance of at least `hits` holders among `drawn` items, or 1 if that many are expected.
 
     This is the upper tail of the hypergeometric distribution. SciPy has it in `scipy.stats`, which

@@ -46,7 +46,8 @@ def read_like(old: Dataset, new: Any, y: Any = None, **describe: Any) -> Dataset
     if y is not None or not isinstance(options["label"], str | list | tuple):
         del options["label"]  # it was an array of the old labels
     reviewed = describe.pop("reviewed", None)
-    data = Dataset(new, y, **options | {"task": old.task.name} | describe)
+    options["task"] = old.task.name
+    data = Dataset(new, y, **options | describe)
     if reviewed is not None:  # a verdict may name a class that only the old items have
         classes = old.task.read_labels(old.sources, Notes(silent=True))[0]
         data.add_reviews(reviewed, old.task.choices(classes.names))

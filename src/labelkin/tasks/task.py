@@ -14,15 +14,16 @@ import pandas as pd
 
 from labelkin.data import deliveries
 from labelkin.data.arguments import Arguments, read_items
-from labelkin.data.classes import Classes, label_text
+from labelkin.data.classes import Classes, known_classes, label_text
 from labelkin.data.encode import Encoding, encode, encode_labels
 from labelkin.data.encoded import NONE, Encoded, Labels, Votes
 from labelkin.data.features import check_classes
-from labelkin.data.reviews import checked, read_reviews
+from labelkin.data.reviews import checked, read_reviews, sets_aside
 from labelkin.data.sources import Sources
 from labelkin.detect import jury
 from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings
 from labelkin.errors import InputError, Notes
+from labelkin.io import cells
 from labelkin.io.reading import TableLike
 from labelkin.io.table import Table
 from labelkin.io.writing import cleaned_suffixes
@@ -67,6 +68,7 @@ class Task(ABC):
         name: Its key in `TASKS`, by which users ask for it and projects store it.
         title: What messages call it.
         several: Whether a person may pick several classes for one item.
+        marks_words: Whether a person labels an item by giving classes to some of its words.
         has_classifier: Whether a label is a class that an ordinary classifier can learn. The
             paper's methods need that, and so does the measure of gain.
         is_tabular: Whether each item is a row of the user's table. The search for issues needs
@@ -77,9 +79,18 @@ class Task(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     several: ClassVar[bool] = False
+    marks_words: ClassVar[bool] = False
     has_classifier: ClassVar[bool] = False
     is_tabular: ClassVar[bool] = True
     sheet_suffixes: ClassVar[tuple[str, ...]] = (".xlsx", ".csv", ".json")
+
+    def require(self, able: bool, what: str) -> None:
+        """Refuse the work that is named `what`, unless the task is `able` to do it."""
+        if not able:
+            raise InputError(
+                f"{what} cannot work on {self.title}. Use labelkin audit with its default method, "
+                "and review with --sheet and --reviewed."
+            )
 
     # Reading
 
@@ -125,10 +136,6 @@ class Task(ABC):
     def joined(self, classes: Collection[str]) -> str:
         """The label that is made of these classes; blank for none."""
         return next(iter(classes), "")
-
-    def spelt_like(self, sources: Sources, known: list[str]) -> Sources:
-        """A new batch with its classes as stored codes, if a project's `known` ones are those."""
-        return sources.in_codes_if(known)
 
     # Encoding. Each distinct label gets one code, and `probs` gets a column for each choice.
 
@@ -180,18 +187,40 @@ class Task(ABC):
         delivery alone, but `found.details` still covers both.
         """
 
+    # Projects
+
     @property
     def in_projects(self) -> "Task":
         """The task by which a project holds this kind of label, with one answer for each item."""
         return self
 
-    def require(self, able: bool, what: str) -> None:
-        """Refuse the work that is named `what`, unless the task is `able` to do it."""
-        if not able:
-            raise InputError(
-                f"{what} cannot work on {self.title}. Use labelkin audit with its default method, "
-                "and review with --sheet and --reviewed."
-            )
+    def spelt_like(self, sources: Sources, known: list[str]) -> Sources:
+        """A new batch with its classes as stored codes, if a project's `known` ones are those."""
+        return sources.in_codes_if(known)
+
+    def as_items(self, sources: Sources) -> Sources:
+        """A batch as a project stores it: a table with a row for each thing that gets an answer."""
+        return sources
+
+    def as_stored(
+        self, answers: Table, sources: Sources, known: list[str], notes: Notes
+    ) -> pd.Series:
+        """The labels that people typed as a project stores them, with "" where no class fits.
+
+        `answers` has the columns `id`, of an item of `sources`, and `label`. Each class that a
+        label names must be `known`, or be marked as new.
+        """
+        named, rows = self.split(answers, "label", known), answers.frame.index
+        each = Table(answers.name, named.set_axis(rows[named.index]).to_frame("label"))
+        spelt = known_classes(each, "label", known, notes, ", or give --class NAME")
+        labels = spelt.mask(sets_aside(spelt), "").set_axis(named.index)
+        if not labels.index.is_unique:
+            labels = labels.groupby(level=0).agg(lambda own: self.joined(set(own) - {""}))
+        return labels.reindex(range(len(rows)), fill_value="").astype(cells.TEXT).set_axis(rows)
+
+    def for_training(self, labels: pd.Series, items: pd.DataFrame) -> dict[str, Any]:
+        """Further columns of an export, where a model cannot learn from the `labels` as text."""
+        return {}
 
 
 def check_label_column(sources: Sources) -> None:

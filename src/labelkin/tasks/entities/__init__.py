@@ -12,7 +12,7 @@ import pandas as pd
 
 from labelkin.arrays import Floats, Ints, shares
 from labelkin.data import deliveries
-from labelkin.data.arguments import Arguments, each
+from labelkin.data.arguments import Arguments
 from labelkin.data.classes import Classes
 from labelkin.data.columns import ContentColumns
 from labelkin.data.content import ContentEncoder

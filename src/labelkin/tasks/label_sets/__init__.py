@@ -16,9 +16,8 @@ from labelkin.data.classes import NO_CLASS_FITS, Classes, find_classes, note_lon
 from labelkin.data.encode import Encoding, coded_labels, content_columns, encode_evidence
 from labelkin.data.encoded import NONE, Encoded, Labels, Votes
 from labelkin.data.features import check_classes, encode_probs, note_in_sample, note_spare_classes
-from labelkin.data.reviews import sets_aside, trusted_rows, with_reviews
+from labelkin.data.reviews import sets_aside
 from labelkin.data.sources import Sources
-from labelkin.data.votes import authors_as_votes, encode_votes, majority
 from labelkin.detect import jury
 from labelkin.detect.detection import Settings
 from labelkin.errors import InputError, Notes

@@ -160,7 +160,7 @@ class Edits:
         sizes = np.bincount(labels.given[labels.unverified & self._own], minlength=len(self.doubts))
         joint = self.doubts + np.diag(sizes - self.doubts.sum(axis=0))
         np.add.at(joint, (labels.verified[ruled], labels.given[ruled]), 1)
-        return joint
+        return np.asarray(joint)
 
     @property
     def _own(self) -> Mask:
