@@ -74,7 +74,16 @@ class Labelled:
     original: Table | None = None
 
     def summary(self) -> dict[str, Any]:
-        """The counts, as `--json` prints them."""
+        """The counts, as `--json` prints them.
+
+        Examples:
+            >>> import labelkin
+            >>> server = {"model": "llama3.2", "endpoint": "http://localhost:11434/v1"}
+            >>> task = {"text": "text", "classes": ["good", "bad"], "max_requests": 0}
+            >>> run = labelkin.label(pd.DataFrame({"text": ["Great!"]}), **server, **task)
+            >>> run.summary()["left"], run.summary()["tokens"]
+            (1, 0)
+        """
         whole = ("table", "receipt", "original")
         return {name: value for name, value in vars(self).items() if name not in whole}
 
@@ -190,6 +199,7 @@ class _Brief:
         return list(dict.fromkeys(texts + others))
 
     def task(self, known_classes: Iterable[str], verified: Iterable[tuple[Item, str]]) -> Task:
+        """The task for the model. Examples are drawn from the `verified` items and classes."""
         classes = self.classes or dict.fromkeys(sorted(set(known_classes) - {""}), "")
         if len(classes) < 2:
             raise InputError("Name two classes or more, with --class NAME or --classes FILE.")

@@ -35,6 +35,7 @@ def near_spelling(word: str, known: Iterable[str]) -> str | None:
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to add to a message, if `word` looks like a slip for a known one; else blank."""
     near = near_spelling(word, known)
     return f" Did you mean {quote(near)}?" if near else ""
 
@@ -45,6 +46,7 @@ def percent(share: float) -> str:
 
 
 def check_choice(noun: str, name: str, known: Iterable[str]) -> None:
+    """Refuse a `name` that is not `known`. `noun` says what it names, such as "method"."""
     if name not in known:
         raise InputError(
             f"There is no {noun} {quote(name)}; choose from {', '.join(known)}."

@@ -3,9 +3,11 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from made_up import CLASSES, assert_same_findings, audit, notes, world
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from labelkin import InputError
 from labelkin.data.content import Scaler
+from labelkin.data.text import TextEncoder
 from labelkin.io.table import Table
 
 
@@ -160,3 +162,19 @@ def test_columns_are_standardised_over_their_finite_values():
     values = np.array([[1, np.nan, 7, 10], [5, np.nan, 7, np.inf], [np.nan, np.nan, 7, 30]])
     scaled = Scaler(values).transform(values) * 2  # a row is divided by the root of its width
     np.testing.assert_allclose(scaled, [[-1, 0, 0, -1], [1, 0, 0, 0], [0, 0, 0, 1]])
+
+
+def test_short_texts_are_weighed_as_by_scikit_learn():
+    old = pd.Series([*world(60).items["text"], "a a Bb", "a Bb", ""], dtype="string")
+    new = pd.Series([old[0] + " unseen", "Bb"], dtype="string")
+    styles = {"token_pattern": r"\w+"}, {"analyzer": "char_wb", "ngram_range": (2, 4)}
+    peers = [
+        TfidfVectorizer(min_df=2, sublinear_tf=True, lowercase=not place, **style).fit(old)
+        for place, style in enumerate(styles)
+    ]
+    encoder = TextEncoder("text")
+    for texts, ours in ((old, encoder.fit_transform(old)), (new, encoder.transform(new))):
+        theirs = sp.hstack([peer.transform(texts) for peer in peers]) / 2**0.5
+        np.testing.assert_allclose(ours.toarray(), theirs.toarray(), atol=1e-6)
+    assert encoder.words == list(peers[0].get_feature_names_out())
+    assert encoder.transform(pd.Series([""], dtype="string")).nnz == 0

@@ -11,7 +11,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import Normalizer, StandardScaler
 
 import labelkin
 from labelkin import Dataset, InputError
@@ -94,7 +94,7 @@ def test_a_hugging_face_dataset_keeps_its_order_class_names_gaps_and_pictures():
     [
         (TfidfVectorizer(), "jury"),
         (make_column_transformer((TfidfVectorizer(), "text"), (StandardScaler(), ["x"])), "cnld"),
-        (StandardScaler(with_mean=False), "probabilistic"),  # this one needs the encoded content
+        (Normalizer(), "probabilistic"),  # this one needs the encoded content
     ],
 )
 def test_a_pipeline_gets_the_text_or_the_columns_that_it_takes(first, method):

@@ -18,12 +18,11 @@ from labelkin.campaign.store.setup import Setup
 from labelkin.campaign.store.store import DamagedError, Store
 from labelkin.data.classes import Classes
 from labelkin.data.content import ContentEncoder
-from labelkin.data.encode import Encoding, encode_evidence
+from labelkin.data.encode import Encoding, encode_evidence, encode_opinions
 from labelkin.data.encoded import NONE, UNNAMED, Encoded
 from labelkin.data.features import encode_probs
 from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
-from labelkin.data.votes import encode_opinions
 from labelkin.detect.detection import Detection
 from labelkin.errors import Notes
 from labelkin.io import cells

@@ -13,9 +13,9 @@ from labelkin.data.context import read_attributes, read_links
 from labelkin.data.features import named_probs, read_features, read_probs
 from labelkin.data.ids import UsualName
 from labelkin.data.in_memory import unpack
+from labelkin.data.layouts import read_votes
 from labelkin.data.roles import Roles, names, span
 from labelkin.data.sources import Sources
-from labelkin.data.votes import read_votes
 from labelkin.errors import InputError, Notes
 from labelkin.io.columnar import with_splits
 from labelkin.io.decoding import is_path

@@ -9,7 +9,7 @@ import json
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -33,6 +33,8 @@ MOST_NAMED = 10  # unknown classes in one message
 
 _MARKED_NEW = re.compile(r"new\s*:\s*(\S.*)", re.IGNORECASE | re.DOTALL)
 
+Reader = Callable[[Table, str], pd.Series]  # gives a column of labels as text
+
 
 @dataclass(frozen=True)
 class Classes:
@@ -43,6 +45,7 @@ class Classes:
 
     @classmethod
     def named(cls, names: list[str]) -> "Classes":
+        """The classes of exactly these names, with no other spellings."""
         return cls(names, {name: code for code, name in enumerate(names)})
 
     def __add__(self, more: "Classes") -> "Classes":
@@ -83,7 +86,7 @@ def unlisted(table: Table, column: str) -> Table:
 
 
 def label_text(table: Table, column: str) -> pd.Series:
-    """A column of single labels, trimmed."""
+    """A column of single labels, trimmed. A cell that lists several classes is refused."""
     labels = unlisted(table, column).text(column)
     distinct = pd.Series(labels.unique())
     if len(distinct) > limits.CLASSES + 1:

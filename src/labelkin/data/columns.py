@@ -30,6 +30,8 @@ _LABEL_WORDS = re.compile(
 
 @dataclass
 class ContentColumns:
+    """The names of the columns that are content, by their type."""
+
     text: list[str] = field(default_factory=list)
     numbers: list[str] = field(default_factory=list)
     categories: list[str] = field(default_factory=list)
@@ -38,7 +40,11 @@ class ContentColumns:
 def choose_columns(
     items: Table, roles: Roles, has_other_content: bool, classes: Classes, given: Ints, notes: Notes
 ) -> ContentColumns:
-    """The columns that were asked for; if none were, every harmless column without a role."""
+    """Choose the columns of content, and find the type of each.
+
+    These are the columns that the user named. If they named none and gave no other content, they
+    are all the columns without a role, less any that repeat the id or give the `given` labels away.
+    """
     chosen = ContentColumns(text=list(roles.text))
     automatic = not (roles.text or roles.use or has_other_content)
     candidates = (
@@ -91,6 +97,15 @@ def choose_columns(
     return chosen
 
 
+def cleaning_marks(items: Table, label: str | None, *kinds: str) -> list[str]:
+    """The columns such as `label_before` and `label_change`, of which each cleaning adds a pair."""
+    return [column for column in items.columns if _is_mark(column, label, *kinds)]
+
+
+def _is_mark(column: str, label: str | None, *kinds: str) -> bool:
+    return any(column.rstrip("_") == f"{label or 'label'}_{kind}" for kind in kinds)
+
+
 def _are_few(filled: pd.Series, strays: pd.Series) -> bool:
     """Whether the cells that are no numbers are slips, or placeholders such as "#DIV/0!" or "tbd".
 
@@ -105,7 +120,10 @@ def _is_prose(cells: pd.Series) -> bool:
 
 
 def _are_harmless(values: Floats, given: Ints, classes: Floats, first_id: Floats) -> bool:
-    """Whether a column of numbers is surely no id and no label. `classes` are theirs, or NaN."""
+    """Whether a column of numbers is surely neither the ids nor the labels.
+
+    `classes` are the class names read as numbers, with NaN for a name that is none.
+    """
     present = ~np.isnan(values)
     if not np.isfinite(values).any() or values[0] in first_id:
         return False
@@ -115,13 +133,15 @@ def _are_harmless(values: Floats, given: Ints, classes: Floats, first_id: Floats
 
 
 def _is_no_content(cells: pd.Series, ids: pd.Series | None) -> str | None:
+    """Why the column cannot serve as content, as words for a note; None if it can."""
     if matches(cells, r"\[(?:\s*-?\d*\.\d+(?:e[-+]?\d+)?,?){4,}\s*\]").mean() > 0.5:
         return "holds vectors, which belong in --features"
     return "repeats the id" if ids is not None and cells.equals(ids) else None
 
 
 def _is_bookkeeping(items: Table, column: str, roles: Roles, numeric: bool = True) -> str | None:
-    if column.rstrip("_") in (f"{roles.label}_before", f"{roles.label}_change"):
+    """Why the column says nothing about the items, as words for a note; None if it may."""
+    if _is_mark(column, roles.label, "before", "change"):
         return "marks an earlier cleaning"
     steps = np.diff(np.sort(items.try_times(column)[0] if numeric else []))
     return "only numbers the rows" if len(steps) > 1 and (steps == 1).all() else None
@@ -139,6 +159,7 @@ def _explains(cells: Floats | pd.Series, given: Ints, classes: int) -> bool:
 
 
 def _repeats_label(column: str, cells: pd.Series, classes: Classes, given: Ints) -> str | None:
+    """How the column gives the label away, as words for a note; None if it does not."""
     filled = (given != NONE) & (cells != "").to_numpy(bool)
     cells, given = cells[filled], given[filled]
     if len(np.unique(given)) < 2:

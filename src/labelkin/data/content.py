@@ -41,7 +41,7 @@ class Scaler:
         self.spread = np.where(spread > 0, spread, 1).astype(values.dtype)
 
     def transform(self, values: Floats) -> Floats:
-        """A block at a time, so that `values` may be a mapped file larger than the memory."""
+        """Scale a few rows at a time, so that `values` may be a file larger than the memory."""
         if 4 * values.size <= MOST_HELD_BYTES:
             scaled = np.empty(values.shape, np.float32)
             for rows in chunks(*values.shape):
@@ -73,6 +73,7 @@ class ContentEncoder:
         self.features: Scaler | Floats | None = None
 
     def fit_transform(self, sources: Sources, notes: Notes) -> list[Block]:
+        """Learn the terms, scales and categories of these items, and give their blocks."""
         items, features = sources.items, sources.features
         blocks = []
         for column in self.columns.text:
@@ -183,6 +184,7 @@ def _unread_as_missing(embeddings: Floats) -> Floats:
 
 
 def _gaps(matrix: Matrix) -> int:
+    """How many of the values are NaN or infinite."""
     values = matrix if isinstance(matrix, np.ndarray) else matrix.data[:, None]
     finite = sum(np.count_nonzero(np.isfinite(values[rows])) for rows in chunks(*values.shape))
     return int(values.size - finite)

@@ -11,12 +11,11 @@ import scipy.sparse as sp
 from labelkin.arrays import Mask, Matrix, dense, one_hot
 from labelkin.data.classes import Classes
 from labelkin.data.context import encode_attributes, encode_links, encode_nearness
-from labelkin.data.encode import Encoding, encode_labels
+from labelkin.data.encode import Encoding, encode_labels, encode_opinions
 from labelkin.data.encoded import NONE, Attributes, Block, Columns, Encoded, Labels, Votes
 from labelkin.data.features import encode_probs
 from labelkin.data.ids import positions
 from labelkin.data.sources import Sources
-from labelkin.data.votes import encode_opinions
 from labelkin.errors import InputError, Notes
 from labelkin.io.table import Table
 from labelkin.wording import count, quote

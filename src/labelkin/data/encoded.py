@@ -51,15 +51,20 @@ class Columns:
 
     @property
     def categorical(self) -> Mask:
+        """Which columns hold categories."""
         return np.array([bool(levels) for levels in self.levels])
 
     def only(self, places: Ints) -> "Columns":
+        """The columns at these places."""
         names, levels = [self.names[at] for at in places], [self.levels[at] for at in places]
         return Columns(names, self.values[:, places], levels, self.dates)
 
     @cached_property
     def bins(self) -> Ints:
-        """Columns by items: 0 for a missing value, else from 1 its category or its eighth."""
+        """The values in a few bins, as columns by items. A missing value is in bin 0.
+
+        From 1 on, each category has its own bin, and numbers are cut into `BINS` quantiles.
+        """
         bins = np.zeros(self.values.shape[::-1], np.uint8)
         for place, values in enumerate(self.values.T):
             rows = np.flatnonzero(~np.isnan(values))
@@ -84,6 +89,7 @@ class Relation:
 
     @property
     def title(self) -> str:
+        """What a reason calls these links."""
         if self.kind == "links":
             return f"{self.name} links" if self.name else "the links"
         return "the order" if self.kind == "order" else "the items nearby"
@@ -110,14 +116,17 @@ class Attributes:
         return sp.csr_array(entries, shape=(items, len(self.values)))
 
     def weighted(self, items: int) -> Sparse:
-        """The same as a block of content, in which rare values weigh more."""
+        """The same as a block of content, by TF-IDF, so that rare values weigh more."""
         counts = self.matrix(items)
         return tf_idf(counts, rarity(np.bincount(counts.indices, minlength=counts.shape[1]), items))
 
 
 @dataclass(frozen=True)
 class Votes:
-    """Who said what. With `sole`, each vote is its item's label, and not evidence beside it."""
+    """Annotators' votes, an entry for each: its `item`, its `annotator` and its `label`.
+
+    With `sole`, each item has one vote, which is its given label and so no further evidence.
+    """
 
     annotators: list[str]
     item: Ints
@@ -147,28 +156,30 @@ class Labels:
 
     @classmethod
     def unreviewed(cls, given: Ints, trusted: Mask | None = None) -> "Labels":
+        """Labels that nobody has reviewed, of which the `trusted` ones count as verified."""
         nobody = np.zeros(len(given), bool)
         verified = np.where(nobody if trusted is None else trusted, given, NONE)
         return cls(given, verified, nobody, nobody, nobody)
 
     @property
     def standing(self) -> Ints:
-        """The label to learn from: the verified one, else the given one."""
+        """The label to learn from: the verified one, else the given one; NONE if set aside."""
         return np.where(self.set_aside, NONE, self.ruling)
 
     @property
     def ruling(self) -> Ints:
-        """The same, but an item that was set aside keeps its label."""
+        """The verified label, else the given one, even for an item that was set aside."""
         return np.where(self.verified != NONE, self.verified, self.given)
 
     @property
     def unverified(self) -> Mask:
-        """Labelled items on which nobody has ruled."""
+        """Labelled items that are neither trusted nor reviewed."""
         open_: Mask = (self.given != NONE) & (self.verified == NONE) & ~self.set_aside
         return open_
 
     @property
     def trusted(self) -> Mask:
+        """Items whose label the user declared to be right, without a review."""
         trusted: Mask = (self.verified != NONE) & ~self.reviewed
         return trusted
 
@@ -224,6 +235,7 @@ class Originals:
     features: Matrix | None
 
     def subset(self, rows: Ints) -> "Originals":
+        """Only these items."""
         items = replace(self.items, frame=self.items.frame.iloc[rows])
         features = None if self.features is None else self.features[rows]
         return replace(self, items=items, features=features)
@@ -305,14 +317,14 @@ class Encoded:
 
     @property
     def has_ballots(self) -> bool:
-        """Whether most items with a vote have several, which say something by themselves."""
+        """Whether most items with a vote have several, so that votes are evidence by themselves."""
         if self.votes is None:
             return False
         cast = np.bincount(self.votes.item)
         return bool(2 * (cast > 1).sum() > (cast > 0).sum())
 
     def relabelled(self, labels: Labels) -> "Encoded":
-        """The same items with other labels, from nobody in particular."""
+        """The same items with other labels, and without the votes behind the old ones."""
         return replace(self, labels=labels, votes=None)
 
     def subset(self, rows: Ints) -> "Encoded":

@@ -46,6 +46,7 @@ def id_text(table: Table, column: str | None, fix: str) -> pd.Series:
 
 
 def check_unique(table: Table, ids: pd.Series, advice: str = "") -> None:
+    """Refuse an id that is in two rows. `advice` ends the message."""
     if not ids.is_unique:
         repeated = ids[ids.duplicated()].iloc[0]
         first, second = table.frame.index[(ids == repeated).to_numpy(bool)][:2]

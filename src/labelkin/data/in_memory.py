@@ -35,6 +35,7 @@ class Unpacked:
 
 
 def unpack(items: Any, y: Any, label: Any) -> Unpacked:
+    """Make a table of `Dataset`'s arguments `items`, `y` and `label`, if they are not one yet."""
     if _is_array(label) and not _names_columns(label, items):
         if y is not None:
             raise InputError("Give the labels once: as the second argument, or as label=.")

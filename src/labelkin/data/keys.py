@@ -63,6 +63,7 @@ class Identities:
 
     @cached_property
     def contents(self) -> pd.Series:
+        """A digest of every row's content."""
         return self.contents_of(np.arange(len(self.ids)))
 
     def contents_of(self, rows: Ints) -> pd.Series:

@@ -1,9 +1,10 @@
 """Tables in other layouts, brought to the usual one: a row an item, with one column of labels.
 
-Classes may come as a 0/1 column each, and votes as a row each or a column for each annotator.
+Classes may come as a 0/1 column each. Votes may come as a row each, as a column for each annotator,
+or in a file of their own.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,17 +12,17 @@ import numpy as np
 import pandas as pd
 
 from labelkin.arrays import Mask
-from labelkin.data.classes import label_text, unlisted
-from labelkin.data.ids import item_ids
+from labelkin.data.classes import Reader, label_text, unlisted
+from labelkin.data.ids import id_text, item_ids
 from labelkin.data.roles import Roles, expand
 from labelkin.data.sources import Sources
-from labelkin.errors import InputError
+from labelkin.errors import InputError, Notes
 from labelkin.io import cells, lists
+from labelkin.io.reading import TableLike, read_table
 from labelkin.io.table import Table
 from labelkin.wording import quote, some, unused_name
 
 NONE_APPLY = "(none)"  # the class of a row that has a 0 for every class
-Reader = Callable[[Table, str], pd.Series]  # gives a column of labels as text
 
 
 def as_items(
@@ -234,3 +235,16 @@ def _with_picture_paths(
     paths, files = ([cell and cell[part] for cell in stored] for part in ("path", "bytes"))
     table = table.rewritten({column: paths}, lambda frame: frame.assign(**{column: stored}))
     return table, column, pd.Series(files, dtype=object)
+
+
+def read_votes(
+    source: TableLike, id_column: str | None, notes: Notes, read: Reader = label_text
+) -> Table:
+    """A file of votes, as a table of `id, annotator, label`."""
+    table = read_table(source, "annotations", ["label", "annotator"], notes)
+    fix = "Annotations have the columns id,annotator,label."
+    return table.holding(
+        id=id_text(table, id_column, fix),
+        annotator=table.text(table.require("annotator", fix)),
+        label=read(table, table.require("label", fix)),
+    )

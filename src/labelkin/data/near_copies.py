@@ -49,14 +49,17 @@ class Pairs(NamedTuple):
 
     @classmethod
     def of(cls, items: Ints, similarity: Floats) -> "Pairs":
+        """These pairs, of which those from the similarity `LISTED` on are listed."""
         return cls(items, similarity, similarity >= LISTED)
 
     @classmethod
     def joined(cls, parts: Iterable["Pairs"]) -> "Pairs":
+        """The pairs of all the parts together."""
         none = cls.of(np.empty((2, 0), int), np.empty(0))
         return cls(*map(np.hstack, zip(none, *parts, strict=True)))
 
     def only(self, kept: Mask) -> "Pairs":
+        """The pairs that are `kept`."""
         return Pairs(self.items[:, kept], self.similarity[kept], self.listed[kept])
 
 
@@ -215,7 +218,8 @@ def beyond_chance(surprise: Floats, matched: Mask, distinct: int) -> Mask:
     Each could match any of `distinct` other rows. The more rows are matched, the less rare each
     needs to be: luck must explain under a fifth of them.
     """
-    return matched & (surprise >= np.log(distinct / max(BY_CHANCE, matched.mean() / 5)))
+    least = np.log(distinct / max(BY_CHANCE, matched.mean() / 5))
+    return np.asarray(matched & (surprise >= least))
 
 
 def edited_rows(cells: Cells, undated: int, rng: np.random.Generator) -> Pairs:
@@ -262,7 +266,8 @@ def rounded_rows(numbers: list[Floats], kind: Ints, rows: Ints) -> Iterator[Pair
         if not is_round.any():
             continue
         order = np.argsort(~is_round, kind="stable")  # so that a round row is the first of its kind
-        columns = [kind[rows[order]], *(column[order].round(decimals) for column in numbers)]
+        columns: list[Column] = [column[order].round(decimals) for column in numbers]
+        columns.append(kind[rows[order]])
         first, is_round = first_equal(columns), is_round[order]
         if (is_round[first] & ~is_round).any():
             surprise = Cells(columns, np.arange(len(rows))).surprise.sum(axis=0)

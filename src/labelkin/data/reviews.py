@@ -1,8 +1,12 @@
-"""A reviewer's verdicts on labels, from a filled sheet or a list, placed on today's rows."""
+"""A reviewer's verdicts on labels, from a filled sheet or a list.
+
+The table may have been sorted or edited since a sheet was written. So each verdict is matched to
+its item by the digest of the content in the sheet's key (see `keys`), and not by its id alone.
+"""
 
 import itertools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,7 +14,8 @@ import pandas as pd
 
 from labelkin.arrays import Ints, Mask
 from labelkin.data import keys
-from labelkin.data.classes import NO_CLASS_FITS, Classes, known_classes, label_text
+from labelkin.data.classes import NO_CLASS_FITS, Classes, Reader, known_classes, label_text
+from labelkin.data.columns import cleaning_marks
 from labelkin.data.encoded import NONE, Labels
 from labelkin.data.ids import id_text, places_of, positions
 from labelkin.data.keys import Identities
@@ -23,8 +28,6 @@ from labelkin.io.lists import JOIN, entries
 from labelkin.io.reading import TableLike, read_table
 from labelkin.io.table import Table
 from labelkin.wording import count
-
-Reader = Callable[[Table, str], pd.Series]  # of a column of labels
 
 _MOVED = (
     "Give the table as it was when the sheet was written. Or, if you are sure that these ids still "
@@ -72,13 +75,14 @@ def read_reviews(
 
 
 def answer_column(table: Table, fix: str) -> str:
-    """In a review sheet, `label` is what is on trial, and must never pass for the verdict."""
+    """The column of verdicts. A review sheet's `label` is the old label, and never the verdict."""
     if table.find(keys.COLUMN) or (table.find("suggested") and table.find("reason")):
         return table.require("verdict", "A review sheet needs that column, under that name.")
     return table.find("verdict") or table.require("label", fix)
 
 
 def sets_aside(verdicts: pd.Series) -> Mask:
+    """Which verdicts say that no class fits the item."""
     return (verdicts.str.lower() == NO_CLASS_FITS).to_numpy(bool)
 
 
@@ -92,7 +96,7 @@ def checked(
     if not sources.reviews:
         return sources
     items, label = sources.items, sources.roles.label
-    own = [name for name in (label, *_marks(sources, "before")) if name]
+    own = [name for name in (label, *cleaning_marks(items, label, "before")) if name]
     columns = [(items, name) for name in own] + [(sources.votes, "label")] * bool(sources.votes)
     read: Reader = entries if multi_label else Table.text
     classes = [name for table, column in columns if table for name in read(table, column).unique()]
@@ -117,9 +121,13 @@ def checked(
 
 
 def identities(sources: Sources) -> Identities:
-    """The content of the items: the columns that the sheets so far had for it, if there are any."""
+    """Choose the columns whose content identifies an item in a sheet's keys.
+
+    If sheets were given, these are the columns that they were written with, which are found by
+    trying likely sets of columns against the signature in the keys.
+    """
     items, roles = sources.items, sources.roles
-    others = {*roles.named(), *_marks(sources, "before"), *_marks(sources, "change")}
+    others = {*roles.named(), *cleaning_marks(items, roles.label, "before", "change")}
     spare = [name for name in items.columns if name not in others]
     named = [*roles.text, *roles.use, *filter(None, [roles.image])]
     brought = sources.features is not None or sources.probs is not None
@@ -162,9 +170,9 @@ def sentence_identities(corpus: Corpus) -> Identities:
 def followed(
     tables: Iterable[Table], today: Identities, labels: pd.Series | None, notes: Notes
 ) -> list[Table]:
-    """The reviews under the ids that their items have today. One that cannot be placed is refused.
+    """The reviews under the ids that their items have now. A verdict without its item is refused.
 
-    `labels` tell apart the copies of one content.
+    `today` identifies the items as they are now. Their `labels` tell apart rows of equal content.
     """
     placed: list[Table] = []
     ruled: dict[str, int] = {}
@@ -183,7 +191,7 @@ def followed(
             said = rows.assign(verdict=table.frame["label"]).fillna({"verdict": ""})
             ids[keyed] = _ids_today(Table(table.name, said[keyed]), today, labels, ruled).array
             frame = table.frame.assign(id=ids[table.frame.index])
-            # A key vouches for its id, so an unknown one is no slip: the row has been deleted.
+            # A key checks its id, so an unknown id is no typing slip: its row has been deleted.
             gone = (positions(frame["id"], today.ids) == NONE) & keyed[
                 rows["filled"].to_numpy(bool)
             ]
@@ -294,14 +302,8 @@ def corrected_rows(sources: Sources) -> Mask:
     """The rows of a cleaned table whose label is a reviewer's, unless the old one was put back."""
     items, label = sources.items, sources.roles.label
     corrected = np.zeros(len(items), bool)
-    for change in _marks(sources, "change"):
+    for change in cleaning_marks(items, label, "change"):
         if label and (before := items.find(re.sub(r"change(_*)$", r"before\1", change))):
             marked = (items.text(change) == "reviewed") & (items.text(before) != items.text(label))
             corrected |= marked.to_numpy(bool)
     return corrected
-
-
-def _marks(sources: Sources, kind: str) -> list[str]:
-    """The columns `label_before` or `label_change`, of which each cleaning adds one."""
-    name = f"{sources.roles.label or 'label'}_{kind}"
-    return [column for column in sources.items.columns if column.rstrip("_") == name]

@@ -16,7 +16,11 @@ from labelkin.wording import quote, some
 
 @dataclass(frozen=True)
 class Sources:
-    """Everything that was read about the items. Only `items` has the user's own columns."""
+    """Everything that was read about the items.
+
+    `items` has the user's own columns. Every other table has been given standard ones, such as
+    `source, target` or `id, label`.
+    """
 
     items: Table
     roles: Roles

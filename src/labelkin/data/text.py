@@ -3,6 +3,7 @@
 import re
 import sys
 import unicodedata
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
@@ -10,14 +11,18 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from labelkin.arrays import Sparse, side_by_side, unit_rows
+from labelkin.arrays import Floats, Ints, Sparse, side_by_side, unit_rows
 
-SHORT_TEXT = 60  # mean characters, below which spelling is used besides whole words
+# Below so many characters on average, spelling is used besides whole words, since a text of one
+# sentence has too few words to go by.
+SHORT_TEXT = 100
 MOST_TERMS = 100_000
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces between words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _ASCII_WORD = re.compile(r"\w+")
+
+Counting = Callable[[Iterable[str], Any], tuple[Sparse, Any]]
 
 
 @cache
@@ -42,6 +47,7 @@ def words(text: str) -> list[str]:
 
 
 def is_short(text: pd.Series) -> bool:
+    """Whether the texts that are not blank are about a sentence long, or less."""
     return bool(text[text != ""].str.len().astype(float).mean() < SHORT_TEXT)
 
 
@@ -50,54 +56,63 @@ class TextEncoder:
 
     def __init__(self, column: str) -> None:
         self.column = column
-        self.counters: list[Any] = []
-        self.rarity: list[Any] = []
+        self.words: list[str] = []  # the whole words, which are the first columns
+        self._kinds: list[tuple[Counting, Any, Floats]] = []  # with their terms and weights
 
     def fit_transform(self, text: pd.Series) -> Sparse | None:
-        """None if no term occurs in two items."""
-        from sklearn.feature_extraction.text import CountVectorizer
-
-        styles: list[dict[str, Any]] = [{"analyzer": words}]
-        if is_short(text):
-            styles.append({"analyzer": "char_wb", "ngram_range": (2, 4), "lowercase": False})
+        """Learn and weigh the terms that occur in two texts or more. None if no term does."""
         places, distinct = pd.factorize(text.str.normalize("NFKC"))
         parts = []
-        for style in styles:
-            counter = CountVectorizer(dtype=np.float32, **style)
+        for counting in [_count_words, _count_runs] if is_short(text) else [_count_words]:
             try:
-                counts = sp.csr_array(counter.fit_transform(distinct))[places]
+                counts, terms = counting(distinct, None)
             except ValueError:  # no term at all
                 continue
+            counts = counts[places]
             items = np.bincount(counts.indices, minlength=counts.shape[1])
             kept = np.sort(np.argsort(-items, kind="stable")[: min(MOST_TERMS, (items > 1).sum())])
             if len(kept):
-                terms = counter.get_feature_names_out()[kept]
-                self.counters.append(CountVectorizer(dtype=np.float32, vocabulary=terms, **style))
-                self.rarity.append(rarity(items[kept], len(text)))
+                self._kinds.append((counting, terms[kept], rarity(items[kept], len(text))))
+                self.words += list(terms[kept]) if counting is _count_words else []
                 parts.append(counts[:, kept])
         return self._weigh(parts) if parts else None
 
-    @property
-    def words(self) -> list[str]:
-        """The whole words, which are the first terms."""
-        first = self.counters[0]
-        return list(first.vocabulary) if first.analyzer is words else []
-
     def transform(self, text: pd.Series) -> Sparse:
+        """Weigh the terms that were learnt, in other texts."""
         text = text.str.normalize("NFKC")
-        return self._weigh([sp.csr_array(counter.transform(text)) for counter in self.counters])
+        return self._weigh([counting(text, terms)[0] for counting, terms, _ in self._kinds])
 
     def _weigh(self, parts: list[Sparse]) -> Sparse:
-        pairs = zip(parts, self.rarity, strict=True)
-        return unit_rows(side_by_side([tf_idf(counts, weights) for counts, weights in pairs]))
+        pairs = zip(parts, self._kinds, strict=True)
+        return unit_rows(side_by_side([tf_idf(counts, weights) for counts, (*_, weights) in pairs]))
 
 
-def rarity(holders: Any, items: int) -> Any:
+def _count(texts: Iterable[str], terms: Any, **style: Any) -> tuple[Sparse, Any]:
+    """Texts by terms, and the terms: those that are given, or else all that occur."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    counter = CountVectorizer(dtype=np.float32, vocabulary=terms, lowercase=False, **style)
+    return sp.csr_array(counter.fit_transform(texts)), counter.get_feature_names_out()
+
+
+def _count_words(texts: Iterable[str], terms: Any) -> tuple[Sparse, Any]:
+    return _count(texts, terms, analyzer=words)
+
+
+def _count_runs(texts: Iterable[str], terms: Any) -> tuple[Sparse, Any]:
+    """No run of characters crosses a space, so each distinct word need be cut up only once."""
+    # The empty word has no runs, and keeps scikit-learn from refusing texts that are all blank.
+    by_word, spelt = _count(texts, None, analyzer=lambda text: text.split() or [""])
+    runs, terms = _count(spelt, terms, analyzer="char_wb", ngram_range=(2, 4))
+    return by_word @ runs, terms
+
+
+def rarity(holders: Ints, items: int) -> Floats:
     """Inverse document frequency, given how many of the items hold each term."""
-    return (1 + np.log((1 + items) / (1 + holders))).astype(np.float32)
+    return np.asarray(1 + np.log((1 + items) / (1 + holders)), np.float32)
 
 
-def tf_idf(counts: Sparse, weights: Any) -> Sparse:
+def tf_idf(counts: Sparse, weights: Floats) -> Sparse:
     """Counts damped above 1, times each term's weight, in rows of unit length.
 
     The same weights serve attributes and sparse features, which may be fractions or negative.

@@ -88,6 +88,7 @@ def extracted(text: pd.Series, pattern: str) -> list[pd.Series]:
 
 
 def is_blank(cell: Any) -> bool:
+    """Whether one cell is missing, or holds nothing but spaces."""
     return (
         not cell.strip()
         if isinstance(cell, str)
@@ -139,11 +140,13 @@ def needs_apostrophe(text: pd.Series) -> pd.Series:
 
 
 def escape_formulas(text: pd.Series) -> pd.Series:
+    """Put an apostrophe before each cell that a spreadsheet would run as a formula."""
     risky = needs_apostrophe(text)
     return text.mask(risky, "'" + text) if risky.any() else text
 
 
 def unescape_formulas(text: pd.Series) -> pd.Series:
+    """Undo `escape_formulas`."""
     if not text.str.startswith("'").any():
         return text
     return text.mask(text.str.startswith("'") & needs_apostrophe(text), text.str[1:])

@@ -77,7 +77,8 @@ def read_text(path: Path, notes: Notes) -> str:
     No other encoding is guessed, since a wrong guess would garble the labels without a word.
     """
     content = read_bytes(path)
-    for encoding in _marked_encoding(content) or ["utf-8", "cp1252"]:
+    marked = _marked_encoding(content)
+    for encoding in [marked] if marked else ["utf-8", "cp1252"]:
         with suppress(UnicodeDecodeError):
             if "\0" not in (text := content.decode(encoding)):
                 break
@@ -94,9 +95,10 @@ def read_text(path: Path, notes: Notes) -> str:
     return text
 
 
-def _marked_encoding(content: bytes) -> list[str]:
-    """The encoding that a byte-order mark names, as a list that is empty if there is no mark."""
-    return [name for name, marks in _BYTE_ORDER_MARKS.items() if content.startswith(marks)][:1]
+def _marked_encoding(content: bytes) -> str | None:
+    """The encoding that the content's byte-order mark names, if it has one."""
+    named = (name for name, marks in _BYTE_ORDER_MARKS.items() if content.startswith(marks))
+    return next(named, None)
 
 
 def _refuse_mixed_encodings(path: Path, content: bytes) -> None:
@@ -113,7 +115,7 @@ def _refuse_mixed_encodings(path: Path, content: bytes) -> None:
 def read_top(path: Path, most: int) -> str:
     """About the first `most` bytes as text, to tell the file's format by."""
     content = read_bytes(path, most)
-    return content.decode(*_marked_encoding(content), errors="replace")
+    return content.decode(_marked_encoding(content) or "utf-8", errors="replace")
 
 
 def lines_of(text: str) -> Iterator[str]:

@@ -86,6 +86,7 @@ def is_in_parts(path: Path) -> bool:
 
 
 def rows_in(folder: Path) -> int:
+    """How many rows a folder of Parquet parts has, by their metadata alone."""
     return sum(map(len, pieces(folder)))
 
 
@@ -149,6 +150,7 @@ class Shuffle:
         return np.asarray(hashes % self.receivers, np.int32)
 
     def send(self, sender: int, rows: pd.DataFrame, to: Ints) -> None:
+        """Write one sender's rows. `to` is each row's receiver."""
         order = np.argsort(to, kind="stable")
         table = pa.Table.from_pandas(rows, preserve_index=False).replace_schema_metadata()
         table = table.take(order).combine_chunks()
@@ -160,6 +162,7 @@ class Shuffle:
                 writer.write_batch(whole[start:stop])
 
     def receive(self, receiver: int) -> pd.DataFrame:
+        """The rows that all the senders have written for this receiver."""
         batches = []
         for sender in range(self.senders):
             with pa.OSFile(str(self.folder / f"{self.name}-{sender}")) as file:

@@ -51,6 +51,7 @@ def open_picture(path: Path | io.BytesIO, size: int) -> "Image.Image":
 
 
 def check_size(width: int, height: int) -> None:
+    """Raise a ValueError for a picture that is too large, or too thin to show anything."""
     if width * height > limits.PIXELS:
         raise ValueError(f"{width} x {height} is over the limit of {limits.PIXELS:,} pixels")
     if min(width, height) < 4 or max(width, height) > limits.ASPECT * min(width, height):

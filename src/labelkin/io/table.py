@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
+from operator import methodcaller
 from typing import Any, NoReturn
 
 import numpy as np
@@ -261,7 +262,7 @@ def with_header(name: str, frame: pd.DataFrame, **fields: Any) -> Table:
     """A table whose columns have usable names. Its `origin` can put the frame's own back."""
     names = column_names(frame.columns, name)
     changed = {new: old for new, old in zip(names, frame.columns, strict=True) if new != old}
-    origin = Origin(restore=partial(pd.DataFrame.rename, columns=changed))
+    origin = Origin(restore=methodcaller("rename", columns=changed))
     return Table(name, frame.set_axis(names, axis="columns"), origin=origin, **fields)
 
 

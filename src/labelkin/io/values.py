@@ -150,7 +150,7 @@ def of_unknown_order(text: pd.Series) -> Mask:
     if not has_digits(text):
         return np.zeros(len(text), bool)
     days = _split(text)[0]
-    return matches(days, _YEAR_LAST).to_numpy(bool) & (_day_first(days) is None)
+    return np.asarray(matches(days, _YEAR_LAST) & (_day_first(days) is None))
 
 
 def _split(text: pd.Series) -> tuple[pd.Series, pd.Series]:

@@ -40,6 +40,7 @@ class Task:
     examples: Sequence[tuple[Item, str]] = ()
 
     def messages(self, item: Item) -> list[dict[str, str]]:
+        """The chat that asks for one item: the instructions, any examples, and the item."""
         classes = (
             f"- {json.dumps(name, ensure_ascii=False)}{f': {meaning}' if meaning else ''}"
             for name, meaning in self.classes.items()

@@ -168,6 +168,7 @@ class Detector(Network):
 
 @loaded_once
 def load_describer(model: Model, device: str) -> Describer:
+    """The model's network for features, which each process loads only once."""
     log.info("Loading the model")
     with loading(model.name):
         return Describer(model, device)
@@ -175,6 +176,7 @@ def load_describer(model: Model, device: str) -> Describer:
 
 @loaded_once
 def load_detector(model: Model, device: str) -> Detector:
+    """The model's network for objects, which each process loads only once."""
     log.info("Loading the object detector")
     with loading(model.name):
         return Detector(model, device)

@@ -17,6 +17,7 @@ Owners = dict[str, list[str]]  # the ids of the items that show each picture
 
 
 def is_coco(document: Any) -> bool:
+    """Whether a JSON document is one of COCO's results arrays or annotation files."""
     if isinstance(document, list):
         return all(isinstance(row, dict) and "category_id" in row for row in document)
     return isinstance(document, dict) and bool({"annotations", "images"} & set(document))

@@ -48,10 +48,12 @@ def type_of(codes: Ints) -> Ints:
 
 
 def is_inside(codes: Ints) -> Mask:
+    """Which tags are I tags, and so continue an entity."""
     return np.asarray((codes > 0) & (codes % 2 == 0))
 
 
 def can_follow(before: Ints, now: Ints) -> Mask:
+    """Whether each tag `now` may come after the tag `before` in IOB2."""
     return np.asarray(~is_inside(now) | (type_of(before) == type_of(now)))
 
 
@@ -144,8 +146,6 @@ class Corpus:
                 "file, a blank line ends a sentence."
             ),
         )
-        if not self.scheme.types:
-            raise InputError(f"{self.name} has no entities to learn from: every tag is O.")
         if len(self.scheme.types) > limits.ENTITY_TYPES:
             raise InputError(
                 f"{self.name} has {len(self.scheme.types):,} types of entity; the limit is "
@@ -164,10 +164,12 @@ class Corpus:
 
     @cached_property
     def place(self) -> Ints:
+        """Each word's place in its sentence, from 0."""
         return np.asarray(np.arange(len(self.sentence)) - self.starts[self.sentence])
 
     @cached_property
     def ids(self) -> pd.Series:
+        """Each word's id, as SENTENCE:PLACE with both counted from 1."""
         sentence, place = (
             pd.Series(one + 1).astype(cells.TEXT) for one in (self.sentence, self.place)
         )
@@ -175,6 +177,7 @@ class Corpus:
 
     @cached_property
     def scheme(self) -> Scheme:
+        """How the input spells its tags, and the types of entity."""
         own = Scheme.of(self.tags, self.first)
         return replace(own, types=sorted({*own.types, *self.more_types}))
 

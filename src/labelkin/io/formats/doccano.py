@@ -15,6 +15,7 @@ _BETWEEN = re.compile(r"(?<=.)#(?=[^#])")  # so that C##Java is C# and Java
 
 
 def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
+    """The table with `a#b` as a list of classes, or None if it is no export of doccano."""
     label = table.find("label") if "label" in map(str.lower, wanted) else None
     if label is None:
         return None

@@ -17,6 +17,7 @@ _ABOUT = "-metadata"
 
 
 def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
+    """A row for each item with the job's label, or None if the table is no output manifest."""
     jobs = [name.removesuffix(_ABOUT) for name in table.columns if name.endswith(_ABOUT)]
     if not jobs or not {"source", "source-ref"} & set(table.columns) or table.separator:
         return None

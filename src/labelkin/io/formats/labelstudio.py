@@ -25,6 +25,7 @@ _KINDS = ("choices", "taxonomy", "labels")
 
 
 def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
+    """A row for each annotation, or None if the table is no export of Label Studio."""
     if _holds_tasks(table, wanted):
         table = _flattened(table, wanted, are_items)
     elif {"id", *MARKS} <= set(table.columns):

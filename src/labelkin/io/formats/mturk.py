@@ -24,6 +24,7 @@ def optional_cells(header: Sequence[str]) -> int:
 
 
 def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
+    """A row for each assignment, or None if the table holds no batch results."""
     hit, worker = table.find("HITId"), table.find("WorkerId")
     if not (hit and worker and _named(table, _ANSWER)):
         return None

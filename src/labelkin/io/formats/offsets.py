@@ -29,7 +29,7 @@ _KEYS = (
 _LOOK_AT = 1_000  # rows in which a column of entities is sure to have one
 # Punctuation marks, and the characters of Chinese and Japanese, are each a word by themselves.
 _ALONE = r"!-/:-@\[-`{-~\u00a1\u00ab\u00bb\u00bf\u060c\u0964\u2010-\u2027\u3001-\u9fff\uff01-\uff0f"
-_WORD = re.compile(rf"[^\s{_ALONE}]+|\S")
+WORD = re.compile(rf"[^\s{_ALONE}]+|\S")
 
 
 @dataclass(frozen=True)
@@ -178,7 +178,7 @@ def _words(text: str, spans: list[_Span]) -> Iterator[tuple[int, int, str]]:
     """Each word's start, end and tag. An entity that ends inside a word cuts it there."""
     edges = [0, *(edge for span in spans for edge in (span.start, span.end)), len(text)]
     for place, (start, end) in enumerate(pairwise(edges)):
-        for number, word in enumerate(_WORD.finditer(text, start, end)):
+        for number, word in enumerate(WORD.finditer(text, start, end)):
             tag = f"{'I' if number else 'B'}-{spans[place // 2].type}" if place % 2 else "O"
             yield word.start(), word.end(), tag
 

@@ -22,6 +22,7 @@ _SPAN_VIEWS = ("ner_manual", "spans_manual")
 
 
 def read(table: Table, wanted: Sequence[str], are_items: bool) -> Table | None:
+    """A row for each item and annotator, or None if the table is no export of Prodigy."""
     if "answer" not in table.columns or not MARKS & set(table.columns):
         return None
     answers = table.text("answer").str.lower()
