@@ -1,5 +1,7 @@
 """Classes that labellers confuse, and classes that the evidence cannot tell apart."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from made_up import encoded, notes, world
