@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 import labelkin
-from labelkin.campaign.answers import Answers
-from labelkin.campaign.campaign import Campaign
+from labelkin.campaign.campaign import Answers, Campaign
 from labelkin.campaign.policies import POLICIES
 from labelkin.detect.detection import Settings
 

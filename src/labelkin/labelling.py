@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from labelkin.auditing import audit
+from labelkin.campaign.answers import Receipt
 from labelkin.campaign.project import Project
-from labelkin.campaign.screening import Receipt
 from labelkin.data.arguments import each
 from labelkin.data.classes import label_text
 from labelkin.data.ids import id_text, item_ids, places_of

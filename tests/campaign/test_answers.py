@@ -3,7 +3,7 @@
 import numpy as np
 from made_up import encoded, world
 
-from labelkin.campaign.answers import Answers, best_supported, disputed, rescored
+from labelkin.campaign.campaign import Answers, best_supported, disputed, rescored
 from labelkin.detect.detection import Detection
 
 ITEMS = encoded(world(6).items)

@@ -13,7 +13,7 @@ from made_up import world
 from PIL import Image
 
 from labelkin import Dataset, InputError, Project
-from labelkin.campaign.store import store
+from labelkin.campaign import store
 
 ITEMS = world(24).items
 

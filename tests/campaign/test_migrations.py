@@ -13,7 +13,8 @@ import pytest
 from release.scenarios import RELEASES
 
 from labelkin import InputError, Project
-from labelkin.campaign.store import migrations, store
+from labelkin.campaign import store
+from labelkin.campaign.store import migrations
 
 PATH, BACKUP = Path("p.labelkin"), Path("p.format-1.labelkin")
 
@@ -87,7 +88,8 @@ def test_a_failed_step_changes_nothing(later, first_format):
 def test_a_crash_in_mid_upgrade_changes_nothing(first_format):
     script = """
 import os, pathlib
-from labelkin.campaign.store import migrations, store
+from labelkin.campaign import store
+from labelkin.campaign.store import migrations
 spill = ["PRAGMA cache_size = 1", "UPDATE files SET content = zeroblob(99999)"]
 migrations.STEPS += [lambda file: list(map(file.execute, spill)), lambda file: os._exit(9)]
 with store.transaction(pathlib.Path("p.labelkin")): pass

@@ -6,7 +6,7 @@ from made_up import campaign, world
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
-from labelkin.campaign.answers import Answers
+from labelkin.campaign.campaign import Answers
 from labelkin.campaign.policies import FILTERS, POLICIES, importance, with_pseudo_labels
 from labelkin.campaign.status import gain_from_doubling
 from labelkin.campaign.strategies import STRATEGIES, choose

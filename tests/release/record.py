@@ -18,9 +18,8 @@ from release.scenarios import sentences
 from structured_data import joined, stories
 
 import labelkin
-from labelkin.campaign import page_answers
+from labelkin.campaign import page_answers, store
 from labelkin.campaign.page_answers import Change, PageAnswer
-from labelkin.campaign.store import store
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -12,7 +12,7 @@ from PIL import Image
 from release.scenarios import RELEASES
 
 from labelkin import Dataset, Project
-from labelkin.campaign.store import store
+from labelkin.campaign import store
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)

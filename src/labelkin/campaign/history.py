@@ -4,9 +4,9 @@ import shlex
 
 import pandas as pd
 
-from labelkin.campaign.answer_files import known_name
+from labelkin.campaign.answers import known_name
 from labelkin.campaign.state import shown_names, typed
-from labelkin.campaign.store.store import Store
+from labelkin.campaign.store import Store
 from labelkin.data.classes import NO_CLASS_FITS
 from labelkin.data.encoded import UNNAMED
 from labelkin.errors import InputError

@@ -1,28 +1,31 @@
 """Take in a batch of items: check it against the project, screen its labels, and store it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from labelkin.campaign import screening
-from labelkin.campaign.answer_files import in_known_classes
-from labelkin.campaign.state import Items, State
-from labelkin.campaign.store.batches import Batch
-from labelkin.campaign.store.store import Store
+from labelkin.campaign import answers, store
+from labelkin.campaign.answers import Receipt
+from labelkin.campaign.state import State
+from labelkin.campaign.store import Store, Write
+from labelkin.campaign.store.batches import Batch, Items, Setup
 from labelkin.data.context import read_attributes, read_links
-from labelkin.data.encode import encode_evidence
+from labelkin.data.encode import content_columns, encode_evidence
 from labelkin.data.encoded import NONE, Labels, Votes
 from labelkin.data.ids import item_ids, locate, positions
 from labelkin.data.roles import Roles
 from labelkin.data.sources import Sources
 from labelkin.errors import InputError, Notes, log
 from labelkin.io import cells
+from labelkin.io.decoding import is_path
+from labelkin.io.outputs import creating, restrict
 from labelkin.io.table import Table
 from labelkin.tasks.content import picture
+from labelkin.tasks.dataset import Dataset
 from labelkin.wording import count, quote
 
 PICTURE_PIXELS = 512
@@ -30,42 +33,97 @@ PICTURE_PIXELS = 512
 OWN_ROLES = ("id", "label", "trusted", "annotator", "image", "ignore")
 
 
-@dataclass(frozen=True)
-class CheckedBatch:
-    """A batch that is ready to be stored, and the state `after` it."""
+def start(
+    path: Path,
+    data: Dataset,
+    declared: list[str],
+    target: float | None,
+    classifier: Any,
+    **settings: Any,
+) -> None:
+    """Make a project's file from its first items. `settings` are the user's fields of `Setup`."""
+    task = data.task.in_projects
+    sources = task.as_items(data.sources)
+    classes, labels, _ = task.read_labels(sources, data.notes)
+    setup = Setup(
+        sources.roles,
+        content_columns(sources, classes, labels, data.notes),
+        classifier=None if classifier is None else type(classifier).__name__,
+        revision=sources.revision,
+        task=task.name,
+        **settings,
+    )
+    with creating(path, data.paths) as draft:
+        store.create(draft)
+        with store.transaction(draft, write=True) as opened:
+            empty = State.load(opened, classifier, items=Items(setup, [], []))
+            write = _plan(empty, sources, data.folder, declared, data.notes)
+            write(opened, "init", {"setup": asdict(setup), "target": target})
 
-    after: State
-    screened: pd.DataFrame
-    pictures: list[tuple[str, bytes]]
 
-    def save(self, store: Store, event: int) -> None:
-        for name, content in self.after.items.batches[-1].files():
-            store.put_file(event, name, content)
-        store.insert("pictures", ["event", "id", "jpeg"], ((event, *one) for one in self.pictures))
-        screening.save(store, event, self.screened)
-        self.after.cache_fit(store, event)
+def plan_add(
+    state: State, data: Dataset | None, links: list[Any], attributes: list[Any], declared: list[str]
+) -> Write[Receipt]:
+    """Check more items, or only more `links` and `attributes`, which may be of older items."""
+    known, files = state.items.sources, [one for one in [*links, *attributes] if is_path(one)]
+    if data is None:
+        nobody, folder, notes = np.zeros(len(known.ids), bool), Path(), Notes()
+        new = Sources(known.items.only(nobody), known.roles, known.ids[nobody])
+    else:
+        new, folder, notes = _under_project_roles(data, state), data.folder, data.notes
+        _check_new(new, state, notes)
+        files += data.paths
+    new = _with_context(new, known, links, attributes, notes)
+    planned = _plan(state, new, folder, declared, notes)
+
+    def write(opened: Store) -> Receipt:
+        restrict(state.path, files)
+        return planned(opened, "add", {})
+
+    return write
 
 
-def receive(
+def beside(state: State, data: Dataset) -> tuple[State, pd.Series]:
+    """The state with these items after its own, unlabelled and not stored; and their own ids."""
+    new = _under_project_roles(data, state)
+    grown = _with_items(state, _with_unused_ids(new, state), data.folder, data.notes)
+    return grown, item_ids(new.items, new.roles.id)
+
+
+def _plan(
     state: State, sources: Sources, folder: Path, declared: list[str], notes: Notes
-) -> CheckedBatch:
-    """Check and screen a batch. Anything wrong with it comes to light before a row is written."""
+) -> Callable[[Store, str, dict[str, Any]], Receipt]:
+    """Check and screen a batch, and give a function that stores it as an event of some kind.
+
+    Anything that is wrong with the batch comes to light before a row is written.
+    """
     sources = state.task.spelt_like(sources, state.classes)
     classes, labels, votes = state.task.read_labels(sources, notes)
     rows = _as_answers(sources.ids, classes.names, labels, votes)
     if state.classes:
         places = sources.ids.index[pd.Index(sources.ids).get_indexer(pd.Index(rows["id"]))]
-        table = Table(sources.items.name, rows.set_axis(places))
-        rows["label"] = in_known_classes(state, table, declared, notes).array
+        table, known = Table(sources.items.name, rows.set_axis(places)), state.choices + declared
+        rows["label"] = state.task.as_stored(table, sources, known, notes).array
     rows["model"] = rows["annotator"].map(state.annotators).eq(True)
-    after = with_items(state, sources, folder, notes).with_answers(rows, declared)
+    after = _with_items(state, sources, folder, notes).with_answers(rows, declared)
     evidence = after.campaign.evidence
     if state.setup.policy == "cnld" and not evidence.relations and not evidence.attributes:
         notes.add("CNLD judges by context, and there is none yet, so it accepts every answer.")
-    return CheckedBatch(after, screening.screen(after), list(_pictures(sources, folder, notes)))
+    screened, pictures = answers.screen(after), list(_pictures(sources, folder, notes))
+
+    def write(opened: Store, kind: str, detail: dict[str, Any]) -> Receipt:
+        event = opened.add_event(kind, detail | {"classes": declared, "items": len(sources.ids)})
+        for name, content in after.items.batches[-1].files():
+            opened.put_file(event, name, content)
+        opened.insert("pictures", ["event", "id", "jpeg"], ((event, *one) for one in pictures))
+        answers.save(opened, event, screened)
+        after.cache_fit(opened, event)
+        return answers.receipt(screened)
+
+    return write
 
 
-def with_items(state: State, sources: Sources, folder: Path, notes: Notes) -> State:
+def _with_items(state: State, sources: Sources, folder: Path, notes: Notes) -> State:
     """The state with these items too, unlabelled and not stored."""
     batch, earlier = Batch.of(sources, state.setup, folder), state.items.batches
     ids = Items(state.setup, [], [*earlier, batch]).sources.ids
@@ -80,17 +138,17 @@ def with_items(state: State, sources: Sources, folder: Path, notes: Notes) -> St
     return replace(state, items=grown)
 
 
-def no_items(known: Sources) -> Sources:
-    """An empty batch, to carry links and attributes."""
-    nobody = np.zeros(len(known.ids), bool)
-    return Sources(known.items.only(nobody), known.roles, known.ids[nobody])
-
-
-def under_project_roles(sources: Sources, state: State) -> Sources:
+def _under_project_roles(data: Dataset, state: State) -> Sources:
     """A new batch with the project's roles for its columns, where it names none of its own.
 
     Rows without ids are numbered on from the project's last item.
     """
+    # A plain table, with at most a class in each label cell, can be read by any project.
+    if data.task.name != state.task.name and not data.task.has_classifier:
+        raise InputError(
+            f"The project has {state.task.title}, and these items have {data.task.title}."
+        )
+    sources = state.task.as_items(data.sources)
     table, own, fixed, known = sources.items, sources.roles, state.setup.roles, state.items.sources
     for name, value in vars(own).items():
         if name not in OWN_ROLES and value and value != getattr(fixed, name):
@@ -111,7 +169,7 @@ def under_project_roles(sources: Sources, state: State) -> Sources:
     return replace(_with_ids(sources, ids, everywhere=False), roles=roles)
 
 
-def check_new(sources: Sources, state: State, notes: Notes) -> None:
+def _check_new(sources: Sources, state: State, notes: Notes) -> None:
     """Refuse items without ids of their own, and say so if they lack the label column."""
     table, ids, label = sources.items, sources.ids, state.setup.roles.label
     if state.setup.roles.id and not sources.roles.id:
@@ -125,7 +183,7 @@ def check_new(sources: Sources, state: State, notes: Notes) -> None:
         notes.add(f"{table.name} has no column {quote(label)}, so its items are unlabelled.")
 
 
-def with_unused_ids(sources: Sources, state: State) -> Sources:
+def _with_unused_ids(sources: Sources, state: State) -> Sources:
     """Items to predict, under ids that the project does not use. A test set often reuses them."""
     table, ids = sources.items, sources.ids
     if not (taken := state.places(ids) != NONE).any():
@@ -165,7 +223,7 @@ def _with_ids(sources: Sources, ids: pd.Series, everywhere: bool) -> Sources:
     )
 
 
-def with_context(
+def _with_context(
     new: Sources, known: Sources, links: list[Any], attributes: list[Any], notes: Notes
 ) -> Sources:
     """A new batch with more links and attributes, which may be of its items or of older ones."""

@@ -9,9 +9,8 @@ import time
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from labelkin.campaign.answer_files import COLUMNS
-from labelkin.campaign.screening import RESULTS
-from labelkin.campaign.store.store import Store
+from labelkin.campaign.answers import COLUMNS, RESULTS
+from labelkin.campaign.store import Store
 
 ROUND_SIZE = 100  # answers from pages are grouped into rounds as large as a usual batch
 HOLD_SECONDS = 15 * 60  # from when a page was last heard of

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from labelkin.arrays import Floats, Ints
+from labelkin.campaign import ingest
 from labelkin.campaign.campaign import Campaign
 from labelkin.campaign.state import State
 from labelkin.data.embeddings import embed
@@ -18,7 +19,7 @@ from labelkin.io import cells
 from labelkin.io.decoding import is_path
 from labelkin.io.reading import TableLike, read_table
 from labelkin.io.table import Table
-from labelkin.witnesses.classifier import Fitted
+from labelkin.tasks.dataset import Dataset
 
 
 def export(state: State) -> pd.DataFrame:
@@ -33,13 +34,26 @@ def export(state: State) -> pd.DataFrame:
         "label": names[labels.standing],
         "status": np.select(cases, ["set aside", "trusted", "unlabelled", "doubted"], "accepted"),
         "score": np.where(trusted, 0, score).astype(float).round(6),
-        **predicted(campaign),
+        **_predicted(campaign),
         "model_labelled": state.model_labelled,
     }
-    return pd.DataFrame(columns)
+    table = pd.DataFrame(columns)
+    return table.assign(**state.task.for_training(table["label"], state.items.sources.items.frame))
 
 
-def predicted(campaign: Campaign) -> dict[str, Any]:
+def predict(state: State, data: Dataset) -> pd.DataFrame:
+    """A row per new item, as `Project.predict` describes it."""
+    grown, ids = ingest.beside(state, data)
+    if grown.campaign.detection is None:
+        raise InputError(grown.why_unjudged)
+    new = slice(len(state.ids), None)
+    table = pd.DataFrame(_predicted(grown.campaign))[new].reset_index(drop=True)
+    table.insert(0, "id", np.asarray(ids))
+    items = grown.items.sources.items.frame.iloc[new]
+    return table.assign(**state.task.for_training(table["predicted"], items))
+
+
+def _predicted(campaign: Campaign) -> dict[str, Any]:
     """The columns `predicted` and `confidence`: each item's best class, and its chance.
 
     That is a reviewer's verdict where there is one, and otherwise the likeliest class. It is a
@@ -73,7 +87,12 @@ class Classifier:
         ['dog']
     """
 
-    def __init__(self, state: State, model: Fitted) -> None:
+    def __init__(self, state: State) -> None:
+        if not state.task.has_classifier:
+            raise InputError(f"A project with {state.task.title} has no classifier. Use predict.")
+        model = state.campaign.train(state.campaign.final_training_set())
+        if model is None or not state.campaign.data.content:
+            raise InputError("A classifier needs items with content, and some labels.")
         features = state.items.sources.features
         self._content, self._setup, self._model = state.items.encoded[1], state.setup, model
         self._width = 0 if features is None else features.shape[1]
@@ -81,7 +100,15 @@ class Classifier:
         self.estimator = model.model
 
     def predict_proba(self, items: TableLike | None = None, *, features: Any = None) -> Floats:
-        """Items by classes. `items` may be left out if the content is `features` alone."""
+        """Items by classes. `items` may be left out if the content is `features` alone.
+
+        Examples:
+            >>> import labelkin
+            >>> data = labelkin.Dataset(np.array([[0.0], [1.0]] * 2), ["low", "high"] * 2)
+            >>> model = labelkin.Project.create("levels.labelkin", data).classifier()
+            >>> model.classes_.tolist(), model.predict_proba(features=np.array([[1.0]])).round()
+            (['low', 'high'], array([[0., 1.]], dtype=float32))
+        """
         if items is None:
             rows = features.shape[0] if hasattr(features, "shape") else 0
             table = Table("The items table", pd.DataFrame(index=range(rows)))
@@ -96,6 +123,14 @@ class Classifier:
         return self._model.chances(self._content.transform(table, matrix, vectors))
 
     def predict(self, items: TableLike | None = None, *, features: Any = None) -> NDArray[Any]:
-        """The name of each item's likeliest class."""
+        """The name of each item's likeliest class.
+
+        Examples:
+            >>> import labelkin
+            >>> data = labelkin.Dataset(np.array([[0.0], [1.0]] * 2), ["low", "high"] * 2)
+            >>> model = labelkin.Project.create("levels.labelkin", data).classifier()
+            >>> model.predict(features=np.array([[0.2], [0.8]])).tolist()
+            ['low', 'high']
+        """
         best: Ints = self.predict_proba(items, features=features).argmax(axis=1)
         return self.classes_[best]

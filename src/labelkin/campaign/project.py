@@ -1,46 +1,32 @@
-"""The public labelling campaign."""
+"""The public labelling campaign. Each method hands its work to the module of that job."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 
-from labelkin.arrays import Mask
 from labelkin.campaign import (
     history,
     ingest,
     predictions,
     questions,
-    reviews,
-    screening,
     status,
-    strategies,
+    store,
 )
-from labelkin.campaign.answer_files import known_name, not_yet_held, read_answers
+from labelkin.campaign.answers import Receipt, plan_answers, read_answers
 from labelkin.campaign.predictions import Classifier
-from labelkin.campaign.screening import Receipt
-from labelkin.campaign.state import Items, State
-from labelkin.campaign.store import store
-from labelkin.campaign.store.setup import Setup
+from labelkin.campaign.state import State
+from labelkin.campaign.store.batches import Setup
 from labelkin.data.arguments import each
-from labelkin.data.encode import content_columns
-from labelkin.data.ids import item_ids
 from labelkin.data.roles import names
-from labelkin.data.sources import Sources
 from labelkin.detect.detection import BETA
 from labelkin.errors import InputError, Notes, log
-from labelkin.io.decoding import is_path
-from labelkin.io.outputs import PathLike, creating, restrict
+from labelkin.io.outputs import PathLike
 from labelkin.io.reading import TableLike
 from labelkin.tasks.dataset import Dataset
-from labelkin.wording import check_choice
 
 _Result = TypeVar("_Result")
-# A change is first worked out from a state, which may take long. That gives a function that
-# writes it, which is quick.
-_Plan = Callable[[State], Callable[[store.Store], _Result]]
 
 
 class Project:
@@ -63,13 +49,6 @@ class Project:
         24
         >>> project.export()["predicted"].tolist()[:2]
         ['cat', 'dog']
-        >>> new = labelkin.Dataset(pd.DataFrame({"text": ["it barks all night"]}))
-        >>> project.predict(new)["predicted"].tolist()
-        ['dog']
-        >>> project.undo()
-        "24 answers by 'ann'"
-        >>> len(project.waiting()), int(project.history()["undone"].sum())
-        (24, 24)
     """
 
     def __init__(self, path: PathLike, classifier: Any = None) -> None:
@@ -106,36 +85,20 @@ class Project:
             classes: Classes to know of before any answer names them.
             classifier: Any scikit-learn classifier. It is not stored: pass it to `open` again.
             seed: The same answers and seed give the same questions.
+
+        Examples:
+            >>> pets = Dataset(pd.DataFrame({"text": ["it purrs", "it barks"]}), text="text")
+            >>> Project.create("pets.labelkin", pets, classes=["cat", "dog"]).path.name
+            'pets.labelkin'
         """
-        if not data.task.is_tabular:
-            raise InputError(
-                f"A project cannot hold {data.task.name}. Use labelkin audit, and review with "
-                "--sheet and --reviewed."
-            )
         _check_target(target)
-        project, sources, declared = cls(path, classifier), data.sources, _declared(classes)
+        project = cls(path, classifier)
         if project.path.exists():
             raise InputError(f"{path} already exists. Choose another name, or use: labelkin add")
-        with creating(project.path, data.paths) as draft:
-            store.create(draft)
-            labels = data.task.read_labels(sources, data.notes)[:2]
-            setup = Setup(
-                sources.roles,
-                content_columns(sources, *labels, data.notes),
-                strategy,
-                policy,
-                pseudo,
-                beta,
-                seed,
-                None if classifier is None else type(classifier).__name__,
-                sources.revision,
-                data.task.name,
-            )
-            with store.transaction(draft, write=True) as opened:
-                empty = State.load(opened, classifier, items=Items(setup, [], []))
-                checked = ingest.receive(empty, sources, data.folder, declared, data.notes)
-                detail = {"setup": setup.as_json(), "classes": declared, "items": len(data)}
-                checked.save(opened, opened.add_event("init", detail | {"target": target}))
+        settings = {"strategy": strategy, "policy": policy, "pseudo": pseudo, "beta": beta}
+        ingest.start(
+            project.path, data, _declared(classes), target, classifier, seed=seed, **settings
+        )
         return project
 
     @classmethod
@@ -144,6 +107,12 @@ class Project:
 
         Raises:
             InputError: If the file is missing, damaged, or no project.
+
+        Examples:
+            >>> pets = pd.DataFrame({"text": ["it purrs", "it barks"], "label": ["cat", "dog"]})
+            >>> project = Project.create("pets.labelkin", Dataset(pets, text="text"))
+            >>> Project.open("pets.labelkin").status()["labelled"]
+            2
         """
         project = cls(path, classifier)
         with store.transaction(project.path) as opened:
@@ -158,7 +127,14 @@ class Project:
 
     @property
     def classes(self) -> list[str]:
-        """The classes that an answer may name."""
+        """The classes that an answer may name.
+
+        Examples:
+            >>> pets = pd.DataFrame({"text": ["it purrs", "it barks"], "label": ["cat", "dog"]})
+            >>> project = Project.create("pets.labelkin", Dataset(pets, text="text"))
+            >>> project.classes
+            ['cat', 'dog']
+        """
         return self.state().choices
 
     def add(
@@ -173,31 +149,19 @@ class Project:
 
         The new items are read under the roles that the project started with. `classes` declares
         any classes that they bring and the project does not know.
+
+        Examples:
+            >>> pets = pd.DataFrame({"text": ["it purrs", "it barks"], "label": ["cat", "dog"]})
+            >>> project = Project.create("pets.labelkin", Dataset(pets, text="text"))
+            >>> more = Dataset(pd.DataFrame({"text": ["it sings"], "label": ["bird"]}))
+            >>> project.add(more, classes=["bird"]).answers[["id", "label"]].values.tolist()
+            [['2', 'bird']]
         """
         if data is None and links is None and attributes is None:
             raise InputError("Give items, links or attributes to add.")
-        notes, declared = Notes() if data is None else data.notes, _declared(classes)
-        files = [one for one in [*each(links), *each(attributes)] if is_path(one)]
-
-        def plan(state: State) -> Callable[[store.Store], Receipt]:
-            known = state.items.sources
-            if data is None:
-                new, folder = ingest.no_items(known), Path()
-            else:
-                new, folder = _new_items(data, state), data.folder
-                ingest.check_new(new, state, notes)
-            new = ingest.with_context(new, known, each(links), each(attributes), notes)
-            checked = ingest.receive(state, new, folder, declared, notes)
-            detail = {"classes": declared, "items": len(new.ids)}
-
-            def write(opened: store.Store) -> Receipt:
-                restrict(self.path, [*files, *(data.paths if data else [])])
-                checked.save(opened, opened.add_event("add", detail))
-                return screening.receipt(checked.screened)
-
-            return write
-
-        return self._change(plan)
+        return self._change(
+            ingest.plan_add, data, each(links), each(attributes), _declared(classes)
+        )
 
     def ask(
         self,
@@ -223,58 +187,20 @@ class Project:
         Returns:
             The columns `id`, `round`, an empty `label`, and the items' content. In a review sheet,
             `label` is the one to judge, and the empty column is `verdict`.
+
+        Examples:
+            >>> pets = Dataset(pd.DataFrame({"text": ["it purrs", "it barks"]}), text="text")
+            >>> project = Project.create("pets.labelkin", pets, classes=["cat", "dog"])
+            >>> project.ask(2).columns.tolist()
+            ['id', 'round', 'label', 'text']
         """
         if review and strategy:
             raise InputError("Give only one of --review and --strategy.")
         if n < 1:
             raise InputError("Ask for 1 item or more.")
-        check_choice("strategy", strategy or "value", strategies.STRATEGIES)
-
-        def plan(state: State) -> Callable[[store.Store], pd.DataFrame]:
-            state.setup.check_strategy(strategy)
-            questions.check_output(out, self.path, state)
-            log.info("Choosing")
-            name = annotator and known_name(annotator.strip(), state.annotators)
-            with store.transaction(self.path) as opened:
-                free = questions.not_taken(opened, state)
-            if review:
-                return self._plan_review(state, free & ~state.under_review, n, name, out)
-            theirs = state.answers["id"][state.answers["annotator"].isin([name])]
-            free &= state.free & ~state.ids.isin(theirs).to_numpy(bool)
-            planned = questions.choose(state, strategy, free, n)
-
-            def write(opened: store.Store) -> pd.DataFrame:
-                chosen, not_taken = planned, questions.not_taken(opened, state)
-                if not not_taken[chosen].all():
-                    chosen = questions.choose(state, strategy, free & not_taken, n)
-                if len(chosen) < n:
-                    questions.say_few_are_left(state, len(chosen), not_taken)
-                asks = questions.record(opened, state, chosen, annotator=name)
-                return questions.send(questions.as_batch(state, asks), out, self.path)
-
-            return write
-
-        return self._change(plan)
-
-    def _plan_review(
-        self, state: State, free: Mask, n: int, annotator: str | None, out: PathLike | None
-    ) -> Callable[[store.Store], pd.DataFrame]:
-        if state.audit is None:
-            raise InputError(status.why_unjudged(state))
-        due, new = reviews.due(state), None
-        if not free[due.items].any():
-            new = reviews.NewRound.plan(state, at_least=n)
-            due = new.due
-
-        def write(opened: store.Store) -> pd.DataFrame:
-            if new is not None:
-                new.save(opened, state)
-            available = questions.not_taken(opened, state) & ~state.under_review
-            items = due.items[available[due.items]][:n]
-            asks = questions.record(opened, state, items, annotator=annotator, review=True)
-            return questions.send(questions.as_review_sheet(state, asks, due.blind), out, self.path)
-
-        return write
+        if review:
+            return self._change(questions.plan_review, n, annotator, out)
+        return self._change(questions.plan_batch, n, strategy, annotator, out)
 
     def waiting(
         self, *, out: PathLike | None = None, annotator: str | None = None, review: bool = False
@@ -283,22 +209,25 @@ class Project:
 
         With `annotator`, it holds only those that were asked of them by name. With `review`, it
         holds the rows of review sheets instead, as a review sheet.
+
+        Examples:
+            >>> pets = Dataset(pd.DataFrame({"text": ["it purrs", "it barks"]}), text="text")
+            >>> project = Project.create("pets.labelkin", pets, classes=["cat", "dog"])
+            >>> project.ask(1).equals(project.waiting())
+            True
         """
-        state = self.state()
-        questions.check_output(out, self.path, state)
-        asks = state.on_sheets if review else state.waiting
-        if annotator is not None:
-            asked = {event: one.get("annotator") or "" for event, one in state.details.items()}
-            asks = asks[asks["event"].map(asked) == known_name(annotator.strip(), asked.values())]
-        if review and state.audit is not None:
-            asks = asks[state.under_review[state.places(asks["id"])]]
-            made = questions.as_review_sheet(state, asks.drop_duplicates("id", keep="last"), True)
-        else:
-            made = questions.as_batch(state, asks[~asks["event"].isin(state.on_sheets["event"])])
-        return questions.send(made, out, self.path)
+        return questions.waiting(self.state(), annotator, review, out)
 
     def set_target(self, rate: float) -> None:
-        """From now on, deal reviews so as to show that at most this share of labels is wrong."""
+        """From now on, deal reviews so as to show that at most this share of labels is wrong.
+
+        Examples:
+            >>> pets = pd.DataFrame({"text": ["it purrs", "it barks"], "label": ["cat", "dog"]})
+            >>> project = Project.create("pets.labelkin", Dataset(pets, text="text"))
+            >>> project.set_target(0.05)
+            >>> project.status()["target"]
+            0.05
+        """
         _check_target(rate)
         with store.transaction(self.path, write=True) as opened:
             if self.state(opened).target != rate:
@@ -324,43 +253,43 @@ class Project:
                 be trusted.
             classes: New classes. Any other label that the project does not know is refused,
                 unless it is written as "new: NAME".
+
+        Examples:
+            >>> pets = Dataset(pd.DataFrame({"text": ["it purrs", "it barks"]}), text="text")
+            >>> project = Project.create("pets.labelkin", pets, classes=["cat", "dog"])
+            >>> batch = project.ask(1).assign(label="dog")
+            >>> len(project.answer(batch).answers), project.answer(batch).repeated
+            (1, 1)
         """
-        notes, declared = Notes(), _declared(classes)
+        notes = Notes()
         table, blank = read_answers(answers, self.state(), annotator, trusted, notes)
-
-        def plan(state: State) -> Callable[[store.Store], Receipt]:
-            rows = not_yet_held(table, state, declared, model, notes)
-            after = state.with_answers(rows, declared)
-            screened = screening.screen(after)
-            _ = after.campaign.judgement  # fit now, so that the fit is cached for the next command
-            unasked = (screened["answer"] == 0) & (screened["round"] > state.last_round)
-
-            def write(opened: store.Store) -> Receipt:
-                screened.loc[unasked, "round"] = opened.last_round() + 1  # pages may have gone on
-                if len(rows) or set(declared) - set(state.classes):
-                    event = opened.add_event("answer", {"classes": declared, "answers": len(rows)})
-                    opened.insert_frame(
-                        "asks", screened[unasked][["id", "round"]].assign(event=event)
-                    )
-                    screening.save(opened, event, screened)
-                    after.cache_fit(opened, event)
-                return screening.receipt(screened, len(table) - len(rows), blank)
-
-            return write
-
-        return self._change(plan)
+        return self._change(plan_answers, table, blank, _declared(classes), model, notes)
 
     def undo(self, annotator: str | None = None) -> str:
         """Take back the last change, and say what and whose it was. It stays in `history`.
 
         With `annotator`, it takes back that person's last answers, whatever came after them.
         An answer that was given in a browser can be taken back only in that way.
+
+        Examples:
+            >>> pets = pd.DataFrame({"text": ["it purrs", "it barks"], "label": ["cat", "dog"]})
+            >>> project = Project.create("pets.labelkin", Dataset(pets, text="text"))
+            >>> _ = project.answer(pd.DataFrame({"id": [0], "label": ["dog"]}), annotator="ann")
+            >>> project.undo()
+            "the answer 'dog' to item '0' by 'ann'"
         """
         with store.transaction(self.path, write=True) as opened:
             return history.undo_last(opened, annotator)
 
     def status(self) -> dict[str, Any]:
-        """Progress by round, error rates, the `certificate`, annotators, and the `next_step`."""
+        """Progress by round, error rates, the `certificate`, annotators, and the `next_step`.
+
+        Examples:
+            >>> pets = Dataset(pd.DataFrame({"text": ["it purrs", "it barks"]}), text="text")
+            >>> project = Project.create("pets.labelkin", pets, classes=["cat", "dog"])
+            >>> project.status()["next_step"]["text"]
+            'Label more items: 2 of 2 have no label.'
+        """
         return status.status(self.state())
 
     def export(self) -> pd.DataFrame:
@@ -371,7 +300,13 @@ class Project:
             `status`, which is "unlabelled", "accepted", "doubted", "trusted" or "set aside";
             `score`, the chance that the label is wrong; `predicted`, the best class on all the
             evidence, with its `confidence`; and `model_labelled`, true where only a model gave
-            the label.
+            the label. With entities, the label is also given as lists of `tokens` and `ner_tags`.
+
+        Examples:
+            >>> pets = pd.DataFrame({"text": ["it purrs", "it barks"], "label": ["cat", "dog"]})
+            >>> project = Project.create("pets.labelkin", Dataset(pets, text="text"))
+            >>> project.export()[["id", "label", "status"]].values.tolist()
+            [['0', 'cat', 'accepted'], ['1', 'dog', 'accepted']]
         """
         return predictions.export(self.state())
 
@@ -383,35 +318,40 @@ class Project:
 
         Returns:
             A row per item: `id`, `predicted`, and `confidence`, the chance of that class.
+
+        Examples:
+            >>> pets = pd.DataFrame({"text": ["purrs", "barks"] * 9, "label": ["cat", "dog"] * 9})
+            >>> project = Project.create("pets.labelkin", Dataset(pets, text="text"))
+            >>> project.predict(Dataset(pd.DataFrame({"text": ["it barks"]})))["predicted"].tolist()
+            ['dog']
         """
-        state = self.state()
-        new = _new_items(data, state)
-        unused = ingest.with_unused_ids(new, state)
-        grown = ingest.with_items(state, unused, data.folder, data.notes)
-        if grown.campaign.detection is None:
-            raise InputError(status.why_unjudged(grown))
-        rows = pd.DataFrame(predictions.predicted(grown.campaign))[len(state.ids) :]
-        rows.insert(0, "id", np.asarray(item_ids(new.items, new.roles.id)))
-        return rows.reset_index(drop=True)
+        return predictions.predict(self.state(), data)
 
     def history(self) -> pd.DataFrame:
         """Every answer ever given, with its score and fate as they were then.
 
         The columns are `id, label, annotator, round, trusted, score, fate, time, undone`, `bulk`
         for verdicts on a whole pattern at once, and `model_labelled`.
+
+        Examples:
+            >>> pets = pd.DataFrame({"text": ["it purrs", "it barks"], "label": ["cat", "dog"]})
+            >>> project = Project.create("pets.labelkin", Dataset(pets, text="text"))
+            >>> project.history()[["label", "round", "undone"]].values.tolist()
+            [['cat', 0, False], ['dog', 0, False]]
         """
         with store.transaction(self.path) as opened:
             return history.all_answers(opened)
 
     def classifier(self) -> Classifier:
-        """The classifier trained under the project's policy. It uses content alone."""
-        state = self.state()
-        if not state.task.has_classifier:
-            raise InputError(f"A project with {state.task.title} has no classifier. Use predict.")
-        model = state.campaign.train(state.campaign.final_training_set())
-        if model is None or not state.campaign.data.content:
-            raise InputError("A classifier needs items with content, and some labels.")
-        return Classifier(state, model)
+        """The classifier trained under the project's policy. It uses content alone.
+
+        Examples:
+            >>> pets = pd.DataFrame({"text": ["it purrs", "it barks"], "label": ["cat", "dog"]})
+            >>> project = Project.create("pets.labelkin", Dataset(pets, text="text"))
+            >>> project.classifier().classes_.tolist()
+            ['cat', 'dog']
+        """
+        return Classifier(self.state())
 
     def __repr__(self) -> str:
         return f"<labelkin.Project at {self.path}>"
@@ -424,7 +364,7 @@ class Project:
         self._last = State.load(opened, self._classifier, self._last)
         return self._last
 
-    def _change(self, plan: _Plan[_Result]) -> _Result:
+    def _change(self, plan: Callable[..., store.Write[_Result]], *arguments: object) -> _Result:
         """Plan a change without the lock, so that others can go on, and then write it.
 
         If another command has changed the project meanwhile, plan again under the lock. Answers
@@ -433,20 +373,11 @@ class Project:
         version = "SELECT max(event) FROM events WHERE kind != 'keystroke'"
         with store.transaction(self.path) as opened:
             seen, state = opened.rows(version), self.state(opened)
-        write = plan(state)
+        write = plan(state, *arguments)
         with store.transaction(self.path, write=True) as opened:
             if opened.rows(version) != seen:
-                write = plan(self.state(opened))
+                write = plan(self.state(opened), *arguments)
             return write(opened)
-
-
-def _new_items(data: Dataset, state: State) -> Sources:
-    """A batch of single labels fits any project, since a single label is also a set of one."""
-    if data.task.name not in (state.setup.task, "single label"):
-        raise InputError(
-            f"The project has {state.task.title}, and these items have {data.task.name}."
-        )
-    return ingest.under_project_roles(data.sources, state)
 
 
 def _check_target(rate: float | None) -> None:

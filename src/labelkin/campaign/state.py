@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,25 +10,20 @@ import pandas as pd
 
 from labelkin.arrays import Ints, Mask
 from labelkin.campaign import spot_checks
-from labelkin.campaign.answers import Answers
-from labelkin.campaign.campaign import Campaign
-from labelkin.campaign.store import cache
-from labelkin.campaign.store.batches import Batch, join
-from labelkin.campaign.store.rounds import Round, Series
-from labelkin.campaign.store.setup import Setup
-from labelkin.campaign.store.store import DamagedError, Store
+from labelkin.campaign.campaign import Answers, Campaign
+from labelkin.campaign.spot_checks import Round, Series
+from labelkin.campaign.store import DamagedError, Store, cache
+from labelkin.campaign.store.batches import Items, Setup
 from labelkin.data.classes import Classes
-from labelkin.data.content import ContentEncoder
-from labelkin.data.encode import Encoding, encode_evidence, encode_opinions
-from labelkin.data.encoded import NONE, UNNAMED, Encoded
+from labelkin.data.encode import Encoding, encode_opinions
+from labelkin.data.encoded import NONE, UNNAMED
 from labelkin.data.features import encode_probs
 from labelkin.data.ids import positions
-from labelkin.data.sources import Sources
-from labelkin.detect.detection import Detection
+from labelkin.detect import jury
+from labelkin.detect.detection import FEWEST_LABELS, Detection
 from labelkin.errors import Notes
 from labelkin.io import cells
 from labelkin.sampling.draws import Sample
-from labelkin.tasks import TASKS
 from labelkin.tasks.results import Results
 from labelkin.tasks.task import Judgement, Task
 
@@ -42,48 +38,8 @@ _TYPES: dict[str, Any] = (
 
 
 @dataclass(frozen=True)
-class Items:
-    """The items with their content and context, which change far less often than answers do.
-
-    `batches` were brought by the `events` of the same positions.
-    """
-
-    setup: Setup
-    events: list[int]
-    batches: list[Batch]
-
-    @staticmethod
-    def live_events(store: Store) -> list[int]:
-        found = store.rows("SELECT event FROM live WHERE kind IN ('init', 'add') ORDER BY 1")
-        return [event for (event,) in found]
-
-    @classmethod
-    def load(cls, store: Store, earlier: "Items | None") -> "Items":
-        events = cls.live_events(store)
-        if earlier is not None and earlier.events == events:
-            return earlier
-        with store.decoding("items"):
-            batches = [Batch.from_files(store.files(event)) for event in events]
-        return cls(Setup.load(store), events, batches)
-
-    @cached_property
-    def sources(self) -> Sources:
-        return join(self.batches, self.setup)
-
-    @cached_property
-    def index(self) -> pd.Index:
-        index: pd.Index = pd.Index(self.sources.ids.to_numpy(object), dtype=object)
-        index.get_loc(index[0])  # builds the hash table now, and not while a page waits
-        return index
-
-    @cached_property
-    def encoded(self) -> tuple[Encoded, ContentEncoder]:
-        return encode_evidence(self.sources, self.setup.columns, Notes(silent=True))
-
-
-@dataclass(frozen=True)
 class State:
-    """Everything up to the event numbered `event`.
+    """The project at `path`, with everything up to the event numbered `event`.
 
     Attributes:
         answers: The rows of the store's table of that name that are in force, oldest first.
@@ -96,6 +52,7 @@ class State:
         cached: The jury's last fit, as `store/cache.py` keeps it.
     """
 
+    path: Path
     event: int
     last_round: int
     items: Items
@@ -134,6 +91,7 @@ class State:
             return found[found["event"].isin(live)].reset_index(drop=True)
 
         state = cls(
+            store.path,
             store.last_event(),
             store.last_round(),
             items or Items.load(store, earlier.items if earlier else None),
@@ -175,7 +133,7 @@ class State:
 
     @property
     def task(self) -> Task:
-        return TASKS[self.setup.task]
+        return self.setup.labels_task
 
     @property
     def ids(self) -> pd.Series:
@@ -334,6 +292,18 @@ class State:
         """The jury's results; None while it has too little to go on."""
         detection = self.campaign.detection
         return None if detection is None else self.results(detection)
+
+    @property
+    def why_unjudged(self) -> str:
+        """What the jury lacks, when it cannot judge the labels."""
+        if jury.has_evidence(self.campaign.data):
+            return f"The labels cannot be judged yet: that takes {FEWEST_LABELS} in two classes."
+        if self.setup.roles.image:
+            return (
+                "The labels cannot be judged: pictures alone are no evidence. Start the project "
+                "with --embed to judge the labels by the pictures."
+            )
+        return "The labels cannot be judged: the items have no content, links or attributes."
 
     @cached_property
     def doubted(self) -> Mask:

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labelkin.campaign import questions, reviews
+from labelkin.campaign import questions
 from labelkin.campaign.campaign import Campaign
 from labelkin.campaign.state import State, shown_names
 from labelkin.data.encoded import NONE, Labels
 from labelkin.detect import jury
-from labelkin.detect.detection import FEWEST_LABELS
 from labelkin.errors import InputError
 from labelkin.findings.progress import NextStep, round_target
 from labelkin.io.outputs import check_outputs
@@ -62,7 +61,7 @@ def _unjudged_summary(state: State) -> dict[str, Any]:
     unknown = ["error_rate", "error_interval", "error_basis", "weak_evidence", "certificate"]
     tables = ["confusions", "inseparable", "classes", "shares", "annotators", "patterns", "notes"]
     empty: dict[str, Any] = dict.fromkeys(unknown) | {name: [] for name in tables}
-    return empty | {"flagged": 0, "spot_checks": 0, "headline": [why_unjudged(state)]}
+    return empty | {"flagged": 0, "spot_checks": 0, "headline": [state.why_unjudged]}
 
 
 def next_step(state: State) -> dict[str, Any] | None:
@@ -90,7 +89,7 @@ def next_step(state: State) -> dict[str, Any] | None:
     if audit is None:
         return None
 
-    due = reviews.due(state).items
+    due = questions.due_reviews(state).items
     if left := int((~state.under_review[due]).sum()):
         text = f"Review the {count(left, 'label')} left in this round."
         return instead("review", text, left, "--review", "-n", left)
@@ -127,19 +126,6 @@ def next_command(project: Path, step: dict[str, Any], state: State) -> list[str]
             break
         out = out.with_stem(f"{Path(name).stem}-{number}")
     return ["labelkin", *words, "--out", str(out)]
-
-
-def why_unjudged(state: State) -> str:
-    """What the jury lacks, when it cannot judge the labels."""
-    data = state.campaign.data
-    if jury.has_evidence(data):
-        return f"The labels cannot be judged yet: that takes {FEWEST_LABELS} in two classes."
-    if state.setup.roles.image:
-        return (
-            "The labels cannot be judged: pictures alone are no evidence. Start the project "
-            "with --embed to judge the labels by the pictures."
-        )
-    return "The labels cannot be judged: the items have no content, links or attributes."
 
 
 def answers_by_annotator(state: State) -> pd.DataFrame:

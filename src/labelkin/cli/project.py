@@ -22,8 +22,8 @@ from labelkin.errors import InputError
 from labelkin.wording import count, shorten
 
 if TYPE_CHECKING:
+    from labelkin.campaign.answers import Receipt
     from labelkin.campaign.project import Project
-    from labelkin.campaign.screening import Receipt
     from labelkin.tasks.dataset import Dataset
 
 DOUBTS_SHOWN = 10
@@ -290,13 +290,13 @@ def _open(path: Path) -> "Project":
 
 def _show_next(path: Path, project: "Project") -> None:
     """Say how near the target is, if there is one, and give the next command."""
-    from labelkin.campaign.status import next_command, next_step, why_unjudged
+    from labelkin.campaign.status import next_command, next_step
     from labelkin.views.certificate import certificate
 
     state = project.state()
     step = next_step(state)
     if step is None:
-        say(why_unjudged(state))
+        say(state.why_unjudged)
         return
     reviewing = step["action"] != "label" or state.rounds
     if reviewing and state.audit and (found := certificate(state.audit)):

@@ -53,8 +53,8 @@ def _command(name: str) -> Callable[..., None]:
                 data, given=data.given | {"ignore": [*data.given.get("ignore", []), split]}
             )
         dataset = data.read()
-        noises = [Noise.parse(text, dataset.encoding.classes) for text in noise or []]
         prepared = prepare(dataset, split, runs, batches, seed)
+        noises = [Noise.parse(text, dataset.encoding.classes) for text in noise or []]
         prepare_folder(out, paper.OUTPUTS[name], data.paths())
         outcome = getattr(paper, name)(
             paper.Experiment(*prepared, noises, share, out, data.paths())

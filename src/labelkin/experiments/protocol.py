@@ -134,6 +134,7 @@ def prepare(
     data: Dataset, split: str | None, runs: int, batches: int, seed: int
 ) -> tuple[list[Run], Truth]:
     """Take the labels as true. Without a `split` column, each run tests on another tenth."""
+    data.task.require(data.task.has_classifier, "A simulation")
     sources, arrays = data.sources, data.encoding.arrays
     truth = arrays.labels.standing
     if len(np.unique(truth[truth != NONE])) < 2:

@@ -13,8 +13,7 @@ import pandas as pd
 from labelkin import measures
 from labelkin.arrays import Ints, rank
 from labelkin.campaign import strategies
-from labelkin.campaign.answers import Answers
-from labelkin.campaign.campaign import Campaign, Policy, Screening
+from labelkin.campaign.campaign import Answers, Campaign, Policy, Screening
 from labelkin.campaign.policies import FILTERS, POLICIES, judge_by_context, with_pseudo_labels
 from labelkin.campaign.strategies.value import MOST_ANSWERS
 from labelkin.data.encoded import NONE, Labels

@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from labelkin.campaign import history, page_answers
-from labelkin.campaign.answer_files import known_name
-from labelkin.campaign.page_answers import Change
-from labelkin.campaign.state import Items, State
-from labelkin.campaign.store import store
-from labelkin.campaign.store.store import Store
-from labelkin.data.classes import NO_CLASS_FITS, UnknownClassError, known_class
-from labelkin.errors import InputError
+from labelkin.campaign import history, page_answers, store
+from labelkin.campaign.answers import known_name
+from labelkin.campaign.page_answers import Change, PageAnswer
+from labelkin.campaign.state import State
+from labelkin.campaign.store import Store
+from labelkin.campaign.store.batches import Items
+from labelkin.data.classes import UnknownClassError, known_class
+from labelkin.errors import InputError, Notes
 from labelkin.io import cells
 from labelkin.io.table import Table
 from labelkin.web.snapshot import Entry, Follower, Mode
@@ -268,18 +268,19 @@ def _checked(opened: Store, state: State, change: Change) -> tuple[Change, list[
     if len(left_out) == len(change.answers):
         raise Refusal("Someone else has answered meanwhile.", meanwhile=left_out[0])
     kept = [answer for answer in change.answers if answer.id not in unseen]
-    labels = {typed: _label(state, typed, choices) for typed in {one.label for one in kept}}
-    answers = [replace(answer, label=labels[answer.label]) for answer in kept]
+    answers = list(map(PageAnswer, (one.id for one in kept), _labels(state, kept, choices)))
     return replace(change, answers=answers), left_out
 
 
-def _label(state: State, typed: str, choices: list[str]) -> str:
-    """The label to store for what a person typed, by the same rule as for a file of answers."""
-    cell = Table("Your answer", pd.DataFrame({"label": [typed]}, dtype=cells.TEXT))
+def _labels(state: State, answers: list[PageAnswer], choices: list[str]) -> list[str]:
+    """The labels to store for what a person typed, by the same rule as for a file of answers."""
+    typed = Table("Your answer", pd.DataFrame(list(map(vars, answers)), dtype=cells.TEXT))
     try:
-        named = {known_class(name, choices) for name in state.task.split(cell, "label", choices)}
+        for name in state.task.split(typed, "label", choices).unique():
+            known_class(name, choices)  # so that the page can offer the class that was meant
+        stored = state.task.as_stored(typed, state.items.sources, choices, Notes(silent=True))
     except UnknownClassError as unknown:
         raise Refusal(str(unknown), typed=unknown.typed, meant=unknown.meant) from None
     except InputError as error:
         raise Refusal(str(error)) from None
-    return state.task.joined(named - {"", NO_CLASS_FITS})
+    return stored.tolist()

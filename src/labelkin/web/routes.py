@@ -8,10 +8,10 @@ from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse
 from pydantic import BaseModel, Field, StringConstraints
 
+from labelkin.campaign import store
 from labelkin.campaign.page_answers import Change, PageAnswer
 from labelkin.campaign.project import Project
 from labelkin.campaign.status import next_command
-from labelkin.campaign.store import store
 from labelkin.errors import InputError
 from labelkin.io.writing import write_delimited
 from labelkin.views.pages import templates

@@ -9,11 +9,11 @@ from typing import Any, Literal
 import numpy as np
 
 from labelkin.arrays import Ints
-from labelkin.campaign import questions, reviews, screening
+from labelkin.campaign import questions, store
+from labelkin.campaign.answers import screen_stored
 from labelkin.campaign.project import Project
 from labelkin.campaign.state import State
-from labelkin.campaign.status import progress, why_unjudged
-from labelkin.campaign.store import store
+from labelkin.campaign.status import progress
 from labelkin.data.encoded import NONE
 from labelkin.tasks.content import whole_items
 from labelkin.views.pages import confusions
@@ -35,12 +35,12 @@ class Snapshot:
 
     state: State
     ahead: int
-    due: reviews.Due
+    due: questions.Due
 
     @classmethod
-    def of(cls, state: State, ahead: int, due: reviews.Due | None = None) -> "Snapshot":
+    def of(cls, state: State, ahead: int, due: questions.Due | None = None) -> "Snapshot":
         """`due` is that of a round of reviews that was drawn after `state` was read."""
-        snapshot = cls(state, ahead, due or reviews.due(state))
+        snapshot = cls(state, ahead, due or questions.due_reviews(state))
         _ = snapshot.to_label, snapshot.to_review, snapshot.overview  # now, and not in a request
         return snapshot
 
@@ -86,9 +86,9 @@ class Snapshot:
         if mode == "label" or len(self.due.items):
             return None
         if self.state.audit is None:
-            title, text = "No label can be reviewed yet.", why_unjudged(self.state)
+            title, text = "No label can be reviewed yet.", self.state.why_unjudged
             return {"title": title, "text": text, "page": "label", "link": "Label some items"}
-        if reviews.may_draw(self.state):
+        if questions.may_draw(self.state):
             return None
         status = self.overview["status"]
         text = (status["certificate"] or status["next_step"])["text"]
@@ -174,16 +174,16 @@ class Follower:
         if len(snapshot.to_label if mode == "label" else snapshot.to_review) == self._ahead:
             self._ahead *= 2
         elif mode == "review":
-            self._round_wanted = reviews.may_draw(snapshot.state)
+            self._round_wanted = questions.may_draw(snapshot.state)
 
     def caught_up(self) -> Snapshot:
         """The snapshot, after a refit if one is due."""
         with self._lock:
             if self.is_behind():
                 state, due = self.project.state(), None
-                screening.screen_stored(self.project.path, state)
-                if self._round_wanted and reviews.may_draw(state):
-                    new = reviews.NewRound.plan(state)
+                screen_stored(self.project.path, state)
+                if self._round_wanted and questions.may_draw(state):
+                    new = questions.NewRound.plan(state)
                     with store.transaction(self.project.path, write=True) as opened:
                         due = new.due if new.save(opened, state) else None
                 self.snapshot = Snapshot.of(state, self._ahead, due)

@@ -1,10 +1,11 @@
-"""Batches of items, links and attributes: checked as they arrive, stored, and joined again."""
+"""What `init` and `add` store: the project's settings, and its batches of items and context."""
 
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,103 @@ import scipy.sparse as sp
 from pyarrow import parquet
 
 from labelkin.arrays import Floats, Matrix
-from labelkin.campaign.store.setup import Setup
+from labelkin.campaign.campaign import Policy
+from labelkin.campaign.policies import FILTERS, POLICIES, with_pseudo_labels
+from labelkin.campaign.store import Store
+from labelkin.campaign.strategies import STRATEGIES
+from labelkin.data.columns import ContentColumns
+from labelkin.data.content import ContentEncoder
 from labelkin.data.embeddings import embed
+from labelkin.data.encode import encode_evidence
+from labelkin.data.encoded import Encoded
+from labelkin.data.roles import Roles
 from labelkin.data.sources import Sources
+from labelkin.detect.detection import Settings
+from labelkin.errors import InputError, Notes
 from labelkin.io import cells
 from labelkin.io.table import Table
+from labelkin.tasks import TASKS
+from labelkin.tasks.task import Task
+from labelkin.wording import check_choice, quote
+
+_Part = TypeVar("_Part")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A project's settings.
+
+    `classifier` is only the class name of a user's own classifier, since no object is ever stored.
+    `revision` pins the embedding model, so that later items get vectors like the first ones.
+
+    The fields, with those of `Roles` and `ContentColumns`, are stored by name. A new one needs a
+    default; to rename or drop one, see `migrations.py`.
+    """
+
+    roles: Roles
+    columns: ContentColumns
+    strategy: str
+    policy: str
+    pseudo: str | None
+    beta: float
+    seed: int
+    classifier: str | None
+    revision: str | None = None
+    task: str = "single label"
+
+    def __post_init__(self) -> None:
+        check_choice("task", self.task, TASKS)
+        check_choice("policy", self.policy, POLICIES)
+        check_choice("pseudo-label filter", self.pseudo or "all", FILTERS)
+        self.settings(None)
+        self.check_strategy(self.strategy)
+        task = self.labels_task
+        if not task.has_classifier and (self.policy not in ("repair", "keep") or self.pseudo):
+            raise InputError(
+                f"With {task.title}, use --policy repair or keep, and no --pseudo. CNLD and the "
+                "others need one label an item."
+            )
+
+    @property
+    def labels_task(self) -> Task:
+        """The task that is named `task`, as projects hold it."""
+        return TASKS[self.task].in_projects
+
+    def check_strategy(self, strategy: str | None) -> None:
+        check_choice("strategy", strategy or self.strategy, STRATEGIES)
+        task = self.labels_task
+        if not task.has_classifier and strategy not in (None, "value", "random"):
+            raise InputError(f"With {task.title}, use --strategy value or random.")
+
+    def settings(self, classifier: Any) -> Settings:
+        return Settings(classifier, self.seed, self.beta)
+
+    def full_policy(self) -> Policy:
+        """The update policy, with pseudo-labelling if that was chosen."""
+        policy = POLICIES[self.policy]
+        return with_pseudo_labels(policy, FILTERS[self.pseudo]) if self.pseudo else policy
+
+    @classmethod
+    def load(cls, store: Store) -> "Setup":
+        with store.decoding("settings"):
+            (stored,) = (detail["setup"] for detail in store.details("init").values())
+            parts: dict[str, Any] = {
+                "roles": _restored(Roles, stored["roles"]),
+                "columns": _restored(ContentColumns, stored["columns"]),
+            }
+            return _restored(cls, stored | parts)
+
+
+def _restored(kind: type[_Part], stored: dict[str, Any]) -> _Part:
+    """A setting from a later release is passed over if it is blank, and refused if it is in use."""
+    known = {one.name for one in fields(kind)}  # type: ignore[arg-type]
+    for name, value in stored.items():
+        if name not in known and value not in (None, []) and value is not False:
+            raise InputError(
+                f"The project uses the setting {quote(name)}, which this labelkin does not know. "
+                "Upgrade labelkin."
+            )
+    return kind(**{name: stored[name] for name in known & set(stored)})
 
 
 @dataclass(frozen=True)
@@ -121,7 +214,7 @@ def _plain(table: Table, column: str, numeric: bool) -> pd.Series:
     return text
 
 
-def join(batches: list[Batch], setup: Setup) -> Sources:
+def _join(batches: list[Batch], setup: Setup) -> Sources:
     """All the batches as one data set without labels."""
     filled = [batch for batch in batches if len(batch.ids)]
     items = pd.concat([batch.items for batch in filled])  # a new batch keeps its row numbers
@@ -146,3 +239,43 @@ def _stacked(matrices: list[Any]) -> Any:
     if any(map(sp.issparse, matrices)):
         return sp.vstack(list(map(sp.csr_array, matrices)), "csr")
     return np.vstack(matrices)
+
+
+@dataclass(frozen=True)
+class Items:
+    """The items with their content and context, which change far less often than answers do.
+
+    `batches` were brought by the `events` of the same positions.
+    """
+
+    setup: Setup
+    events: list[int]
+    batches: list[Batch]
+
+    @staticmethod
+    def live_events(store: Store) -> list[int]:
+        found = store.rows("SELECT event FROM live WHERE kind IN ('init', 'add') ORDER BY 1")
+        return [event for (event,) in found]
+
+    @classmethod
+    def load(cls, store: Store, earlier: "Items | None") -> "Items":
+        events = cls.live_events(store)
+        if earlier is not None and earlier.events == events:
+            return earlier
+        with store.decoding("items"):
+            batches = [Batch.from_files(store.files(event)) for event in events]
+        return cls(Setup.load(store), events, batches)
+
+    @cached_property
+    def sources(self) -> Sources:
+        return _join(self.batches, self.setup)
+
+    @cached_property
+    def index(self) -> pd.Index:
+        index: pd.Index = pd.Index(self.sources.ids.to_numpy(object), dtype=object)
+        index.get_loc(index[0])  # builds the hash table now, and not while a page waits
+        return index
+
+    @cached_property
+    def encoded(self) -> tuple[Encoded, ContentEncoder]:
+        return encode_evidence(self.sources, self.setup.columns, Notes(silent=True))

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from labelkin.campaign.campaign import Campaign
-from labelkin.campaign.store.store import DamagedError, Store
+from labelkin.campaign.store import DamagedError, Store
 from labelkin.detect.detection import Detection, Support, Usefulness
 from labelkin.tasks.task import Judgement
 from labelkin.witnesses.witness import Source

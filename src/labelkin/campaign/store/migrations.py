@@ -2,7 +2,7 @@
 
 A setting that is added with a default needs no step: older projects get the default. Any other
 change to what is stored, such as a renamed setting or a new table, adds one step to the end of
-`STEPS`, and the same change to the schema in `store.py`. A released step never changes.
+`STEPS`, and the same change to the schema in `__init__.py`. A released step never changes.
 """
 
 import io

@@ -13,9 +13,9 @@ from typing import Any
 
 import pandas as pd
 
-from labelkin.campaign import screening
+from labelkin.campaign import store
+from labelkin.campaign.answers import screen_stored
 from labelkin.campaign.project import Project
-from labelkin.campaign.store import store
 from labelkin.errors import Notes
 from labelkin.web.studio import ledger
 from labelkin.web.studio.client import TITLE, Annotation, ListedTask, Studio
@@ -160,7 +160,7 @@ class Backend:
         done = {one.task for one in annotations if not one.was_cancelled}
         if due or event != self.forecast.event:
             state = self.project.state()
-            screening.screen_stored(self.project.path, state)
+            screen_stored(self.project.path, state)
             found = state.places(pd.Series(list(self.items.values()), dtype=object))
             places = {task: int(at) for task, at in zip(self.items, found, strict=True) if at >= 0}
             # A skipped task is not wanted again. Label Studio hides it from whoever skipped it, so

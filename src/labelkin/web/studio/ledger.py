@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 from labelkin.campaign import page_answers
 from labelkin.campaign.page_answers import Change, PageAnswer
-from labelkin.campaign.store.store import Store
+from labelkin.campaign.store import Store
 
 ASSISTED = " (shown a prediction)"
 

@@ -13,9 +13,9 @@ from xml.etree.ElementTree import Element
 
 import pandas as pd
 
+from labelkin.campaign import store
 from labelkin.campaign.project import Project
 from labelkin.campaign.state import State
-from labelkin.campaign.store import store
 from labelkin.data.classes import NO_CLASS_FITS, Classes
 from labelkin.data.encoded import NONE
 from labelkin.errors import InputError, Notes
