@@ -4,7 +4,6 @@ Where the versions agree, both are right or both are wrong. So the relabelled it
 which version has more right labels, and spot checks are drawn from those alone.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -46,7 +45,7 @@ class Changes:
     only the relabelled rows have a label, which is the new one.
     """
 
-    def __init__(self, versions: Versions, files: Sequence[TableLike], settings: Settings) -> None:
+    def __init__(self, versions: Versions, files: list[TableLike], settings: Settings) -> None:
         data, self.settings, self.task = versions.data, settings, versions.data.task
         self.old, self.new = versions.old[: len(data)], versions.new[: len(data)]
         self.ids, self.notes = versions.ids[: len(data)], data.notes
@@ -55,7 +54,7 @@ class Changes:
 
         sources, labels = data.sources, pd.concat([versions.new, versions.old]).unique()
         known = self.task.choices(filter(None, labels))
-        self.sources = self.task.with_reviews(sources, files, self.notes, known)
+        self.sources = self.task.with_reviews(sources, files, sources.roles.id, known, self.notes)
         claimed = reviews.corrected_rows(sources) & self.relabelled & ~self.labels.reviewed
         if claimed.any():
             self.notes.add(

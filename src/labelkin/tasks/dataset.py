@@ -162,7 +162,8 @@ class Dataset:
         """Read the verdicts in `reviewed`. They may name the items' classes, or `known` ones."""
         if files := each(reviewed):
             self.paths += [Path(one).expanduser() for one in files if is_path(one)]
-            self.sources = self.task.with_reviews(self.sources, files, self.notes, known)
+            id = self.options["id"]
+            self.sources = self.task.with_reviews(self.sources, files, id, list(known), self.notes)
 
     def as_given(self, table: pd.DataFrame, label: str) -> Any:
         """A cleaned table, whose labels are in the column `label`, in the form the user gave."""

@@ -5,7 +5,7 @@ deliveries and comparisons of versions are built from the same methods.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -24,7 +24,6 @@ from labelkin.detect import jury
 from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells
-from labelkin.io.reading import TableLike
 from labelkin.io.table import Table
 from labelkin.io.writing import cleaned_suffixes
 from labelkin.tasks.results import Results
@@ -103,10 +102,13 @@ class Task(ABC):
         return read_items(given, self.text, self.several)
 
     def with_reviews(
-        self, sources: Sources, files: Sequence[TableLike], notes: Notes, known: Iterable[str] = ()
+        self, sources: Sources, files: list[Any], id: str | None, known: list[str], notes: Notes
     ) -> Sources:
-        """Read files of verdicts, which may name the items' own classes or `known` ones."""
-        tables = [read_reviews(one, sources.roles.id, notes, self.text) for one in files]
+        """Read files of verdicts, which may name the items' own classes or `known` ones.
+
+        `id` is the option that names the column of ids, in these files as in the items.
+        """
+        tables = [read_reviews(one, id, notes, self.text) for one in files]
         sources = replace(sources, reviews=list(tables)).with_codes_named()
         return checked(sources, self.several, notes, known)
 

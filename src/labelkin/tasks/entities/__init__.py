@@ -4,8 +4,8 @@ The jury judges each word's tag, spans.py joins its verdicts into whole entities
 flags and explains those. A reviewer rules on whole sentences (reviews.py).
 """
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from labelkin.data.sources import Sources
 from labelkin.detect.detection import Settings
 from labelkin.errors import InputError, Notes
 from labelkin.io.formats.corpus import TAG, Asked, Corpus
-from labelkin.io.reading import TableLike, read_corpus
+from labelkin.io.reading import read_corpus
 from labelkin.io.table import Table
 from labelkin.io.writing import cleaned_suffixes
 from labelkin.tasks.entities import spans
@@ -86,7 +86,7 @@ class Entities(Task):
         return sources
 
     def with_reviews(
-        self, sources: Sources, files: Sequence[TableLike], notes: Notes, known: Iterable[str] = ()
+        self, sources: Sources, files: list[Any], id: str | None, known: list[str], notes: Notes
     ) -> Sources:
         tables = [read_reviews(one, None, notes, read_verdicts) for one in files]
         sentences = sentence_identities(_corpus(sources))
