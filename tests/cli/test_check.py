@@ -6,6 +6,7 @@ import made_up
 import numpy as np
 import pandas as pd
 import pytest
+from structured_data import conll, sentences
 
 DATA = "--against old.csv --text text --links links.csv --attributes attributes.csv"
 
@@ -51,3 +52,14 @@ def test_no_delivery_is_overwritten(cli, world):
     assert "is an input" in cli(f"check bad.csv {DATA} --out .", code=2).err
     assert "is for one delivery" in cli(f"check good.csv bad.csv {DATA} --sheet s.csv", code=2).err
     assert Path("bad.csv").read_bytes() == before
+
+
+def test_entities_are_checked_but_have_no_issues(cli):
+    found = sentences()
+    Path("old.conll").write_text(conll(found[3:]))
+    Path("new.conll").write_text(conll(found[:3]))
+    line = "check new.conll --against old.conll --out found"
+    assert "cannot work on named entities" in cli(line, "--issues", "i.csv", code=2).err
+    assert not Path("found/new.csv").exists()
+    cli(line)
+    assert {"Ada", "Byron"} <= set(pd.read_csv("found/new.csv").query("flagged")["word"])

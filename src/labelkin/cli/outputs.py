@@ -93,6 +93,7 @@ class Outputs:
         from labelkin.io.writing import check_items_fit
 
         task, roles = dataset.task, dataset.sources.roles
+        task.require(task.is_tabular or not self.issues, "The search for issues (--issues)")
         own = [
             (self.cleaned, task.cleaned_suffixes(dataset.sources)),
             (self.sheet, task.sheet_suffixes),
