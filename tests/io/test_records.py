@@ -41,3 +41,9 @@ def test_label_lists_of_one_element_or_none(suffix, names):
     frame = FRAME.assign(label=[[names[0]], [names[1]], []])
     getattr(frame, f"to_{suffix}")(f"a.{suffix}")
     assert read(f"a.{suffix}")[0] == {"007": str(names[0]), "7": str(names[1]), "x": ""}
+
+
+def test_columns_that_are_numbered_in_pandas_split_layout():
+    frame = pd.DataFrame({0: [0.5, 1.5], "label": ["a", "b"]})
+    table = Dataset(saved("a.json", frame.to_json(orient="split"))).sources.items
+    assert list(table.numbers("0")) == [0.5, 1.5]

@@ -136,7 +136,7 @@ def _without_blanks(table: Table) -> Table:
         if blank.any():
             rest = frame[column] if blank.all() else frame[column][blank]
             blank[blank] = (cells.as_text(rest).str.strip() == "").to_numpy(bool)
-    header = zip(table.columns, table.origin.restore(frame[:0]).columns, strict=True)
+    header = zip(table.columns, table.origin.restore(frame[:0]).columns.map(str), strict=True)
     padding = [name for name, own in header if not own.strip() and (table.text(name) == "").all()]
     return replace(table, frame=frame.drop(columns=padding)).only(~blank)
 
