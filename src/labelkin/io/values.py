@@ -69,6 +69,7 @@ def plain_numbers(column: pd.Series) -> Floats | None:
     if pc.any(blank := pc.equal(text, _BLANK)).as_py():
         text = pc.if_else(blank, None, text)
     try:
+        text[:100].cast(pa.float64())  # Arrow is slow to fail, since it goes on to the last cell
         return np.array(text.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
