@@ -15,7 +15,7 @@ from labelkin.data.roles import Roles
 from labelkin.errors import Notes, log
 from labelkin.io import parts
 from labelkin.models.cluster import Cluster
-from labelkin.witnesses.inductive import kin_of
+from labelkin.witnesses.panel import kin_of
 
 AUDIT = "audit items --features features.npy --links links.csv --group team"
 

@@ -6,12 +6,12 @@ import pytest
 from made_up import encoded, world
 from sklearn.naive_bayes import GaussianNB
 
-from labelkin.witnesses import panel
-from labelkin.witnesses.ridge import Ridge, compress
-from labelkin.witnesses.witness import Holdout, Query, Targets
+from labelkin.witnesses import kernel, panel, trees
+from labelkin.witnesses.material import Material, compress
+from labelkin.witnesses.ridge import Ridge
+from labelkin.witnesses.witness import EVERY_ROW, Holdout, Query, Targets
 
 EVEN = np.full(3, 1 / 3, np.float32)
-EVERY_ROW = Query(slice(None))
 
 
 def linked():
@@ -39,17 +39,40 @@ def test_no_witness_is_moved_by_its_items_label_or_a_copys_but_all_are_by_the_ot
     labels, holdout = arrays.labels.given, panel.hold_out(arrays, 0)
     assert (holdout.size[0] == 2) == (data is with_copies)
     targets = Targets.of_labels(labels, EVEN)
-    for seat in panel.assemble(arrays, targets, holdout, None):
-        for refined in {False, seat.refits}:
-            before = np.array(seat.witness.learn(replace(targets, refined=refined))(EVERY_ROW))
-            assert (before[0].argmax(axis=1) == labels).mean() > 0.5, seat.name
+    for named in panel.assemble(Material(arrays, targets, holdout)):
+        for refined in {False, named.refits}:
+            before = np.array(named.witness.learn(replace(targets, refined=refined))(EVERY_ROW))
+            assert (before[0].argmax(axis=1) == labels).mean() > 0.5, named.name
             for item in (0, 101):
                 changed = (labels + (holdout.group == holdout.group[item])) % 3
-                scorer = seat.witness.learn(
+                scorer = named.witness.learn(
                     replace(Targets.of_labels(changed, EVEN), refined=refined)
                 )
                 after = np.array(scorer(Query(np.array([item]))))[:, 0]
-                np.testing.assert_allclose(after, before[:, item], atol=2e-3, err_msg=seat.name)
+                np.testing.assert_allclose(after, before[:, item], atol=2e-3, err_msg=named.name)
+
+
+@pytest.mark.parametrize("kind", ["forest", "boosting"])
+def test_no_tree_that_judges_an_item_was_grown_on_its_label_or_a_copys(kind):
+    arrays = with_copies()
+    holdout, labels = panel.hold_out(arrays, 0), arrays.labels.given
+    scores = []
+    for changed in (labels, (labels + np.isin(np.arange(180), [0, 150])) % 3):
+        targets = Targets.of_labels(changed, EVEN)
+        built = [build() for build in trees.for_audit(Material(arrays, targets, holdout))]
+        (named,) = (one for one in built if one.name == kind)
+        scores.append(named.witness.learn(targets)(EVERY_ROW)[0])
+    np.testing.assert_array_equal(scores[0][[0, 150]], scores[1][[0, 150]])
+    assert not np.allclose(*scores)
+
+
+@pytest.mark.parametrize("others", [5, 40, 333])
+def test_the_nearest_items_are_those_that_sorting_every_distance_finds(others):
+    points = np.random.default_rng(0).normal(size=(400, 6)).astype(np.float32)
+    nearest = kernel.Nearest(points, Holdout(np.arange(400) < others, np.arange(400), 0))
+    distances = np.linalg.norm(points[:, None] - points[:others], axis=2)
+    expected = np.sort(distances.argsort(axis=1)[:, : kernel.NEAREST + 1], axis=1)
+    np.testing.assert_array_equal(np.sort(nearest.weights.indices.reshape(400, -1)), expected)
 
 
 def test_the_users_classifier_never_sees_the_items_label_or_a_copys():
@@ -58,9 +81,9 @@ def test_the_users_classifier_never_sees_the_items_label_or_a_copys():
     scores = []
     for data in (arrays, arrays.relabelled(replace(arrays.labels, given=changed))):
         targets = Targets.of_labels(data.labels.given, EVEN)
-        seats = panel.assemble(data, targets, panel.hold_out(data, 0), GaussianNB())
-        (seat,) = (seat for seat in seats if seat.name == "classifier")
-        scores.append(seat.witness.learn(targets)(EVERY_ROW)[0])
+        witnesses = panel.assemble(Material(data, targets, panel.hold_out(data, 0), GaussianNB()))
+        (named,) = (named for named in witnesses if named.name == "classifier")
+        scores.append(named.witness.learn(targets)(EVERY_ROW)[0])
     np.testing.assert_array_equal(scores[0][0], scores[1][0])
     assert not np.allclose(*scores)
 

@@ -1,7 +1,7 @@
 """What every detector takes and gives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -107,6 +107,14 @@ class Detection:
     def is_calibrated(self) -> bool:
         """Whether each score is the chance that its label is wrong."""
         return self.chances is not None and self.calibrated
+
+    def subset(self, rows: Ints) -> "Detection":
+        """The same result for only these items."""
+        arrays: dict[str, Any] = {
+            name: one[rows] for name, one in vars(self).items() if isinstance(one, np.ndarray)
+        }
+        opinions = tuple(replace(one, values=one.values[rows]) for one in self.opinions)
+        return replace(self, opinions=opinions, **arrays)
 
     def repaired(self, labels: Labels) -> Ints:
         """The labels after the reviews and the repairs. A flag by itself changes no label."""

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from labelkin.arrays import Floats, Ints, Mask, Sparse, one_hot
 from labelkin.data.encoded import NONE, Attributes, Block, Columns, Encoded, Relation
-from labelkin.witnesses.panel import table_source
+from labelkin.witnesses.material import table_source
 from labelkin.witnesses.relevance import most_telling
 from labelkin.witnesses.witness import Source
 

@@ -28,9 +28,9 @@ from labelkin.tasks.dataset import Dataset
 from labelkin.tasks.results import OldItems, Results
 from labelkin.tasks.task import Judgement, Options, check_label_column
 from labelkin.witnesses import panel
-from labelkin.witnesses.inductive import Items, kin_of
 from labelkin.witnesses.kernel import kernel_ridge
-from labelkin.witnesses.witness import NARROW, Holdout, Query, Targets
+from labelkin.witnesses.panel import kin_of
+from labelkin.witnesses.witness import NARROW, Holdout, Items, Query, Targets
 from labelkin.wording import count, did_you_mean, near_spelling, quote
 
 NAMED_CLASSES = 5  # new classes that get a note each

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,47 @@ import scipy.sparse as sp
 from labelkin.arrays import Floats, Ints, Matrix, dense, shares, side_by_side, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.errors import InputError
-from labelkin.witnesses.witness import Scorer, Targets, probability_scores
+from labelkin.witnesses.material import Material
+from labelkin.witnesses.witness import (
+    EVERY_ROW,
+    Build,
+    Items,
+    Learner,
+    Predictor,
+    Scorer,
+    Source,
+    Targets,
+    later,
+    probability_scores,
+)
 from labelkin.wording import some
 
 FOLDS = 5
 MOST_DENSE_CELLS = 200_000_000
+FLOOR = 1e-4  # a real model's small probabilities mean something, unlike those of a linear fit
+YOUR_MODEL, YOUR_CLASSIFIER = Source("model", "your model"), Source("model", "your classifier")
+
+
+def for_audit(material: Material) -> Iterator[Build]:
+    """The user's probabilities, and the user's classifier out of fold."""
+    data, holdout, classifier = material.data, material.holdout, material.classifier
+    if data.probs is not None:
+        given = partial(Probabilities, data.probs)
+        yield later("probs", given, YOUR_MODEL, refits=False, low_variance=True)
+    if classifier is not None and inputs(data) is not None:
+        # The user's classifier need not be safe in threads, so it is fitted at once.
+        features, labels = inputs_for(classifier, data), data.labels.standing
+        folds, classes = holdout.folds(FOLDS), len(data.classes)
+        chances = out_of_fold(classifier, features, labels, classes, holdout.seed, folds)
+        yield later("classifier", partial(Probabilities, chances), YOUR_CLASSIFIER, refits=False)
+
+
+def for_new_items(items: Items, classifier: Any, seed: int) -> Iterator[Learner]:
+    if items.data.probs is not None:
+        yield Learner("probs", _probs, YOUR_MODEL, low_variance=True, refits=False)
+    if classifier is not None and inputs(items.data) is not None:
+        own = partial(_classifier, classifier, seed)
+        yield Learner("classifier", own, YOUR_CLASSIFIER, refits=False)
 
 
 def default_classifier() -> Any:
@@ -188,13 +225,29 @@ def out_of_fold(
 
 
 class Probabilities:
-    """Out-of-sample probabilities as a witness."""
+    """Out-of-sample probabilities as a witness. None is believed to be below `floor`."""
 
-    def __init__(self, chances: Floats) -> None:
-        self.chances = chances
+    def __init__(self, chances: Floats, floor: float = FLOOR) -> None:
+        self.chances, self.floor = chances, floor
 
     def learn(self, targets: Targets) -> Scorer:
-        # A real model's small probabilities mean something, unlike those of a linear fit.
-        return lambda query: probability_scores(
-            self.chances[query.rows], query, targets.prior, 1e-4
-        )
+        prior, floor = targets.prior, self.floor
+        return lambda query: probability_scores(self.chances[query.rows], query, prior, floor)
+
+
+def _probs(train: Items, targets: Targets) -> Predictor:
+    prior = targets.prior
+
+    def score(items: Items) -> list[Floats]:
+        assert items.data.probs is not None
+        return probability_scores(items.data.probs[:, : len(prior)], EVERY_ROW, prior, FLOOR)
+
+    return score
+
+
+def _classifier(classifier: Any, seed: int, train: Items, targets: Targets) -> Predictor:
+    read, prior = partial(inputs_for, classifier), targets.prior
+    fitted = Fitted(classifier, read(train.data), targets.likeliest(), len(prior), seed)
+    return lambda items: probability_scores(
+        fitted.chances(read(items.data)), EVERY_ROW, prior, FLOOR
+    )

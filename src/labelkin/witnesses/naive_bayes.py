@@ -1,12 +1,51 @@
 """What the other holders of an item's attributes, groups or words are."""
 
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
-from labelkin.arrays import Floats, Sparse, compact, dense, entries, scale_rows
-from labelkin.witnesses.witness import Holdout, Query, Scorer, Targets
+from labelkin.arrays import Floats, Ints, Sparse, compact, dense, entries, scale_rows
+from labelkin.data.encoded import NONE, Attributes
+from labelkin.witnesses.material import Material, table_source
+from labelkin.witnesses.witness import (
+    Build,
+    Holdout,
+    Items,
+    Learner,
+    Predictor,
+    Query,
+    Scorer,
+    Source,
+    Targets,
+    later,
+)
 
 SMOOTHING = 2.0  # imaginary holders at the prior, times the root of the number of classes
+
+
+def for_audit(material: Material) -> Iterator[Build]:
+    data = material.data
+    for source, block in material.blocks.items():
+        if source == table_source(data):  # naive Bayes reads only a table's categories
+            block = next(one.matrix for one in reversed(data.content) if one.tabular)
+        if sp.issparse(block):
+            bayes = partial(NaiveBayes, block, material.holdout)
+            yield later("naive Bayes", bayes, source, low_variance=source.kind == "content")
+
+
+def for_new_items(items: Items, classifier: Any, seed: int) -> Iterator[Learner]:
+    """The scores for attributes come with the items, from `from_holders`, and need no fit."""
+
+    def fit(key: tuple[Source, int], train: Items, targets: Targets) -> Predictor:
+        classes = len(targets.prior)
+        return lambda new: [new.said_by(key, classes)]
+
+    for key in items.kin:
+        if key[0].kind != "relation":
+            yield Learner("kin", partial(fit, key), key[0])
 
 
 class NaiveBayes:
@@ -47,3 +86,15 @@ class NaiveBayes:
             return [query.pick(scores)]
 
         return score
+
+
+def from_holders(kind: Attributes, counts: Sparse, labels: Ints, prior: Floats) -> Sparse:
+    """Naive Bayes scores, from `counts` of values by classes that include each item's label."""
+    imaginary, held = SMOOTHING * len(prior) ** 0.5 * prior, kind.matrix(len(labels)).minimum(1)
+    scores = held @ Sparse(counts.multiply(1 / imaginary)).log1p()
+    own = held.tocoo()
+    item, value, weight = (one[labels[own.row] != NONE] for one in (own.row, own.col, own.data))
+    if len(item):
+        total = entries(counts, value, labels[item]) + imaginary[labels[item]]
+        scores += Sparse((weight * np.log1p(-1 / total), (item, labels[item])), scores.shape)
+    return Sparse(scores, dtype=np.float32)

@@ -8,40 +8,58 @@ matrix, and S the sum of their targets, the fit at one of them, x, made without 
 so one factorisation replaces cross-validation. An item without copies has m = x and g = 1.
 """
 
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from labelkin.arrays import TINY, Floats, Matrix, chunks, dense, product, unit_rows
-from labelkin.witnesses.witness import Holdout, Query, Scorer, Targets, lift_scores
+from labelkin.arrays import TINY, Floats, Matrix, Sparse, chunks, dense, side_by_side
+from labelkin.witnesses.material import WIDTH, Material, by_source, compress, sole
+from labelkin.witnesses.witness import (
+    Build,
+    Holdout,
+    Items,
+    Learner,
+    Predictor,
+    Query,
+    Scorer,
+    Source,
+    Targets,
+    later,
+    lift_scores,
+    of_lift,
+)
 
-SAMPLE = 50_000  # rows, which is plenty to find a few hundred directions
 PENALTIES = np.logspace(2, -3, 11, dtype=np.float32)  # in units of the mean eigenvalue
 TUNING_CELLS = 200_000  # items x classes: plenty to choose among eleven penalties
 TUNING_CLASSES = 200  # beyond which that would leave too few items
+COEFFICIENTS = 10_000_000  # terms x classes in a predictor: some tens of megabytes
+GRADIENT_STEPS = 8  # on terms of unit length with a penalty of 1, more hardly change the fit
 
 
-def compress(matrix: Matrix, width: int, seed: int) -> Floats:
-    """The rows' coordinates along the `width` leading singular directions; narrow rows are kept."""
-    if matrix.shape[1] <= width:
-        return dense(matrix)
-    from sklearn.utils.extmath import randomized_svd
+def for_audit(material: Material) -> Iterator[Build]:
+    """A regression on all the content and, if it has several sources, one on each."""
+    blocks, holdout, labels = material.blocks, material.holdout, material.labels
 
-    sample = matrix[:: -(-matrix.shape[0] // SAMPLE)]
-    _, _, leading = randomized_svd(
-        sample,
-        width,
-        n_iter=1,
-        power_iteration_normalizer="none",
-        transpose=True,
-        flip_sign=False,
-        random_state=seed,
-    )
-    return product(matrix, np.ascontiguousarray(leading.T))
+    def narrow(block: Matrix) -> Ridge:
+        return Ridge(compress(block, WIDTH // 2, holdout.seed), holdout, labels)
+
+    if blocks:
+        whole = partial(Ridge, material.content, holdout, labels)
+        yield later("linear", whole, sole(blocks), low_variance=True)
+    if len(blocks) > 1:
+        for source, block in blocks.items():
+            yield later("block", partial(narrow, block), source)
 
 
-def directions(features: Floats) -> Floats:
-    """Centred rows of unit length, whose products are cosines."""
-    return np.asarray(unit_rows(features - features.mean(axis=0)))
+def for_new_items(items: Items, classifier: Any, seed: int) -> Iterator[Learner]:
+    sources = list(by_source(items.data))
+    for source in sources:
+        yield Learner("linear", partial(_linear, [source]), source, low_variance=True)
+    if len(sources) > 1:
+        yield Learner("linear", partial(_linear, sources), low_variance=True)
 
 
 class Ridge:
@@ -139,3 +157,44 @@ def inverse_root(matrix: Floats) -> Floats:
 def whiten(rows: Floats, root: Floats) -> Floats:
     """`rows @ root` for an `inverse_root`, at half the cost. `rows` is used up."""
     return np.asarray(blas.strmm(1, root, rows.T, trans_a=True, overwrite_b=True).T)
+
+
+def _linear(sources: list[Source], train: Items, targets: Targets) -> Predictor:
+    def features(items: Items) -> Matrix:
+        blocks = by_source(items.data)
+        return side_by_side([blocks[source] for source in sources])
+
+    known = features(train)
+    lift = (
+        regression(known, targets) if isinstance(known, np.ndarray) else _of_terms(known, targets)
+    )
+    return of_lift(lambda items: lift(features(items)), targets)
+
+
+def regression(features: Floats, targets: Targets) -> Callable[[Matrix], Floats]:
+    """Fit on all these rows, and give the function from new rows to their lift."""
+    everyone = Holdout(np.ones(len(features), bool), np.arange(len(features)), 0)
+    ridge = Ridge(features, everyone, targets)
+    centre, sums = ridge.centre, np.asarray(targets.chances.T @ features).T
+    moments = sums - np.outer(centre, targets.chances.sum(axis=0))
+    coefficients = (ridge.whitening @ (ridge.whitening.T @ moments)).astype(np.float32)
+    return lambda new: np.asarray(new @ coefficients - centre @ coefficients)
+
+
+def _of_terms(terms: Sparse, targets: Targets) -> Callable[[Matrix], Floats]:
+    """Ridge regression on sparse rows of unit length, by conjugate gradients for all classes."""
+    holders = np.bincount(terms.indices, minlength=terms.shape[1])
+    kept = np.sort(np.argsort(-holders, kind="stable")[: COEFFICIENTS // len(targets.prior)])
+    terms = terms[:, kept]
+    centre, columns = np.asarray(terms.mean(axis=0), np.float32), Sparse(terms.T)
+    residual = dense(columns @ targets.chances) - np.outer(centre, targets.chances.sum(axis=0))
+    coefficients, direction = np.zeros_like(residual), residual.copy()
+    size = np.einsum("ij,ij->j", residual, residual) + 1e-12
+    for _ in range(GRADIENT_STEPS):
+        image = columns @ (terms @ direction - centre @ direction) + direction
+        step = size / (np.einsum("ij,ij->j", direction, image) + 1e-12)
+        coefficients += step * direction
+        residual -= step * image
+        earlier, size = size, np.einsum("ij,ij->j", residual, residual) + 1e-12
+        direction = residual + size / earlier * direction
+    return lambda new: np.asarray(new[:, kept] @ coefficients - centre @ coefficients)

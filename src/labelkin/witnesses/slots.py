@@ -8,6 +8,7 @@ import pandas as pd
 
 from labelkin.arrays import Floats, Sparse, dense, one_hot, scale_rows
 from labelkin.data.encoded import Slots
+from labelkin.witnesses.material import Material
 from labelkin.witnesses.naive_bayes import NaiveBayes
 from labelkin.witnesses.witness import (
     Holdout,
@@ -23,19 +24,15 @@ OTHER_LABELS = Source("attributes", "the other labels")
 
 
 def witnesses(
-    slots: Slots,
-    labels: Targets,
-    holdout: Holdout,
-    assemble: Callable[[Targets, Holdout], list[NamedWitness]],
+    slots: Slots, material: Material, assemble: Callable[[Material], list[NamedWitness]]
 ) -> list[NamedWitness]:
     """`assemble` gives the usual witnesses, which score each item once for all its slots."""
+    holdout = material.holdout
     owners = one_hot(slots.item, len(slots.items)).T.tocsr()
     means, first = scale_rows(owners, 1 / owners.sum(axis=1)), owners.indptr[:-1]
     by_item = Holdout(holdout.fitted[first], holdout.group[first], holdout.seed)
-    panel = [
-        replace(one, witness=OfItem(one.witness, slots, means))
-        for one in assemble(labels.summed(means), by_item)
-    ]
+    of_items = Material(slots.items, material.labels.summed(means), by_item, material.classifier)
+    panel = [replace(one, witness=OfItem(one.witness, slots, means)) for one in assemble(of_items)]
     # No two slots of an item have the same other labels, so each need only leave out itself.
     alone = replace(holdout, group=np.arange(len(slots.item)))
     prints = slots.others @ np.random.default_rng(0).random(slots.others.shape[1])

@@ -1,18 +1,27 @@
-"""What a witness is: a score per class for each item, made without that item's label."""
+"""What a witness is: a score per class for each item, made without that item's label.
+
+A witness comes in two forms. In an audit, a `Witness` scores the very items that it learnt from,
+each without its own label. For a delivery, or the parts of a set too large for the memory, a
+`Learner` is fitted once and gives a `Predictor`, which scores items that it has never seen.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Protocol
+from importlib import import_module
+from threading import Lock
+from types import ModuleType
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from labelkin.arrays import Floats, Ints, Mask, Matrix, Sparse, chunks, dense, entries, one_hot
-from labelkin.data.encoded import NONE, Attributes
+from labelkin.data.encoded import NONE, Attributes, Encoded
 
 Rows = Ints | slice
 NARROW = 24  # classes up to which every one is kept for every item
 GATHER_COST = 16  # classes that BLAS scores in the time that it takes to fetch one's coefficients
+_IMPORTING = Lock()
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,9 @@ class Targets:
         """How far the chances exceed the prior."""
         known = self.known[query.rows, None]
         return query.pick(self.chances[query.rows]) - known * query.pick(self.prior)
+
+    def likeliest(self) -> Ints:
+        return np.asarray(self.chances.argmax(axis=1))
 
     def summed(self, weights: Sparse) -> "Targets":
         """A row for each row of `weights`, which are over the items."""
@@ -137,6 +149,8 @@ class Query:
         return picked
 
 
+EVERY_ROW = Query(slice(None))
+
 # Gives one or more score matrices, of rows by candidates. The jury learns a weight for each.
 Scorer = Callable[[Query], list[Floats]]
 
@@ -167,6 +181,65 @@ class NamedWitness:
     low_variance: bool = False
 
 
+# Builds a witness. The builds are put off so that they can run side by side.
+Build = Callable[[], NamedWitness]
+
+
+def later(
+    name: str, build: Callable[[], Witness], source: Source | None = None, **traits: bool
+) -> Build:
+    return lambda: NamedWitness(name, build(), source, **traits)
+
+
+# What the labels of each item's kin say, as items by classes. The key is a source, and for links
+# the direction: 0 for the item's targets and 1 for its sources.
+Kin = dict[tuple[Source, int], Sparse]
+
+
+@dataclass(frozen=True)
+class Items:
+    """Items as a `Predictor` reads them: their content in `data`, and their context in `kin`."""
+
+    data: Encoded
+    kin: Kin
+
+    @classmethod
+    def of(cls, data: Encoded, kin: Kin, classifier: Any = None) -> "Items":
+        """Without all that a predictor does not read, which would only slow `subset` down."""
+        originals = None if classifier is None else data.originals
+        return cls(replace(data, relations=(), attributes=(), texts=(), originals=originals), kin)
+
+    def said_by(self, key: tuple[Source, int], classes: int) -> Floats:
+        """Items by classes. New items may lack a kind of context, which then says nothing."""
+        if key not in self.kin:
+            return np.zeros((len(self.data), classes), np.float32)
+        return dense(self.kin[key])
+
+    def subset(self, rows: Ints) -> "Items":
+        return Items(self.data.subset(rows), {key: one[rows] for key, one in self.kin.items()})
+
+
+# Gives score matrices of items by classes. It can be pickled, so that Dask can send it to a worker.
+Predictor = Callable[[Items], list[Floats]]
+
+
+class Learner(NamedTuple):
+    """A witness before it is fitted. The other fields are as for `NamedWitness`."""
+
+    name: str
+    fit: Callable[[Items, Targets], Predictor]
+    source: Source | None = None
+    low_variance: bool = False
+    refits: bool = True
+
+
+def of_lift(lift: Callable[[Items], Floats], targets: Targets) -> Predictor:
+    """The predictor of a fitted witness whose estimate of the chances is the prior plus `lift`."""
+    # A predictor should not carry the rows that it learnt from about with it.
+    prior = replace(targets, chances=np.zeros((0, len(targets.prior))))
+    return lambda items: lift_scores(lift(items), EVERY_ROW, prior)
+
+
 def lift_scores(lift: Floats, query: Query, targets: Targets) -> list[Floats]:
     """The score matrices of a witness whose estimate of the chances is the prior plus `lift`.
 
@@ -187,3 +260,12 @@ def probability_scores(chances: Matrix, query: Query, prior: Floats, floor: floa
     """
     picked, prior = query.pick(chances), query.pick(prior)
     return [picked - prior, np.log((picked + floor) / (prior + floor))]
+
+
+def from_sklearn(module: str) -> ModuleType:
+    """Import a part of scikit-learn, which takes too long to do before it is needed.
+
+    Witnesses are built in threads, and two threads that import it at once can deadlock.
+    """
+    with _IMPORTING:
+        return import_module(f"sklearn.{module}")

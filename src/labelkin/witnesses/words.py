@@ -5,23 +5,39 @@ vouch for each other; `tasks.entities.spans` ties them together afterwards.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from labelkin.arrays import Ints, Sparse, one_hot, side_by_side
+from labelkin.arrays import Floats, Ints, Sparse, dense, in_threads, one_hot, side_by_side, softmax
 from labelkin.data.encoded import Words
+from labelkin.witnesses.material import Material
 from labelkin.witnesses.naive_bayes import NaiveBayes
-from labelkin.witnesses.tagger import Tagger
-from labelkin.witnesses.witness import Holdout, NamedWitness, Source
+from labelkin.witnesses.witness import (
+    Build,
+    Holdout,
+    NamedWitness,
+    Scorer,
+    Source,
+    Targets,
+    probability_scores,
+)
 
 LEVELS = 4  # into which a share is cut
 SENTENCE = Source("content", "the word and its sentence")
 DOCUMENT = Source("attributes", "the same word in the document")
 ANYWHERE = Source("attributes", "the same word anywhere")
+
+# The tagger.
+FOLDS = 5
+PASSES = 4
+BATCHES = 12  # per pass
+STEP = 0.25
+DAMPING = 0.5  # the squared gradient that a clue starts with, so that one word cannot settle it
+FLOOR = 1e-4
 
 
 def pairs(one: Ints, other: Ints) -> Ints:
@@ -113,7 +129,10 @@ class Clues:
         )
 
 
-def calls(words: Words, holdout: Holdout) -> list[Callable[[], NamedWitness]]:
+def for_audit(material: Material) -> Iterator[Build]:
+    words, holdout = material.data.structure, material.holdout
+    if not isinstance(words, Words):
+        return
     clues, alone = Clues(words), replace(holdout, group=np.arange(len(words.form)))
     folded = clues.folded
     phrases = [pairs(folded, clues.beside(folded, step)) for step in (-1, 1)]
@@ -130,11 +149,9 @@ def calls(words: Words, holdout: Holdout) -> list[Callable[[], NamedWitness]]:
         )
 
     around = clues.context()
-    return [
-        lambda: tagger("tagger", around + clues.spelling(), low_variance=False),
-        lambda: tagger("tagger without the word", around, low_variance=True),
-        *(partial(same, source, keys) for source, keys in groups),
-    ]
+    yield lambda: tagger("tagger", around + clues.spelling(), low_variance=False)
+    yield lambda: tagger("tagger without the word", around, low_variance=True)
+    yield from (partial(same, source, keys) for source, keys in groups)
 
 
 def _marks(keys: list[Ints]) -> Sparse:
@@ -146,3 +163,42 @@ def _marks(keys: list[Ints]) -> Sparse:
         codes[shared] = pd.factorize(key[shared])[0]
         blocks.append(one_hot(codes, max(codes.max() + 1, 1)))
     return side_by_side(blocks)
+
+
+class Tagger:
+    """Softmax regression on many sparse clues, out of fold.
+
+    AdaGrad reaches in a few passes what L-BFGS needs a hundred for. Stopping there is the only
+    penalty, and keeps the model from learning the wrong tags by heart. On 33,000 words,
+    scikit-learn's `LogisticRegression` took eleven times as long, which would treble an audit.
+    """
+
+    def __init__(self, clues: Sparse, holdout: Holdout) -> None:
+        self.clues, self.holdout = clues, holdout
+
+    def learn(self, targets: Targets) -> Scorer:
+        folds = self.holdout.folds(FOLDS)
+        chances = np.empty((len(folds), len(targets.prior)), np.float32)
+        bias = np.log(targets.prior)
+
+        def judge(fold: int) -> None:
+            weights = self._fit(np.flatnonzero(self.holdout.fitted & (folds != fold)), targets)
+            chances[folds == fold] = softmax(self.clues[folds == fold] @ weights + bias)
+
+        in_threads(judge, np.unique(folds), most=2)
+        return lambda query: probability_scores(chances[query.rows], query, targets.prior, FLOOR)
+
+    def _fit(self, rows: Ints, targets: Targets) -> Floats:
+        shuffled = np.random.default_rng(self.holdout.seed).permutation(rows)
+        batches = [(self.clues[part], part) for part in np.array_split(shuffled, BATCHES)]
+        weights = np.zeros((self.clues.shape[1], len(targets.prior)), np.float32)
+        squares, bias = np.full_like(weights, DAMPING), np.log(targets.prior)
+        mean = np.zeros_like(weights)
+        for turn in range(PASSES):
+            for clues, part in batches:
+                slope = clues.T @ (softmax(clues @ weights + bias) - dense(targets.chances[part]))
+                squares += slope**2
+                weights -= STEP * slope / np.sqrt(squares)
+                if turn == PASSES - 1:
+                    mean += weights
+        return mean / BATCHES

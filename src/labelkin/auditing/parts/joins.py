@@ -30,8 +30,8 @@ from labelkin.errors import InputError, Notes
 from labelkin.io import cells
 from labelkin.io.parts import Piece, Shuffle
 from labelkin.models.cluster import Cluster
-from labelkin.witnesses.inductive import Kin, from_holders
-from labelkin.witnesses.witness import Source
+from labelkin.witnesses.naive_bayes import from_holders
+from labelkin.witnesses.witness import Kin, Source
 from labelkin.wording import count, quote
 
 BUCKET_ROWS = 2_000_000

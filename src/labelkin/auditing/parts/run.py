@@ -30,7 +30,7 @@ from labelkin.models.cluster import Cluster, connect
 from labelkin.tasks.task import check_label_column
 from labelkin.views.summary import records
 from labelkin.witnesses import panel
-from labelkin.witnesses.inductive import Items
+from labelkin.witnesses.witness import Items
 from labelkin.wording import count, percent, some
 
 # The keywords of `Dataset` that work in parts.
@@ -263,7 +263,7 @@ def _summary(found: list[Scored], items: int, scorer: Scorer, notes: Notes) -> d
     labels, flagged, wrong = (classes[name].sum() for name in ("items", "flagged", "wrong"))
     classes = classes.assign(error_rate=classes.pop("wrong") / classes["items"])
     confusions = pairs.loc[pairs["flagged"] > 0, ["flagged"]].nlargest(CONFUSIONS, "flagged")
-    weak = any(judge.model.weak for judge in scorer.judges)
+    weak = not all(judge.model.beyond_luck for judge in scorer.judges)
     sources = list(scorer.judges[0].model.alone)
     headline = [
         f"{flagged:,} of {count(labels, 'label')} are flagged ({percent(flagged / labels)}).",

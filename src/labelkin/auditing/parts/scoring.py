@@ -20,7 +20,7 @@ from labelkin.findings.ranking import conclude, kinds
 from labelkin.findings.reasons import explain
 from labelkin.io import cells
 from labelkin.io.parts import writing_whole
-from labelkin.witnesses.inductive import Items, Kin
+from labelkin.witnesses.witness import Items, Kin
 
 SUSPECTS = 10
 

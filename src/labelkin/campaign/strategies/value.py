@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from labelkin.arrays import Floats, Ints, Mask, chunks, rank, shares
 from labelkin.campaign.campaign import Campaign
 from labelkin.detect.detection import Detection, pick
-from labelkin.witnesses.ridge import compress, directions
+from labelkin.witnesses.material import compress, directions
 
 # The jury is too sure of items that were chosen for being hard, and it underestimates real noise.
 # So its chances are raised to a power under 1, and the noise rate has a floor.

@@ -4,22 +4,25 @@
    how the labels were given are taken away first, by `leakage`.
 2. `averaging` weighs the witnesses into one belief per item. How noisy the labels are is seldom
    certain, so it averages over the rates and shapes of noise that the labels allow.
-3. `voters` updates the belief by what the label, the annotators and the opinions said.
+3. `voters` updates the belief by what the label, the annotators and the opinions said. `doubts`
+   then allows for consistent mistakes and for hard items, which no likelihood can see.
 4. `reviews` calibrates the result on an expert's verdicts, if there are any.
-
-`caution` then says how much of the list to flag, and which labels may be repaired.
 """
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from labelkin.arrays import Floats, Mask, chunks, row_maxima, row_sums, softmax
+from labelkin.arrays import Floats, Ints, Mask, chunks, row_maxima, row_sums, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect import cut
 from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings, pick, shortlist
-from labelkin.detect.jury import averaging, caution, crossfit, leakage, reviews, usefulness, voters
+from labelkin.detect.jury import averaging, crossfit, doubts, leakage, reviews, usefulness, voters
+from labelkin.detect.jury.candidates import Candidates
 from labelkin.errors import InputError, log
 from labelkin.witnesses import panel
+
+# With this, evidence whose first guess is right less than 60% of the time repairs nothing.
+REPAIR_CAUTION = 2.5
 
 
 def detect(data: Encoded, settings: Settings) -> Detection:
@@ -43,44 +46,56 @@ def conclude(
     data: Encoded, evidence: crossfit.Evidence, fit: averaging.Fit, leaks: leakage.Leaks
 ) -> Detection:
     """Steps 3 and 4, and the result cut down to each item's few likeliest classes."""
-    labels, candidates = data.labels, evidence.candidates
-    posterior = voters.posterior(data, candidates, fit)
-    posterior = reviews.calibrate(posterior, data, evidence, fit)
+    labels, candidates, belief = data.labels, evidence.candidates, softmax(fit.log_belief)
+    own, labelled = candidates.classes == labels.given[:, None], labels.given != NONE
+    heard = voters.hear(evidence.ballots, candidates, fit)
+    posterior = doubts.with_consistent_mistakes(heard, labels.given, candidates, fit)
 
-    held_out, verified = posterior, labels.verified != NONE
-    if verified.any():
+    clarity = row_maxima(posterior if data.has_ballots else belief)[:, 0]
+    rate = float(chance_wrong(posterior, own)[labelled].mean())
+    trust = doubts.trust(clarity[labelled], rate, candidates.totals(belief) / len(belief))
+    # Several votes on an item can show a mistake even where the witnesses know nothing.
+    several = np.bincount(heard.ballots.item, minlength=len(data)) > 1
+    trust *= 1 if data.has_ballots else fit.beyond_luck
+    weights = np.float32(1 - trust) * (labelled & ~several)
+    posterior = doubts.with_hard_items(posterior, belief, own, weights)
+    held_out = posterior = reviews.calibrate(posterior, data, evidence, fit)
+
+    if (verified := labels.verified != NONE).any():
         verdicts = candidates.classes == labels.verified[:, None]
         posterior = np.where(verified[:, None], verdicts, held_out)
-    own = candidates.classes == labels.given[:, None]
-    score = chance_wrong(posterior, own)
-    label_place = np.where(labels.given == NONE, NONE, own.argmax(axis=1))
-    places = shortlist(posterior * np.exp(-candidates.offset), label_place)
-    chances, belief = pick(posterior, places), softmax(fit.log_belief)
-    clarity = row_maxima(posterior if data.has_ballots else belief)[:, 0]
-    # Votes and verdicts can show that a label is wrong even where the witnesses know nothing.
-    weak = fit.weak and not (data.has_ballots or data.opinions)
-
-    sizes = candidates.totals(belief) / len(belief)
-    share, margin = caution.allowances(data, score, clarity, sizes)
+    score, places = chance_wrong(posterior, own), places_shown(posterior, own, candidates)
+    # Until reviews settle it, distrust shortens the list of flags, and undecided evidence raises
+    # the bar for a repair. Opinions are evidence of another kind, which `trust` leaves out.
+    unsettled = (1 - reviews.say(len(reviews.informative(labels)))) ** 0.5
+    flagged = cut.flags(score, labels.unverified, 1 - (1 - trust) * unsettled * (not data.opinions))
+    undecided = 1 - float(clarity[labelled].mean()) if trust or data.opinions else 1
+    margin = REPAIR_CAUTION * undecided * unsettled
 
     log.info("Asking which evidence helped")
     supports, useful = usefulness.measure(data, evidence, fit.noise, places)
     return Detection(
         score=score,
-        flagged=cut.flags(score, labels.unverified, 0 if weak else share),
+        flagged=flagged,
         candidates=candidates.at(places),
-        chances=chances,
+        chances=pick(posterior, places),
         opinions=supports,
         belief=pick(belief, places),
         guess=candidates.best(fit.log_belief),
         clarity=clarity,
         usefulness=useful,
-        weak=weak,
+        weak=not (fit.beyond_luck or data.has_ballots or data.opinions or flagged.any()),
         held_out=pick(held_out, places),
-        repair_margin=np.where(leaks.in_doubt | weak, 1, margin),
+        repair_margin=np.where(leaks.in_doubt, 1, margin),
         left_out=leaks.columns,
         notes=leaks.notes,
     )
+
+
+def places_shown(posterior: Floats, own: Mask, candidates: Candidates) -> Ints:
+    """The places of each item's few likeliest candidates, among which is its `own` label."""
+    label_place = np.where(own.any(axis=1), own.argmax(axis=1), NONE)
+    return shortlist(posterior * np.exp(-candidates.offset), label_place)
 
 
 def has_evidence(data: Encoded) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from labelkin.arrays import Floats, in_threads, row_sums, softmax
+from labelkin.arrays import Floats, in_threads, row_sums
 from labelkin.detect.jury.ballots import update
 from labelkin.detect.jury.crossfit import Evidence
 from labelkin.detect.jury.noise import NoiseMatrix, highest_rate
@@ -38,7 +38,7 @@ class Fit:
         noise: The posterior mean of the noise matrix.
         pattern: The uneven noise that fits best. It shows which classes are taken for which.
         strength: The share of the uncertainty about the labels that the witnesses remove.
-        weak: They predict the labels no better than luck could explain.
+        beyond_luck: How surely they predict the labels better than luck could, from 0 to 1.
     """
 
     log_belief: Floats
@@ -46,7 +46,7 @@ class Fit:
     noise: NoiseMatrix
     pattern: NoiseMatrix
     strength: float
-    weak: bool
+    beyond_luck: float
 
 
 def fit(evidence: Evidence) -> Fit:
@@ -62,19 +62,18 @@ def fit(evidence: Evidence) -> Fit:
     log_looks = plain.log_belief(simple, evidence.candidates) if simple else log_belief
     gain = max(blind.misfit - full.misfit, 0)
     strength = gain / (blind.misfit - known.least_misfit + 1e-6)
-    # Luck gives each weight about half a nat. This asks for twice that, and for BIC's price.
-    weak = gain < np.count_nonzero(full.weights) + np.log(len(sample.rows)) / 2
-    return Fit(log_belief, log_looks, noise, shapes[-1].noise, strength, bool(weak))
+    # On labels that were drawn at random, nine fits in ten gain less than this. The doubt has
+    # lifted at twice as much.
+    luck = 3 + len(every.matrices) / 4
+    beyond_luck = float(np.clip(gain / luck - 1, 0, 1))
+    return Fit(log_belief, log_looks, noise, shapes[-1].noise, strength, beyond_luck)
 
 
 def _mean_noise(stacker: Stacker, shapes: list[Shape]) -> NoiseMatrix:
     """The posterior mean of the noise matrix, over these shapes and all rates."""
     shapes = [one for one in shapes if one.cost < min(one.cost for one in shapes) + HOPELESS]
     rates, log_weights = np.stack(in_threads(lambda one: _profile(stacker, one), shapes), axis=1)
-    weights, prior = softmax(log_weights.ravel()).reshape(rates.shape), stacker.sample.prior
-    means = (weights * rates).sum(axis=1) / weights.sum(axis=1)
-    at_mean = [one.noise.at_rate(prior, rate) for one, rate in zip(shapes, means, strict=True)]
-    return NoiseMatrix.mean(at_mean, weights.sum(axis=1))
+    return NoiseMatrix.mean([one.noise for one in shapes], stacker.sample.prior, rates, log_weights)
 
 
 def _profile(stacker: Stacker, shape: Shape) -> Floats:

@@ -29,6 +29,7 @@ from labelkin.detect.jury.candidates import Candidates
 from labelkin.detect.jury.stacking import Sample, Stack, Stacker
 from labelkin.errors import log
 from labelkin.witnesses import panel
+from labelkin.witnesses.material import Material
 from labelkin.witnesses.ridge import Ridge
 from labelkin.witnesses.witness import Holdout, NamedWitness, Scorer, Targets
 
@@ -67,6 +68,7 @@ class WitnessScores:
 class Evidence:
     """The witnesses' scores from both passes, and the sample of items on which they are weighed.
 
+    `ballots` holds everything that was said of the items, opinions included.
     `features` holds the content as the regression on the reviews reads it, in one or two blocks.
     """
 
@@ -74,6 +76,7 @@ class Evidence:
     second: WitnessScores
     candidates: Candidates
     sample: Sample
+    ballots: Ballots
     features: list[Floats]
 
 
@@ -81,9 +84,13 @@ def cross_fit(data: Encoded, holdout: Holdout, classifier: Any) -> Evidence:
     log.info("Fitting the witnesses")
     labels, classes, ballots = data.labels, len(data.classes), Ballots.of(data)
     targets = Targets.of_labels(labels.standing, class_shares(labels.standing, classes))
-    witnesses = panel.assemble(data, targets, holdout, classifier)
+    before = np.where(labels.overruled & holdout.fitted, labels.given, labels.standing)
+    unreviewed = Targets.of_labels(before, class_shares(before, classes))
+    witnesses = panel.assemble(Material(data, unreviewed, holdout, classifier))
     scorers = in_threads(lambda one: one.witness.learn(targets), witnesses)
-    candidates = Candidates.choose(scorers, named(data), np.random.default_rng(holdout.seed))
+    heard = Ballots.of(data, with_opinions=True) if data.opinions else ballots
+    rng = np.random.default_rng(holdout.seed)
+    candidates = Candidates.choose(scorers, named(data, heard), rng)
     first = _score(witnesses, scorers, candidates)
     del scorers
 
@@ -104,7 +111,7 @@ def cross_fit(data: Encoded, holdout: Holdout, classifier: Any) -> Evidence:
     if 0 < (ballots.verified != NONE).sum() < holdout.fitted.sum():
         first += _from_verified(ridges, ballots.verified, targets.prior, candidates)
     features = [ridge.own for one, ridge in ridges.items() if one.name in ("linear", "kernel")]
-    return Evidence(first, second, candidates, sample, features)
+    return Evidence(first, second, candidates, sample, heard, features)
 
 
 def class_shares(labels: Ints, classes: int) -> Floats:
@@ -112,10 +119,10 @@ def class_shares(labels: Ints, classes: int) -> Floats:
     return shares((np.bincount(labels[labels != NONE], minlength=classes) + 0.5).astype(np.float32))
 
 
-def named(data: Encoded) -> Sparse:
+def named(data: Encoded, ballots: Ballots) -> Sparse:
     """Items by classes: 1 for a class that anyone named, and more for the label and the verdict."""
     labels, classes = data.labels, len(data.classes)
-    voted = Ballots.of(data, with_opinions=True).tally(classes).sign()
+    voted = ballots.tally(classes).sign()
     return voted + 2 * (one_hot(labels.given, classes) + one_hot(labels.verified, classes))
 
 

@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_limits
 from labelkin.arrays import Floats, Ints, Mask, chunks, shares, softmax
 from labelkin.data.encoded import NONE
 from labelkin.detect import cut, jury
-from labelkin.detect.detection import Detection, Support, pick, shortlist
-from labelkin.detect.jury import averaging, caution
+from labelkin.detect.detection import Detection, Support, pick
+from labelkin.detect.jury import averaging, doubts
 from labelkin.detect.jury.ballots import Ballots, update
 from labelkin.detect.jury.candidates import Candidates
 from labelkin.detect.jury.crossfit import SAMPLE, Evidence, WitnessScores, class_shares
@@ -25,8 +25,7 @@ from labelkin.detect.jury.leakage import Leaks
 from labelkin.detect.jury.model import Model, low_variance, of_source
 from labelkin.detect.jury.noise import NoiseMatrix, NoiseModel, highest_rate
 from labelkin.detect.jury.stacking import Sample, Stack, minimise
-from labelkin.witnesses.inductive import Items, Kin
-from labelkin.witnesses.witness import Source
+from labelkin.witnesses.witness import Items, Kin, Source
 
 RATES = 60  # at which the likelihood is evaluated
 SHARE_STEPS = 30  # of EM
@@ -48,8 +47,11 @@ def detect(model: Model, items: Items, unknown: Mask, seed: int) -> Detection:
         )
         # An audit doubts labels that agree with its witnesses, as far as those are strong, since
         # they learnt from those very labels. These never saw the delivery's, so the strength is 0.
-        fit = averaging.Fit(next(beliefs), next(beliefs), judge.noise, judge.pattern, 0, model.weak)
-        evidence = Evidence(scores, WitnessScores([], []), candidates, sample, [])
+        fit = averaging.Fit(
+            next(beliefs), next(beliefs), judge.noise, judge.pattern, 0, model.beyond_luck
+        )
+        heard = Ballots.of(data, with_opinions=True)
+        evidence = Evidence(scores, WitnessScores([], []), candidates, sample, heard, [])
         return jury.conclude(data, evidence, fit, Leaks((), (), np.zeros(len(data), bool)))
 
 
@@ -96,10 +98,11 @@ class Judge:
         judge = cls.fit(model, *model.score(items), Ballots.of(data), unknown, seed)[0]
         found = judge.detect(items, unknown)
         assert found.clarity is not None
-        share = caution.allowances(data, found.score, found.clarity, model.usual)[0]
-        flagged = cut.flags(found.score, data.labels.unverified, share)
+        labelled = data.labels.given != NONE
+        trust = doubts.trust(found.clarity[labelled], found.score[labelled].mean(), model.usual)
+        flagged = cut.flags(found.score, data.labels.unverified, trust * model.beyond_luck)
         lowest = float(found.score[flagged].min(initial=SURE))
-        return judge if model.weak else replace(judge, least=lowest)
+        return replace(judge, least=lowest) if model.beyond_luck else judge
 
     def log_belief(
         self,
@@ -142,9 +145,10 @@ class Judge:
         belief = softmax(self.log_belief(model.full, scores, candidates, given, unknown))
         posterior = update(belief, self.noise.of_ballots(Ballots.of(items.data), candidates))[0]
         own = candidates.classes == given[:, None]
-        score = jury.chance_wrong(posterior, own)
-        label_place = np.where(given == NONE, NONE, own.argmax(axis=1))
-        places = shortlist(posterior * np.exp(-candidates.offset), label_place)
+        score, places = (
+            jury.chance_wrong(posterior, own),
+            jury.places_shown(posterior, own, candidates),
+        )
 
         def support(source: Source) -> Support:
             alone = model.log_belief(model.alone[source], of_source(scores, source), candidates)
@@ -158,7 +162,7 @@ class Judge:
             opinions=tuple(map(support, model.alone)),
             belief=pick(belief, places),
             clarity=belief.max(axis=1),
-            weak=model.weak,
+            weak=not model.beyond_luck,
         )
 
 
@@ -206,7 +210,4 @@ def fit_noise(belief: Floats, sample: Sample, usual: float) -> tuple[NoiseMatrix
         return noise, log_prior - misfits - model.shape_cost(point) / 3
 
     (even, of_even), (uneven, of_uneven) = shape(None), shape(guess)
-    noises, weights = (even, uneven), softmax(np.append(of_even, of_uneven)).reshape(2, RATES)
-    means = weights @ rates / weights.sum(axis=1)
-    at_mean = [noise.at_rate(prior, rate) for noise, rate in zip(noises, means, strict=True)]
-    return NoiseMatrix.mean(at_mean, weights.sum(axis=1)), uneven
+    return NoiseMatrix.mean((even, uneven), prior, rates, np.array([of_even, of_uneven])), uneven

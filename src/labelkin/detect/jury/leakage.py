@@ -24,7 +24,8 @@ from scipy.special import bdtrc
 
 from labelkin.arrays import Floats, Ints, Mask, dense, one_hot, shares
 from labelkin.data.encoded import NONE, Encoded
-from labelkin.witnesses.ridge import Ridge, compress
+from labelkin.witnesses.material import compress
+from labelkin.witnesses.ridge import Ridge
 from labelkin.witnesses.witness import NARROW, Holdout, Query, Targets
 from labelkin.wording import count, quote
 

@@ -21,9 +21,18 @@ from labelkin.detect.jury.candidates import Candidates
 from labelkin.detect.jury.crossfit import SAMPLE, Evidence, WitnessScores, class_shares, named
 from labelkin.detect.jury.stacking import Sample, Stack, Stacker
 from labelkin.errors import log
-from labelkin.witnesses import inductive
-from labelkin.witnesses.inductive import Items, Kin, Predictor
-from labelkin.witnesses.witness import Holdout, NamedWitness, Scorer, Source, Targets
+from labelkin.witnesses import kernel, panel
+from labelkin.witnesses.witness import (
+    Holdout,
+    Items,
+    Kin,
+    Learner,
+    NamedWitness,
+    Predictor,
+    Scorer,
+    Source,
+    Targets,
+)
 
 FEWEST_FOLDS = 6  # so that a panel learns from at least five sixths of the items
 WEIGHING_ITEMS = 1000  # held-out items that are enough to fit a dozen weights
@@ -56,7 +65,7 @@ class Model:
         looks: The weights of the low-variance witnesses alone.
         alone: The weights of each source's witnesses by themselves.
         rate: The rate of noise in the held-out items' labels.
-        weak: The witnesses predict those labels no better than luck could explain.
+        beyond_luck: From 0 to 1, how surely the witnesses predict those labels better than luck.
     """
 
     witnesses: dict[NamedWitness, _Panels]
@@ -67,7 +76,7 @@ class Model:
     looks: Stack
     alone: dict[Source, Stack]
     rate: float
-    weak: bool
+    beyond_luck: float
 
     @classmethod
     def fit(
@@ -87,7 +96,7 @@ class Model:
         number = max(FEWEST_FOLDS, size // SAMPLE)
         folds = np.where(holdout.fitted, holdout.folds(number), NONE)
         used = np.unique(folds[holdout.fitted])[: -(-WEIGHING_ITEMS * number // size)]
-        learners = list(inductive.learners(items, classifier, seed))
+        learners = panel.learners(items, classifier, seed)
 
         log.info("Fitting a model for new items")
         fitted, scores = [], []
@@ -96,12 +105,12 @@ class Model:
                 rows = np.flatnonzero(holdout.fitted & (folds != fold))
                 train, known = items.subset(rows), replace(targets, chances=targets.chances[rows])
                 fitted.append(in_threads(lambda one: one.fit(train, known), learners))  # noqa: B023
-                panel = _named(learners, fitted[-1:])
-                scores.append(_score(panel, items.subset(np.flatnonzero(folds == fold)), prior))
+                latest = _named(learners, fitted[-1:])
+                scores.append(_score(latest, items.subset(np.flatnonzero(folds == fold)), prior))
 
             order = np.concatenate([np.flatnonzero(folds == fold) for fold in used])
             witnesses = _named(learners, fitted)
-            by = dict(zip(panel, witnesses, strict=True))
+            by = dict(zip(latest, witnesses, strict=True))
             matrices, candidates = _stacked(scores)
             first = WitnessScores(matrices, [by[one] for one in scores[-1][0].witnesses])
             rising = np.argsort(order)
@@ -109,7 +118,7 @@ class Model:
             ballots = Ballots.of(data)[order[rising]]
             sample = Sample(np.arange(len(order)), candidates[rising], ballots, prior)
             fit = averaging.fit(
-                Evidence(first, WitnessScores([], []), sample.candidates, sample, [])
+                Evidence(first, WitnessScores([], []), sample.candidates, sample, ballots, [])
             )
             # Witnesses that are nearly always sure can imitate even noise, and so hide it. The
             # audit saw the same labels with more witnesses, so its rate stands if it is higher.
@@ -135,7 +144,7 @@ class Model:
                 *stacks,
                 alone,
                 fit.noise.rate(prior),
-                fit.weak,
+                fit.beyond_luck,
             )
 
     def score(self, items: Items) -> tuple[WitnessScores, Candidates]:
@@ -170,13 +179,11 @@ def of_source(scores: WitnessScores, source: Source) -> WitnessScores:
     return scores.only(lambda one: one.source == source)
 
 
-def _named(
-    learners: list[inductive.Learner], fitted: list[list[Predictor]]
-) -> dict[NamedWitness, _Panels]:
+def _named(learners: list[Learner], fitted: list[list[Predictor]]) -> dict[NamedWitness, _Panels]:
     panels = map(_Panels, zip(*fitted, strict=True))
     return {
-        NamedWitness(one.name, panel, one.source, one.refits, one.low_variance): panel
-        for one, panel in zip(learners, panels, strict=True)
+        NamedWitness(one.name, each, one.source, one.refits, one.low_variance): each
+        for one, each in zip(learners, panels, strict=True)
     }
 
 
@@ -194,13 +201,14 @@ def _score(
             matrices = [
                 np.pad(one, ((0, 0), (0, classes - len(prior))), "minimum") for one in matrices
             ]
-        candidates = Candidates.choose(list(map(_scorer, matrices)), named(part.data), rng)
+        said = named(part.data, Ballots.of(part.data, with_opinions=True))
+        candidates = Candidates.choose(list(map(_scorer, matrices)), said, rng)
         if not candidates.complete:
             matrices = [pick(matrix, candidates.classes) for matrix in matrices]
         return WitnessScores(matrices, [one for one, _ in found]), candidates
 
     parts = [
-        of_part(rows) for rows in chunks(size, max(classes, inductive.LANDMARKS), SCORED_CELLS)
+        of_part(rows) for rows in chunks(size, max(classes, kernel.NEW_LANDMARKS), SCORED_CELLS)
     ]
     matrices, candidates = _stacked(parts)
     return WitnessScores(matrices, parts[0][0].witnesses), candidates

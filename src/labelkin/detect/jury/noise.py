@@ -46,10 +46,20 @@ class NoiseMatrix:
     confused: Sparse
 
     @classmethod
-    def mean(cls, matrices: Sequence["NoiseMatrix"], weights: Floats) -> "NoiseMatrix":
-        """The weighted mean, part by part. It is exact where the matrices have the same `share`."""
-        parts = zip(*(vars(matrix).values() for matrix in matrices), strict=True)
-        return cls(*(reduce(add, map(mul, part, weights)) for part in parts))
+    def mean(
+        cls, shapes: Sequence["NoiseMatrix"], prior: Floats, rates: Floats, log_weights: Floats
+    ) -> "NoiseMatrix":
+        """The posterior mean over some shapes of noise, each at many rates.
+
+        `rates` and `log_weights` have a row for each shape. The mean is taken part by part, which
+        is exact where the shapes have the same `share`.
+        """
+        weights = softmax(log_weights.ravel()).reshape(log_weights.shape)
+        totals = weights.sum(axis=1)
+        means = (weights * rates).sum(axis=1) / totals
+        at_mean = [shape.at_rate(prior, rate) for shape, rate in zip(shapes, means, strict=True)]
+        parts = zip(*(vars(matrix).values() for matrix in at_mean), strict=True)
+        return cls(*(reduce(add, map(mul, part, totals)) for part in parts))
 
     def at(self, true: Ints, said: Ints) -> Floats:
         wrong = self.spread[true] * self.share[said] + entries(self.confused, true, said)

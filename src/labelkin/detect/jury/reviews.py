@@ -42,7 +42,7 @@ def informative(labels: Labels) -> Ints:
     return np.flatnonzero(judged & ~labels.corrections)
 
 
-def trust(reviews: int) -> float:
+def say(reviews: int) -> float:
     """How much say this many reviews have, from 0 to 1."""
     return reviews / (reviews + FEW_REVIEWS)
 
@@ -79,7 +79,7 @@ def calibrate(posterior: Floats, data: Encoded, evidence: Evidence, fit: Fit) ->
 def _stretch(base: Floats, shifts: Floats, target: Mask) -> Floats:
     """Fit two weights: for the regression's held-out shifts, and for a bonus to the label."""
     centre, spread = np.array([1.0, 0.0]), np.array([STRETCH_SPREAD, LABEL_SPREAD])
-    spread *= trust(len(target)) ** 2
+    spread *= say(len(target)) ** 2
 
     def objective(weights: Floats) -> tuple[float, Floats]:
         chances, away = (
@@ -113,7 +113,7 @@ class _Regression:
         self.candidates = candidates = evidence.candidates
         self.belief, number = softmax(fit.log_belief), candidates.number
         scores = [fit.log_looks - candidates.offset, *evidence.first.matrices]
-        scores += _of_voters(data, candidates.classes)
+        scores += _of_voters(data, evidence.ballots, candidates.classes)
         self.scores = [(one, float(one.std(axis=1).mean()) + 1e-9) for one in scores]
         # Each opinion is already in the tally, so its own term gets a third of the usual spread.
         self.scores += [
@@ -168,7 +168,7 @@ class _Regression:
             (self.width * outputs, CONTENT_SPREAD, 0.2 / max(self.width, 1)),
             strict=True,
         )
-        spread = np.repeat(spreads, sizes) * trust(len(target)) + 1e-9
+        spread = np.repeat(spreads, sizes) * say(len(target)) + 1e-9
 
         def objective(terms: Floats) -> tuple[float, Floats]:
             chances = softmax(design.base + self.shifts(terms, design))
@@ -189,12 +189,11 @@ class _Regression:
         return minimise(objective, np.zeros(len(spread)) if start is None else start, errors)
 
 
-def _of_voters(data: Encoded, classes: Ints) -> list[Floats]:
+def _of_voters(data: Encoded, ballots: Ballots, classes: Ints) -> list[Floats]:
     """Scores by candidate from the votes: their tally, and near misses among ordered classes.
 
     Classes that are all numbers, such as stars or grades, are taken to be in that order.
     """
-    ballots = Ballots.of(data, with_opinions=True)
     said, scores = classes[ballots.item], []
     several = len(np.unique(ballots.item)) < len(ballots.item)
     if several:

@@ -7,7 +7,6 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, chunks, in_threads, softmax
 from labelkin.data.encoded import Encoded
 from labelkin.detect.detection import Support, Usefulness, pick
-from labelkin.detect.jury.ballots import Ballots
 from labelkin.detect.jury.crossfit import Evidence
 from labelkin.detect.jury.noise import NoiseMatrix
 from labelkin.detect.jury.stacking import Stacker
@@ -31,7 +30,7 @@ def measure(
         if witness.source is not None:
             by_source.setdefault(witness.source, []).append(values)
     if data.has_ballots or data.opinions:
-        ballots = Ballots.of(data, with_opinions=True)
+        ballots = evidence.ballots
         first = np.diff(ballots.item, prepend=-1) > 0
         later = replace(ballots, weight=ballots.weight * ~first)
         by_source[VOTES] = [later.owners @ (candidates.classes[later.item] == later.label[:, None])]

@@ -10,84 +10,59 @@ rate of mistakes, which is itself shrunk by r imaginary votes. Since a vote is l
 counts, the likelihood is a held-out one and can choose m and r. A blank says nothing, because the
 user may have asked about the suspects alone.
 
-Voters also err together. Those who nearly always agree share one vote, through the weights. And
-people and models mislabel the items that look like another class in the same way each time. The
-witnesses learn such consistent mistakes as the truth, so no likelihood can see them. The posterior
-is therefore mixed with the one that would hold if the labellers erred in that way.
+Voters also err together. Those who agree more than their skill explains share one vote, through the
+weights.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from labelkin.arrays import TINY, Floats, Ints, Sparse, entries, one_hot, row_sums, shares, softmax
-from labelkin.data.encoded import NONE, Encoded
+from labelkin.arrays import Floats, Ints, entries, one_hot, shares, softmax
 from labelkin.detect.jury.averaging import Fit
 from labelkin.detect.jury.ballots import Ballots, update
 from labelkin.detect.jury.candidates import Candidates
+from labelkin.detect.jury.crossfit import class_shares
 from labelkin.detect.jury.noise import NoiseMatrix
 
 STEPS = 10  # of EM; the posterior hardly moves after them
 SHRINKAGES = (1e6, 100.0, 10.0, 3.0)  # imaginary votes, from which m and r are chosen
-CONSISTENT_RATE = 0.3  # about what labellers who go by looks get wrong, in public data sets
-MOST_DOUBT = 0.8  # even faultless witnesses' contradicting a label is no certainty
-IMAGINARY_CONFUSIONS = 15  # pseudo-counts for each class, spread as the fitted pattern is
+CARELESS_RATE = 0.3  # about what labellers who go by looks get wrong, in public data sets
 
 
-def posterior(data: Encoded, candidates: Candidates, fit: Fit) -> Floats:
-    """Items by candidates, given all the votes. No item's own verdict is taken into account."""
-    ballots, belief = Ballots.of(data, with_opinions=True), softmax(fit.log_belief)
-    voted, sizes = candidates[ballots.item], shares(candidates.totals(belief) + 1)
-    chances, power = fit.noise.of_labels(ballots.label, voted), np.ones(1, np.float32)
-    by_looks = _by_looks(ballots.label, voted, candidates.best(fit.log_belief)[ballots.item], fit)
-    if np.count_nonzero(np.bincount(ballots.voter)) > 1:
-        skill, most_skill = _skill(ballots, voted, belief, sizes)
-        ballots = ballots.weighed(most_skill)
-        # The witnesses share the label's habits, so the belief counts for less where other able
-        # voters have spoken. That holds less for noise that the witnesses could measure.
-        able = np.maximum(ballots.owners @ skill[ballots.voter], 1)[:, None]
-        learnt = max(1 - fit.noise.rate(sizes) / CONSISTENT_RATE, 0) ** 0.5
-        power = (1 - learnt * (1 - able**-2)).astype(np.float32)
-        log_belief = power * (fit.log_belief - candidates.offset) + candidates.offset
-        belief, chances = _Voters(ballots, fit.noise, candidates).fit(log_belief)
-        by_looks = (1 - CONSISTENT_RATE) * chances + CONSISTENT_RATE * by_looks
-    found = update(belief, ballots.log_chance(chances))[0]
+class Heard(NamedTuple):
+    """What the votes say, if each voter errs as a noise matrix describes.
 
-    # Whether an item looks like a class depends less on the class's size than whether it is one.
-    looks = power * (fit.log_looks - candidates.offset) + candidates.offset
-    looks -= candidates.spread(np.log(sizes, dtype=np.float32)) / 2
-    doubted = softmax(looks + ballots.log_chance(by_looks))
-    # The weight of the doubt grows with the witnesses' strength. The share of its expected mistakes
-    # that were already found is taken off, so that under heavy random noise none is left. For
-    # strong witnesses that share is by label, or scattered slips would hide one common confusion.
-    given = data.labels.given
-    wrong = candidates.classes != given[:, None]
-    seen, due = (np.bincount(given + 1, row_sums(one * wrong)[:, 0]) for one in (found, doubted))
-    overall = seen[1:].sum() / (due[1:].sum() + TINY)
-    explained = overall + fit.strength * (seen / (due + TINY) - overall)
-    doubt = np.maximum(MOST_DOUBT * fit.strength - explained, 0).astype(np.float32)
-    doubted -= found
-    return np.asarray(found + (doubt[given + 1] * (given != NONE))[:, None] * doubted)
-
-
-def _by_looks(labels: Ints, candidates: Candidates, guess: Ints, fit: Fit) -> Floats:
-    """The chance of each label under each candidate, from labellers who go by looks.
-
-    They err at `CONSISTENT_RATE`, and confuse the classes that the witnesses' `guess` confuses.
+    Attributes:
+        posterior: Items by candidates. No item's own verdict is taken into account.
+        ballots: The votes, at the weights that they were given.
+        chances: The chance of each vote under each of its item's candidates, if there are several
+            voters.
+        power: What the witnesses' belief counted for beside each item's votes, from 0 to 1.
     """
-    guess, classes = np.where(guess == labels, NONE, guess), candidates.number
-    confused = Sparse(one_hot(guess, classes).T @ one_hot(labels, classes))
-    noise = fit.pattern.at_rate(
-        shares(np.bincount(labels, minlength=classes) + 0.5), CONSISTENT_RATE
-    )
-    counts = noise.scaled(noise.right, IMAGINARY_CONFUSIONS / np.maximum(1 - noise.right, TINY))
-    weight = (1 - noise.right) / (confused.sum(axis=1) + IMAGINARY_CONFUSIONS)  # of one confusion
-    noise = replace(counts, confused=counts.confused + confused).scaled(noise.right, weight)
-    chances = noise.of_labels(labels, candidates)
-    # Leave the item's own confusion out of the counts.
-    chances[candidates.classes == guess[:, None]] -= weight[guess[guess != NONE]]
-    return np.maximum(chances, TINY, out=chances)
+
+    posterior: Floats
+    ballots: Ballots
+    chances: Floats | None
+    power: Floats
+
+
+def hear(ballots: Ballots, candidates: Candidates, fit: Fit) -> Heard:
+    belief = softmax(fit.log_belief)
+    if np.count_nonzero(np.bincount(ballots.voter)) <= 1:
+        posterior = update(belief, fit.noise.of_ballots(ballots, candidates))[0]
+        return Heard(posterior, ballots, None, np.ones(1, np.float32))
+    sizes = shares(candidates.totals(belief) + 1)
+    skill, most_skill = _skill(ballots, candidates[ballots.item], belief, sizes)
+    ballots = ballots.weighed(most_skill)
+    # The witnesses share the label's habits, so the belief counts for less where other able voters
+    # have spoken. That holds less for noise that the witnesses could measure.
+    able = np.maximum(ballots.owners @ skill[ballots.voter], 1)[:, None]
+    learnt = max(1 - fit.noise.rate(sizes) / CARELESS_RATE, 0) ** 0.5
+    power = (1 - learnt * (1 - able**-2)).astype(np.float32)
+    log_belief = power * (fit.log_belief - candidates.offset) + candidates.offset
+    belief, chances = _Voters(ballots, fit.noise, candidates).fit(log_belief)
+    return Heard(update(belief, ballots.log_chance(chances))[0], ballots, chances, power)
 
 
 def _skill(ballots: Ballots, voted: Candidates, belief: Floats, sizes: Floats) -> Floats:
@@ -141,10 +116,10 @@ class _Voters:
         # Where an item has several votes, start with voters who are all alike and fairly careless.
         several = np.bincount(ballots.item, minlength=len(belief))[:, None] > 1
         careless = self.agrees + np.float32(
-            CONSISTENT_RATE / (1 - CONSISTENT_RATE) / (candidates.number - 1)
+            CARELESS_RATE / (1 - CARELESS_RATE) / (candidates.number - 1)
         )
         # The pooled fit may have taken one voter's habit for a class being rare, so undo that.
-        sizes = shares(np.bincount(ballots.label, None, candidates.number) + 0.5)
+        sizes = class_shares(ballots.label, candidates.number)
         ratio = (sizes / shares(candidates.totals(belief) + 0.5)) ** several[voted].mean()
         belief = shares(belief * candidates.spread(ratio.astype(np.float32)))
         posterior = np.where(several, given(careless)[0], given(self.common)[0])
