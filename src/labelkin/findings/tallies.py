@@ -162,17 +162,28 @@ def best_of_each(group: Ints, worth: Floats) -> Ints:
 def by_source(suspects: Suspects, source: Source) -> Tally | None:
     """What a kind of evidence shows of each suspect; None if it cannot be put as a count."""
     data = suspects.data
-    for relation in data.relations:
-        if source == Source("relation", relation.title):
-            return _neighbours(suspects, relation)
-    for attributes in data.attributes:
-        if source == Source.of(attributes):
-            return _holders(suspects, attribute_traits(attributes, len(data)))
-    for block in data.content:
-        if block.words and source == Source("content", block.name):
-            return _holders(suspects, word_traits(block))
+    if (relation := relation_of(data, source)) is not None:
+        return _neighbours(suspects, relation)
+    if (traits := traits_of(data, source)) is not None:
+        return _holders(suspects, traits)
     if data.columns is not None and source == table_source(data):
         return _rules(suspects, data.columns)
+    return None
+
+
+def relation_of(data: Encoded, source: Source) -> Relation | None:
+    """The links that a kind of evidence reads, if it reads any."""
+    return next((one for one in data.relations if source == Source("relation", one.title)), None)
+
+
+def traits_of(data: Encoded, source: Source) -> Traits | None:
+    """The attributes or the words that a kind of evidence reads, if it reads either."""
+    for attributes in data.attributes:
+        if source == Source.of(attributes):
+            return attribute_traits(attributes, len(data))
+    for block in data.content:
+        if block.words and source == Source("content", block.name):
+            return word_traits(block)
     return None
 
 

@@ -1,11 +1,11 @@
 """Say which class of an item is missing or extra, and why."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from labelkin.arrays import Floats, Ints, Mask, Sparse
-from labelkin.data.encoded import NONE, Encoded
+from labelkin.data.encoded import NONE
 from labelkin.findings.ranking import Findings
 from labelkin.findings.reasons import MOST_PHRASES, WORTH_SAYING, saying
 from labelkin.findings.tallies import (
@@ -14,11 +14,11 @@ from labelkin.findings.tallies import (
     Phrases,
     Tally,
     Traits,
-    attribute_traits,
     best_of_each,
     fill,
     links_of,
-    word_traits,
+    relation_of,
+    traits_of,
 )
 from labelkin.io.lists import JOIN
 from labelkin.tasks.label_sets.slots import Edits
@@ -88,23 +88,24 @@ def _times(odds: float) -> str:
     return f"{odds:.0f} times better" if odds >= 2 else "a little better"
 
 
-def _tallies(edits: Edits, items: Ints, source: Source) -> Iterator[Tally]:
+def _tallies(edits: Edits, items: Ints, source: Source) -> list[Tally]:
     """How few of each item's kin have its extra class, and then how many have its missing one."""
     data = edits.data.sets
     marks = edits.data.members[data.labels.standing]
-    for missing in (False, True):
-        for relation in data.relations:
-            if source == Source("relation", relation.title):
-                own = Sparse((np.ones(len(items)), (np.arange(len(items)),) * 2))
-                nouns = [KIN_NOUNS[relation.kind][1]] * len(items)
-                kin = own, links_of(relation, items), nouns.__getitem__
-                yield _tally(edits, items, marks, missing, source, *kin)
-        traits = _traits(data, source, missing)
-        if source == OTHER_LABELS:
-            traits = Traits(marks, lambda at: f"labelled {edits.data.classes[at]}")
-        if traits is not None:
-            held, holders = Sparse(traits.holders[items]), Sparse(traits.holders.T)
-            yield _tally(edits, items, marks, missing, source, held, holders, traits.describe)
+    if (relation := relation_of(data, source)) is not None:  # each item's links are a group
+        held = Sparse((np.ones(len(items)), (np.arange(len(items)),) * 2))
+        nouns = [KIN_NOUNS[relation.kind][1]] * len(items)
+        kin = held, links_of(relation, items), nouns.__getitem__
+        return [_tally(edits, items, marks, missing, source, *kin) for missing in (False, True)]
+    traits = traits_of(data, source)
+    if source == OTHER_LABELS:
+        traits = Traits(marks, lambda at: f"labelled {edits.data.classes[at]}")
+    if traits is None:
+        return []
+    groups = Sparse(traits.holders[items]), Sparse(traits.holders.T), traits.describe
+    # Words never speak for an extra class, since every text has some word that is rare in it.
+    sides = [True] if source.kind == "content" else [False, True]
+    return [_tally(edits, items, marks, missing, source, *groups) for missing in sides]
 
 
 def _tally(
@@ -155,17 +156,6 @@ def _tally(
         np.array(edits.data.classes, object)[codes[place[best]]],
     )
     return Tally(phrases, counted)
-
-
-def _traits(data: Encoded, source: Source, missing: bool) -> Traits | None:
-    """Words never speak for an extra class, since every text has some word that is rare in it."""
-    for attributes in data.attributes:
-        if source == Source.of(attributes):
-            return attribute_traits(attributes, len(data))
-    for block in data.content:
-        if missing and block.words and source == Source("content", block.name):
-            return word_traits(block)
-    return None
 
 
 def by_class(edits: Edits, findings: Findings) -> dict[str, Ints | Floats]:
