@@ -239,7 +239,6 @@ def test_each_suspect_shows_as_many_mentions_as_its_reason_says(audit):
     [
         ("audit items.conll --method cnld", "cannot work on named entities"),
         ("simulate detect items.conll --out x", "named entities"),
-        ("init a.labelkin items.conll", "A project cannot hold entities"),
         ("audit items.conll --group x", "take no --group"),
         ("audit items.conll --cleaned a.csv", "must end in .conll"),
         ("audit items.conll --sheet a.json", "must end in .xlsx"),

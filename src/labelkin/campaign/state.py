@@ -151,7 +151,7 @@ class State:
     @cached_property
     def choices(self) -> list[str]:
         """The classes from which a person makes a label."""
-        return self.task.choices(self.classes)
+        return list(dict.fromkeys([*self.declared, *self.task.choices(self.classes)]))
 
     @cached_property
     def annotators(self) -> dict[str, bool]:

@@ -60,8 +60,8 @@ def connect(
     if not (token := os.environ.get(TOKEN, "").strip()):
         raise InputError(f"Set {TOKEN} to a token from Label Studio's Account & Settings.")
     opened = Project.open(project) if project.expanduser().exists() else Project(project)
-    if opened.path.exists() and opened.state().task.several:
-        raise InputError("connect needs one label an item. Send tasks with: ask --out batch.json")
+    if opened.path.exists() and not opened.state().task.has_classifier:
+        raise InputError("connect needs one label an item. Send out batches with: labelkin ask")
     with suppress(KeyboardInterrupt), closing(Studio(url, token)) as studio:
         backend, secret = Backend(opened, studio, control), secrets.token_urlsafe(24)
         if once:

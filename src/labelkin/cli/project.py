@@ -77,12 +77,13 @@ def init(
         seed=seed,
     )
     fates = made.history()["fate"].value_counts().to_dict()
-    used = usage(dataset.sources, made.state().encoding, made.state().choices)
+    state = made.state()
+    used = usage(state.task.as_items(dataset.sources), state.encoding, state.choices)
     if as_json:
-        show_json({"items": len(dataset), "answers": fates, "used": used})
+        show_json({"items": len(state.ids), "answers": fates, "used": used})
         return
     say(
-        f"Started {project} with {count(len(dataset), 'item')} and {_tally(fates, 'label')}.",
+        f"Started {project} with {count(len(state.ids), 'item')} and {_tally(fates, 'label')}.",
         "bold",
     )
     show_table("Used", ((role, "; ".join(parts)) for role, parts in used.items()))
@@ -98,13 +99,14 @@ def add(
     Columns keep the roles that the project started with. Links may lead to older items.
     """
     opened = _open(project)
+    before = len(opened.state().ids)
     if data.items is None:
         if others := set(data.given) - {"links", "attributes"}:
             raise InputError(f"{flag(min(others))} describes ITEMS, and none are given.")
-        items, receipt = 0, opened.add(**data.given, classes=classes)
+        receipt = opened.add(**data.given, classes=classes)
     else:
-        dataset = _read_for(opened, data)
-        items, receipt = len(dataset), opened.add(dataset, classes=classes)
+        receipt = opened.add(_read_for(opened, data), classes=classes)
+    items = len(opened.state().ids) - before
     if as_json:
         show_json({"items": items} | _summary(receipt))
     else:

@@ -235,6 +235,7 @@ class Queue:
         return {
             "annotator": who.annotator,
             "several": snapshot.state.task.several,
+            "marks_words": snapshot.state.task.marks_words,
             "classes": sorted(_choices(opened, snapshot.state), key=str.casefold),
             "pictures": snapshot.state.setup.roles.image is not None,
             "fault": self.follower.fault,
@@ -249,7 +250,7 @@ class Queue:
 def _choices(opened: Store, state: State) -> list[str]:
     """The project's classes, with any that were added since the last refit."""
     recent = [one["label"] for one in page_answers.answered_since(opened, state.event).values()]
-    return state.task.choices(filter(None, [*state.classes, *recent]))
+    return list(dict.fromkeys([*state.choices, *state.task.choices(filter(None, recent))]))
 
 
 def _checked(opened: Store, state: State, change: Change) -> tuple[Change, list[dict[str, str]]]:

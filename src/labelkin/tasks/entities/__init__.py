@@ -62,6 +62,12 @@ class Entities(Task):
     is_tabular = False
     sheet_suffixes = (".xlsx", ".csv")
 
+    @property
+    def in_projects(self) -> Task:
+        from labelkin.tasks.entities.project import SentenceTask  # which builds on this module
+
+        return SentenceTask()
+
     def recognise(self, given: Arguments) -> Sources | None:
         if (corpus := _read_corpus(given)) is None:
             return None

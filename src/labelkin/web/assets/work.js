@@ -11,6 +11,10 @@ const $ = (id) => document.getElementById(id);
 const pictureAddress = (id) => `/picture?id=${encodeURIComponent(id)}`;
 const picker = classPicker($("find"), $("options"), (names, byPointer) => {
   if (!item || (byPointer && began < listMoved + SETTLE_MS) || !mayAct()) return;
+  if (marker && names[0]) {
+    $("progress").textContent = marker.mark(names[0]) ? "" : "Choose the entity's words first.";
+    return picker.clear();
+  }
   if (!turn.several || !names[0]) return answer(names[0]);
   const untick = names.length === 1 && picker.ticked.includes(names[0]);
   tick(untick ? picker.ticked.filter((name) => name !== names[0]) : [...picker.ticked, ...names]);
@@ -24,6 +28,7 @@ function tick(names) {
 }
 
 let turn = null, item = null;
+let marker = null; // the item's words, if it is labelled by marking some of them
 let busy = true; // waiting for the server, or for a reply to a question
 let waiting = true; // the same, but not while only a picture or a notice is awaited
 let requests = 0; // so that the reply to a poll is dropped if another request has followed it
@@ -122,7 +127,7 @@ function undo() {
 }
 
 const actions = {
-  save: () => answer(picker.ticked.join("|")),
+  save: () => answer(marker?.label ?? picker.ticked.join("|")),
   keep: () => answer(item.label),
   accept: () => answer(item.suggested),
   aside: () => answer(""),
@@ -135,9 +140,10 @@ function show(reply) {
   waiting = false;
   notify(reply.left_out?.length > 0 && ["Saved, except where someone else came first. ", reply.left_out.map((one) => [theirs(one), " "])]);
   $("work").hidden = false;
-  $("save").hidden = !reply.several;
+  marker = item && reply.marks_words ? wordMarker(Object.fromEntries(item.content).sentence, item.label) : null;
+  $("save").hidden = !reply.several && !marker;
   $("progress").textContent = "";
-  $("item").replaceChildren(...(item ? itemView({ ...item, image: reply.pictures && pictureAddress(item.id) }) : emptyView(reply)));
+  $("item").replaceChildren(...(item ? itemView({ ...item, image: reply.pictures && pictureAddress(item.id) }) : emptyView(reply)).flat().filter(Boolean));
   $("item").dataset.id = item?.id ?? "";
   for (const id of ["keep", "accept", "find", "aside", "skip", "hint"]) if ($(id)) $(id).disabled = !item;
   if (mode === "review") {
@@ -186,7 +192,7 @@ async function readyOnceSeen() {
 function surround(reply) {
   const before = turn;
   turn = reply;
-  if (picker.offer(turn.classes, turn.several)) listMoved = performance.now();
+  if (picker.offer(turn.classes, turn.several, turn.marks_words)) listMoved = performance.now();
   if (turn.fault) notify(`Answers are saved, but the queue is not being updated: ${turn.fault}`);
   $("who").textContent = turn.annotator;
   $("goal").textContent = turn.goal;
@@ -201,11 +207,12 @@ function surround(reply) {
 }
 
 function itemView(shown) {
-  const content = el("div", { class: "case plain" }, el("div", {}, contentView(shown) ?? el("p", { class: "soft" }, "This item has no content to show. Look it up by its id.")));
+  const marking = marker && [marker.view, el("p", { class: "soft small" }, "Choose an entity's first and last word, and then its type. Choose a marked word to unmark it.")];
+  const content = marking ?? el("div", { class: "case plain" }, el("div", {}, contentView(shown) ?? el("p", { class: "soft" }, "This item has no content to show. Look it up by its id.")));
   if (mode === "label") {
     const second = shown.answered_by.length > 0 && el("span", { class: "tag note" }, "second opinion");
     return [
-      el("div", { class: "about" }, el("h1", {}, $("save").hidden ? "Which class?" : "Which classes?"), bdi(shown.id, "soft"), second),
+      el("div", { class: "about" }, el("h1", {}, marker ? "Which entities?" : $("save").hidden ? "Which class?" : "Which classes?"), bdi(shown.id, "soft"), second),
       el("p", { id: "guess", class: "suggested", hidden: "" }, shown.guess ? ["The model guesses ", bdi(shown.guess), "."] : "The model has no guess yet."),
       content,
     ];
@@ -214,16 +221,17 @@ function itemView(shown) {
   if (shown.blind) {
     return [
       el("div", { class: "about" }, bdi(shown.id, "soft"), byModel),
-      el("h1", {}, "Is ", wrappable(shown.label), " the right label?"),
+      el("h1", {}, marker ? "Are these the right entities?" : ["Is ", wrappable(shown.label), " the right label?"]),
       el("p", { class: "soft small spare" }, "Some of these items are spot checks, so no suggestion is shown until you have judged."),
       content,
     ];
   }
   return [
     el("div", { class: "about" }, bdi(shown.id, "soft"), kindTag(shown.kind, `${shown.kind || "not flagged"} · ${shown.score.toFixed(2)}`), byModel),
-    el("h1", {}, change(shown)),
-    el("p", { class: "soft" }, shown.reason && reasonView(shown)),
-    caseView(shown),
+    el("h1", {}, marker ? "Are these the right entities?" : change(shown)),
+    el("p", { class: "soft", style: "white-space: pre-line" }, shown.reason && reasonView(shown)),
+    marker && shown.suggested !== shown.label && el("p", {}, "Suggested: ", bdi(shown.suggested, "suggested")),
+    marking ?? caseView(shown),
   ];
 }
 

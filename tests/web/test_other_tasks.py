@@ -1,9 +1,9 @@
-"""A project with several labels an item, and its pages."""
+"""Projects with several labels an item or with entities, and their pages."""
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
-from structured_data import joined, stories
+from structured_data import joined, sentences, stories
 
 from labelkin import Dataset, InputError, Project
 
@@ -69,3 +69,32 @@ def test_classes_are_ticked_and_saved_together(serve, page):
     page.wait_for_selector("#work[data-ready=true] #item:not([data-id=''])")
     label = ITEMS.set_index("id")["label"][page.get_attribute("#item", "data-id")]
     assert page.locator("[aria-checked=true]").all_inner_texts() == label.split("|")
+
+
+def test_entities_are_marked_word_by_word(serve, page):
+    items = pd.DataFrame(sentences(120), columns=["tokens", "ner_tags"])
+    project = Project.create("p.labelkin", Dataset(items), strategy="random")
+    project.add(Dataset(pd.DataFrame({"text": ["Zed Quux saw Oslo"]})), classes=["PET"])
+    server = serve.start(project)
+    assert "is no answer" in server.answer("ann", "120", "[Zed]PER", status=409)["message"]
+    assert b'id="mistakes"' in server.request("/overview")[1]
+    page.goto(server.addresses["annotator"])
+    page.get_by_label("Your name").fill("ann")
+    page.keyboard.press("Enter")
+    page.wait_for_selector("#work[data-ready=true] #item[data-id='120']")
+    for words, kind in ((["Quux", "Zed"], "pet"), (["saw"], "org"), (["saw", "Oslo"], "loc")):
+        for word in words:  # the second click on "saw" unmarks it
+            page.locator("#words").get_by_text(word).click()
+        page.keyboard.type(kind)
+        page.keyboard.press("Enter")
+    page.keyboard.press("Enter")
+    expect(page.locator("#tally")).to_contain_text("1 saved")
+    assert server.said() == [("120", "[Zed Quux]PET saw [Oslo]LOC")]
+
+    page.goto(server.addresses["reviewer"])
+    page.wait_for_selector("#work[data-ready=true] #words")
+    item = page.get_attribute("#item", "data-id")
+    label = project.export().set_index("id")["label"][item]
+    page.click("#save")
+    expect(page.locator("#tally")).to_contain_text("1 saved")
+    assert server.said()[-1] == (item, label)
