@@ -104,7 +104,7 @@ def _squared_distances(rows: Matrix, others: Matrix) -> Floats:
     squares *= -2
     squares += (rows * rows).sum(axis=1)[:, None]
     squares += (others * others).sum(axis=1)
-    return np.maximum(squares, 0, out=squares)
+    return np.asarray(np.maximum(squares, 0, out=squares))
 
 
 class Nearest:
@@ -164,7 +164,7 @@ def _local_weights(points: Floats, near: Ints, group: Ints) -> Floats:
         kernel = np.exp(2 * products - squares[:, :, None] - squares[:, None, :])
         kernel[:, diagonal, diagonal] += np.where(apart[rows], 1, 1e6)
         weights[rows] = np.linalg.solve(kernel, np.exp(-squares)[:, :, None])[:, :, 0]
-    return weights * apart
+    return np.asarray(weights * apart)
 
 
 def _metric(data: Encoded, labels: Ints) -> Callable[[Items], Matrix]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from labelkin.arrays import Floats, Ints, Mask, Sparse, one_hot, scale_rows
+from labelkin.arrays import Floats, Ints, Mask, Sparse, one_hot, row_sums, scale_rows
 from labelkin.data.encoded import Columns
 from labelkin.witnesses.classifier import Fitted, Probabilities
 from labelkin.witnesses.material import Material, table_source
@@ -128,7 +128,7 @@ def boosting(table: Columns, labels: Ints, holdout: Holdout, prior: Floats) -> P
     folds = np.where(holdout.size == 0, -1, holdout.folds(BOOSTING_FOLDS))
     rows, values = holdout.sample(TRAINING_ITEMS), _finite(table.values)
     chances = _boost(values, table.categorical, labels, rows, folds, len(prior))
-    return Probabilities(np.where(chances.any(axis=1)[:, None], chances, prior), FLOOR / len(prior))
+    return Probabilities(np.where(row_sums(chances) > 0, chances, prior), FLOOR / len(prior))
 
 
 @remembered

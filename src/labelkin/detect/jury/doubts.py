@@ -97,6 +97,6 @@ def with_hard_items(posterior: Floats, belief: Floats, own: Mask, weights: Float
     share is set so that the expected number of mistakes stays as it was.
     """
     wrong, unbacked = (weights @ row_sums(one * ~own)[:, 0] for one in (posterior, belief))
-    guessed = np.float32(min(wrong / (unbacked + TINY), 1))
-    other = guessed * belief + (1 - guessed) * own
+    guessed = min(float(wrong / (unbacked + TINY)), 1)
+    other = guessed * belief + np.float32(1 - guessed) * own
     return np.asarray(posterior + weights[:, None] * (other - posterior))
