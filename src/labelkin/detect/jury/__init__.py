@@ -5,14 +5,14 @@
 2. `averaging` weighs the witnesses into one belief per item. How noisy the labels are is seldom
    certain, so it averages over the rates and shapes of noise that the labels allow.
 3. `voters` updates the belief by what the label, the annotators and the opinions said. `doubts`
-   then allows for consistent mistakes and for hard items, which no likelihood can see.
+   then allows for consistent mistakes, hard items and blind spots, which no likelihood can see.
 4. `reviews` calibrates the result on an expert's verdicts, if there are any.
 """
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from labelkin.arrays import Floats, Ints, Mask, chunks, row_maxima, row_sums, softmax
+from labelkin.arrays import Floats, Ints, Mask, chunks, row_sums, softmax
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect import cut
 from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings, pick, shortlist
@@ -47,29 +47,21 @@ def conclude(
 ) -> Detection:
     """Steps 3 and 4, and the result cut down to each item's few likeliest classes."""
     labels, candidates, belief = data.labels, evidence.candidates, softmax(fit.log_belief)
-    own, labelled = candidates.classes == labels.given[:, None], labels.given != NONE
-    heard = voters.hear(evidence.ballots, candidates, fit)
-    posterior = doubts.with_consistent_mistakes(heard, labels.given, candidates, fit)
-
-    clarity = row_maxima(posterior if data.has_ballots else belief)[:, 0]
-    rate = float(chance_wrong(posterior, own)[labelled].mean())
-    trust = doubts.trust(clarity[labelled], rate, candidates.totals(belief) / len(belief))
-    # Several votes on an item can show a mistake even where the witnesses know nothing.
-    several = np.bincount(heard.ballots.item, minlength=len(data)) > 1
-    trust *= 1 if data.has_ballots else fit.beyond_luck
-    weights = np.float32(1 - trust) * (labelled & ~several)
-    posterior = doubts.with_hard_items(posterior, belief, own, weights)
+    heard = voters.hear(evidence.ballots, belief, candidates, fit)
+    posterior, clarity, trust = doubts.allow(data, heard, belief, candidates, fit)
     held_out = posterior = reviews.calibrate(posterior, data, evidence, fit)
+    del heard
 
     if (verified := labels.verified != NONE).any():
         verdicts = candidates.classes == labels.verified[:, None]
         posterior = np.where(verified[:, None], verdicts, held_out)
+    own = candidates.classes == labels.given[:, None]
     score, places = chance_wrong(posterior, own), places_shown(posterior, own, candidates)
     # Until reviews settle it, distrust shortens the list of flags, and undecided evidence raises
     # the bar for a repair. Opinions are evidence of another kind, which `trust` leaves out.
     unsettled = (1 - reviews.say(len(reviews.informative(labels)))) ** 0.5
     flagged = cut.flags(score, labels.unverified, 1 - (1 - trust) * unsettled * (not data.opinions))
-    undecided = 1 - float(clarity[labelled].mean()) if trust or data.opinions else 1
+    undecided = 1 - float(clarity[labels.given != NONE].mean())
     margin = REPAIR_CAUTION * undecided * unsettled
 
     log.info("Asking which evidence helped")

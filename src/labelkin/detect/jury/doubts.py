@@ -1,21 +1,34 @@
-"""Allow for two things that no likelihood can see, since they leave the labels looking the same.
+"""Allow for three things that no likelihood can see, since they leave the labels looking the same.
+
+Each is another account of how the labels came to be, and its posterior is mixed into the voters'.
 
 - **Consistent mistakes.** People and models mislabel the items that look like another class in the
-  same way each time, and the witnesses learn that as the truth. So the posterior is mixed with the
-  one that would hold if the labellers went by looks.
+  same way each time, and the witnesses learn that as the truth.
 - **Hard items.** A label that the evidence contradicts may be a slip, or the item may be an
-  exception. The less decided the evidence is, the less it can tell which. So the posterior is mixed
-  with one that has as many mistakes, but is sure of none of them. Fewer labels are flagged too.
+  exception. The less decided the evidence is, the less it can tell which.
+- **Shared blind spots.** Models and rules err alike, so even opinions that agree can be wrong.
 
-Reviews settle both questions, in the next step.
+Reviews settle these questions, in the next step.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from labelkin.arrays import TINY, Floats, Ints, Mask, Sparse, one_hot, row_sums, shares, softmax
-from labelkin.data.encoded import NONE
+from labelkin.arrays import (
+    TINY,
+    Floats,
+    Ints,
+    Mask,
+    Sparse,
+    one_hot,
+    row_maxima,
+    row_sums,
+    shares,
+    softmax,
+)
+from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.jury.averaging import Fit
 from labelkin.detect.jury.candidates import Candidates
 from labelkin.detect.jury.crossfit import class_shares
@@ -29,7 +42,41 @@ TELLING = 3.7
 NEARLY_CLEAN = 0.1  # the rate of wrong labels below which a rare class needs sparing
 
 
-def with_consistent_mistakes(heard: Heard, given: Ints, candidates: Candidates, fit: Fit) -> Floats:
+class Doubted(NamedTuple):
+    """The posterior with every doubt allowed for, and how much the evidence could tell.
+
+    Attributes:
+        clarity: The chance of each item's likeliest class, by the evidence and any annotators.
+        trust: How far the evidence can tell wrong labels from hard items, from 0 to 1.
+    """
+
+    posterior: Floats
+    clarity: Floats
+    trust: float
+
+
+def allow(data: Encoded, heard: Heard, belief: Floats, candidates: Candidates, fit: Fit) -> Doubted:
+    given, sizes = data.labels.given, shares(candidates.totals(belief) + 1)
+    own, labelled = candidates.classes == given[:, None], given != NONE
+    posterior = _with_consistent_mistakes(heard, given, sizes, candidates, fit)
+
+    # Several annotators can show a mistake even where the witnesses know nothing.
+    clarity = row_maxima(posterior if data.has_ballots else belief)[:, 0]
+    rate = 1 - float(row_sums(posterior * own)[labelled].mean())
+    trusted = trust(clarity[labelled], rate, sizes) * (1 if data.has_ballots else fit.beyond_luck)
+
+    several = np.bincount(heard.ballots.item, minlength=len(data)) > 1
+    weights = np.float32(1 - trusted) * (labelled & ~several)
+    posterior = _with_hard_items(posterior, belief, own, weights)
+    if data.opinions and heard.tally is not None:
+        posterior = _with_split_opinions(posterior, belief, heard.tally, several)
+    return Doubted(posterior, clarity, trusted)
+
+
+def _with_consistent_mistakes(
+    heard: Heard, given: Ints, sizes: Floats, candidates: Candidates, fit: Fit
+) -> Floats:
+    """Mix in the posterior of labellers who go by looks, as the simplest witnesses judge them."""
     found, ballots = heard.posterior, heard.ballots
     guess = candidates.best(fit.log_belief)[ballots.item]
     chances = _by_looks(ballots.label, candidates[ballots.item], guess, fit)
@@ -37,7 +84,6 @@ def with_consistent_mistakes(heard: Heard, given: Ints, candidates: Candidates, 
         chances = (1 - CARELESS_RATE) * heard.chances + CARELESS_RATE * chances
     # Whether an item looks like a class depends less on the class's size than whether it is one.
     # But weak witnesses know little besides the sizes, so they keep most of them.
-    sizes = shares(candidates.totals(softmax(fit.log_belief)) + 1)
     looks = heard.power * (fit.log_looks - candidates.offset) + candidates.offset
     looks -= fit.strength**2 * candidates.spread(np.log(sizes, dtype=np.float32))
     doubted = softmax(looks + ballots.log_chance(chances))
@@ -50,8 +96,7 @@ def with_consistent_mistakes(heard: Heard, given: Ints, candidates: Candidates, 
     overall = seen[1:].sum() / (due[1:].sum() + TINY)
     explained = overall + fit.strength * (seen / (due + TINY) - overall)
     doubt = np.maximum(MOST_DOUBT * fit.strength**0.5 - explained, 0).astype(np.float32)
-    doubted -= found
-    return np.asarray(found + (doubt[given + 1] * (given != NONE))[:, None] * doubted)
+    return _mixed(found, doubted, doubt[given + 1] * (given != NONE))
 
 
 def _by_looks(labels: Ints, candidates: Candidates, guess: Ints, fit: Fit) -> Floats:
@@ -89,7 +134,7 @@ def trust(clarity: Floats, rate: float, sizes: Floats) -> float:
     return float(decided * (1 - by_size**2 * max(1 - rate / NEARLY_CLEAN, 0)))
 
 
-def with_hard_items(posterior: Floats, belief: Floats, own: Mask, weights: Floats) -> Floats:
+def _with_hard_items(posterior: Floats, belief: Floats, own: Mask, weights: Floats) -> Floats:
     """Mix in, at each item's weight, the posterior of labellers who err on hard items only.
 
     Such a labeller knows the class of most items, and guesses the rest as the belief would. A label
@@ -98,5 +143,23 @@ def with_hard_items(posterior: Floats, belief: Floats, own: Mask, weights: Float
     """
     wrong, unbacked = (weights @ row_sums(one * ~own)[:, 0] for one in (posterior, belief))
     guessed = min(float(wrong / (unbacked + TINY)), 1)
-    other = guessed * belief + np.float32(1 - guessed) * own
-    return np.asarray(posterior + weights[:, None] * (other - posterior))
+    return _mixed(posterior, guessed * belief + np.float32(1 - guessed) * own, weights)
+
+
+def _with_split_opinions(posterior: Floats, belief: Floats, tally: Floats, several: Mask) -> Floats:
+    """Mix in the posterior of a task so subjective that the true class is just one more vote.
+
+    The weight of that doubt is the chance that two able votes on an item differ.
+    """
+    votes = tally[several]
+    pairs = float((row_sums(votes) ** 2).sum())
+    split = (pairs - float((votes**2).sum())) / (pairs + TINY)
+    return _mixed(posterior, shares(tally + belief), np.float32(split) * several)
+
+
+def _mixed(posterior: Floats, other: Floats, weights: Floats) -> Floats:
+    """Each row of `posterior`, moved towards that of `other` by its weight. `other` is used up."""
+    other -= posterior
+    other *= weights[:, None]
+    other += posterior
+    return other

@@ -36,22 +36,23 @@ class Heard(NamedTuple):
     Attributes:
         posterior: Items by candidates. No item's own verdict is taken into account.
         ballots: The votes, at the weights that they were given.
-        chances: The chance of each vote under each of its item's candidates, if there are several
-            voters.
         power: What the witnesses' belief counted for beside each item's votes, from 0 to 1.
+        chances: The chance of each vote under each of its item's candidates.
+        tally: Items by candidates: the votes for each, by their weights and their voters' skill.
+            Like `chances`, it is None if there is only one voter.
     """
 
     posterior: Floats
     ballots: Ballots
-    chances: Floats | None
     power: Floats
+    chances: Floats | None = None
+    tally: Floats | None = None
 
 
-def hear(ballots: Ballots, candidates: Candidates, fit: Fit) -> Heard:
-    belief = softmax(fit.log_belief)
+def hear(ballots: Ballots, belief: Floats, candidates: Candidates, fit: Fit) -> Heard:
     if np.count_nonzero(np.bincount(ballots.voter)) <= 1:
         posterior = update(belief, fit.noise.of_ballots(ballots, candidates))[0]
-        return Heard(posterior, ballots, None, np.ones(1, np.float32))
+        return Heard(posterior, ballots, np.ones(1, np.float32))
     sizes = shares(candidates.totals(belief) + 1)
     skill, most_skill = _skill(ballots, candidates[ballots.item], belief, sizes)
     ballots = ballots.weighed(most_skill)
@@ -62,7 +63,9 @@ def hear(ballots: Ballots, candidates: Candidates, fit: Fit) -> Heard:
     power = (1 - learnt * (1 - able**-2)).astype(np.float32)
     log_belief = power * (fit.log_belief - candidates.offset) + candidates.offset
     belief, chances = _Voters(ballots, fit.noise, candidates).fit(log_belief)
-    return Heard(update(belief, ballots.log_chance(chances))[0], ballots, chances, power)
+    named = candidates.classes[ballots.item] == ballots.label[:, None]
+    tally = ballots.owners @ (named * skill[ballots.voter, None].astype(np.float32))
+    return Heard(update(belief, ballots.log_chance(chances))[0], ballots, power, chances, tally)
 
 
 def _skill(ballots: Ballots, voted: Candidates, belief: Floats, sizes: Floats) -> Floats:
