@@ -254,12 +254,13 @@ def lift_scores(lift: Floats, query: Query, targets: Targets) -> list[Floats]:
 
 
 def probability_scores(chances: Matrix, query: Query, prior: Floats, floor: float) -> list[Floats]:
-    """A classifier's probabilities as two score matrices: as they are, and their logarithms.
+    """A classifier's probabilities as two score matrices: their roots, and their logarithms.
 
-    No probability is believed to be below `floor`.
+    The noise is measured on the first alone. The probabilities themselves would fit a rare class so
+    badly that the misfit would pass for noise. No probability is believed to be below `floor`.
     """
     picked, prior = query.pick(chances), query.pick(prior)
-    return [picked - prior, np.log((picked + floor) / (prior + floor))]
+    return [np.sqrt(picked) - np.sqrt(prior), np.log((picked + floor) / (prior + floor))]
 
 
 def from_sklearn(module: str) -> ModuleType:

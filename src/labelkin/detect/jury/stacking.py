@@ -26,7 +26,7 @@ SLOPE_PRECISION = 0.05  # the bias may follow size steeply, since noise evens si
 # The model is wrong in its details by a share of all that it explains, so it must not grow surer
 # without end. When models of the noise are compared, the likelihood is tempered (Miller and Dunson,
 # 2019) so that the witnesses' gain counts for at most this many nats per class.
-TRUSTED_NATS = 100
+TRUSTED_NATS = 60
 
 
 @dataclass(frozen=True)
