@@ -9,7 +9,6 @@ import pytest
 import labelkin
 from labelkin.data.encoded import NONE
 from labelkin.detect import jury
-from labelkin.findings.ranking import conclude
 from labelkin.tasks import TASKS
 from labelkin.tasks.results import Results
 from labelkin.tasks.task import Judgement, Task
@@ -32,9 +31,9 @@ class Ratings(Task):
         score = (found.chances * far).sum(axis=1) * (data.labels.given != NONE)
         return Judgement(replace(found, score=score, flagged=score > 0.5), data.classes)
 
-    def results(self, found, sources, encoding, seed, top=None, precision=None):
-        findings = conclude(encoding.arrays, found.detection, seed, top, precision)
-        return RatingResults(sources, encoding, seed, found.detection, findings)
+    def results(self, found, sources, encoding, options):
+        findings = options.conclude(encoding.arrays, found.detection)
+        return RatingResults(sources, encoding, options.settings.seed, found.detection, findings)
 
 
 class RatingResults(Results):

@@ -85,8 +85,7 @@ def examine(data: Dataset, options: Options) -> Results:
         found = task.judge(arrays, settings)
     else:
         found = Judgement(DETECTORS[method](arrays, settings), arrays.classes)
-    cut = options.top, options.precision
-    results = task.results(found, data.sources, data.encoding, settings.seed, *cut)
+    results = task.results(found, data.sources, data.encoding, options)
     if options.issues:
         issues = find_issues(arrays, data.split, found.detection, settings.seed)
         findings = without_suggestions(results.findings, issues.outliers)

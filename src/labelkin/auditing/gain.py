@@ -9,7 +9,7 @@ from labelkin.data.encoded import Encoded
 from labelkin.detect import DETECTORS
 from labelkin.detect.detection import Detection
 from labelkin.findings.gain import WAYS, Comparison, compare
-from labelkin.findings.ranking import Findings, conclude
+from labelkin.findings.ranking import Findings
 from labelkin.tasks.dataset import Dataset
 from labelkin.tasks.task import Options
 from labelkin.views.summary import records
@@ -127,7 +127,7 @@ def measure_gain(data: Dataset, options: Options, classifier: Any = None) -> Gai
     def examine(part: Encoded) -> tuple[Detection, Findings]:
         detection = DETECTORS[options.method](part, settings)
         top = options.top and round(options.top * len(part) / len(arrays))
-        return detection, conclude(part, detection, settings.seed, top, options.precision)
+        return detection, replace(options, top=top).conclude(part, detection)
 
     trained = settings if classifier is None else replace(settings, classifier=classifier)
     return Gain(compare(arrays, data.split, examine, trained), arrays.probs is not None)

@@ -25,7 +25,7 @@ from labelkin.errors import Notes
 from labelkin.io import cells
 from labelkin.sampling.draws import Sample
 from labelkin.tasks.results import Results
-from labelkin.tasks.task import Judgement, Task
+from labelkin.tasks.task import Judgement, Options, Task
 
 # Of the answers that agree in these columns only the last counts: it corrects the others.
 OCCASION = ["id", "annotator", "round", "trusted"]
@@ -256,7 +256,8 @@ class State:
         """A policy's or the jury's `detection` as an audit's results, for the same views."""
         found = self.campaign.fit_so_far or Judgement(detection, self.classes)
         found = replace(found, detection=detection)
-        results = self.task.results(found, self.items.sources, self.encoding, self.setup.seed)
+        options = Options(self.setup.settings(None))
+        results = self.task.results(found, self.items.sources, self.encoding, options)
         return replace(
             results, sample=self.sample, target=self.target, notes=Notes(detection.notes)
         )

@@ -74,6 +74,7 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(100_000)  # importing the libraries makes many objects, and no garbage
     atexit.register(gc.freeze)  # the last collection, over every loaded module, is slow and useless
     try:
         with progress():

@@ -102,8 +102,8 @@ class Delivery:
     def judge(self) -> Results:
         """The results for the new items alone."""
         found = self._by_the_model() if self.task.has_classifier else self._together()
-        data, seed, precision = self.data, self.settings.seed, self.reference.options.precision
-        results = self.task.results(found, data.sources, self.encoding, seed, None, precision)
+        data, options = self.data, replace(self.reference.options, top=None)
+        results = self.task.results(found, data.sources, self.encoding, options)
         old = OldItems(self.both, self.reference.results.ids, self._differences(found.detection))
         results = replace(results, old=old, folder=data.folder, notes=Notes(data.notes))
         for note in self._warnings(results, old.differences):
@@ -131,7 +131,7 @@ class Delivery:
         )
         both = replace(self.both, labels=Labels(*map(np.concatenate, pairs)))
         found = self.task.judge(both, self.settings)
-        detection = _first_rows(found.detection, len(new.given))
+        detection = found.detection.subset(np.arange(len(new.given)))
         # The old items say nothing of a class that they lack, so it would always look wrong.
         judged = ~self._unknown
         score, flagged = detection.score * judged, detection.flagged & judged
@@ -219,17 +219,6 @@ class Delivery:
                 f"items from old ones (AUC {moved['auc']:.2f}). Right labels may then look wrong, "
                 "so rely on spot checks for the error rate."
             )
-
-
-def _first_rows(detection: Detection, size: int) -> Detection:
-    """A detection of the first `size` items alone."""
-    arrays: dict[str, Any] = {
-        name: value[:size]
-        for name, value in vars(detection).items()
-        if isinstance(value, np.ndarray)
-    }
-    opinions = tuple(replace(one, values=one.values[:size]) for one in detection.opinions)
-    return replace(detection, opinions=opinions, **arrays)
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,10 @@ from labelkin.detect import jury
 from labelkin.detect.detection import Settings
 from labelkin.findings.confusions import Overlaps, overlaps
 from labelkin.findings.patterns import Pattern, find_patterns
-from labelkin.findings.ranking import conclude
 from labelkin.findings.reasons import explain
 from labelkin.findings.tallies import Phrases
 from labelkin.tasks.results import Results
-from labelkin.tasks.task import Judgement, Task
+from labelkin.tasks.task import Judgement, Options, Task
 from labelkin.wording import count, quote
 
 
@@ -33,16 +32,10 @@ class SingleLabel(Task):
         return Judgement(jury.detect(data, settings), data.classes)
 
     def results(
-        self,
-        found: Judgement,
-        sources: Sources,
-        encoding: Encoding,
-        seed: int,
-        top: int | None = None,
-        precision: float | None = None,
+        self, found: Judgement, sources: Sources, encoding: Encoding, options: Options
     ) -> Results:
-        findings = conclude(encoding.arrays, found.detection, seed, top, precision)
-        return LabelResults(sources, encoding, seed, found.detection, findings)
+        findings = options.conclude(encoding.arrays, found.detection)
+        return LabelResults(sources, encoding, options.settings.seed, found.detection, findings)
 
 
 class LabelResults(Results):

@@ -23,6 +23,7 @@ from labelkin.data.sources import Sources
 from labelkin.detect import jury
 from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings
 from labelkin.errors import InputError, Notes
+from labelkin.findings.ranking import Findings, conclude
 from labelkin.io import cells
 from labelkin.io.table import Table
 from labelkin.io.writing import cleaned_suffixes
@@ -39,6 +40,10 @@ class Options:
     top: int | None = None
     precision: float | None = None
     issues: bool = False
+
+    def conclude(self, data: Encoded, detection: Detection) -> Findings:
+        """Rank the labels, and flag as many as these options say."""
+        return conclude(data, detection, self.settings.seed, self.top, self.precision)
 
 
 @dataclass(frozen=True)
@@ -175,15 +180,9 @@ class Task(ABC):
 
     @abstractmethod
     def results(
-        self,
-        found: Judgement,
-        sources: Sources,
-        encoding: Encoding,
-        seed: int,
-        top: int | None = None,
-        precision: float | None = None,
+        self, found: Judgement, sources: Sources, encoding: Encoding, options: Options
     ) -> Results:
-        """Rank and flag the labels of `encoding`, as `findings.ranking.conclude` does.
+        """Rank and flag the labels of `encoding`, usually by `options.conclude`.
 
         A delivery is judged with the old items after it. `found.detection` then covers the
         delivery alone, but `found.details` still covers both.

@@ -33,7 +33,7 @@ from labelkin.tasks.entities.results import EntityResults
 from labelkin.tasks.entities.reviews import read_verdicts, with_entity_reviews
 from labelkin.tasks.entities.suspects import conclude_entities
 from labelkin.tasks.results import Results
-from labelkin.tasks.task import Judgement, Task
+from labelkin.tasks.task import Judgement, Options, Task
 from labelkin.wording import count, did_you_mean, quote, some
 
 # The keywords of `Dataset` that apply to any tagged text, and those that apply to a table of it.
@@ -138,17 +138,12 @@ class Entities(Task):
         return Judgement(found.detection, data.classes, found.instead)
 
     def results(
-        self,
-        found: Judgement,
-        sources: Sources,
-        encoding: Encoding,
-        seed: int,
-        top: int | None = None,
-        precision: float | None = None,
+        self, found: Judgement, sources: Sources, encoding: Encoding, options: Options
     ) -> Results:
         corpus, data = _corpus(sources), encoding.arrays
         judged = spans.Spans(found.detection, found.details[: len(data)])
-        concluded = conclude_entities(corpus, data, judged, seed, top, precision)
+        seed = options.settings.seed
+        concluded = conclude_entities(corpus, data, judged, seed, options.top, options.precision)
         return EntityResults(sources, encoding, seed, *concluded, corpus)
 
 

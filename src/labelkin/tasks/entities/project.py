@@ -24,7 +24,6 @@ from labelkin.data.roles import Roles
 from labelkin.data.sources import Sources
 from labelkin.detect.detection import Settings
 from labelkin.errors import InputError, Notes
-from labelkin.findings.ranking import conclude
 from labelkin.findings.tallies import Phrases, Tally
 from labelkin.io import cells, limits
 from labelkin.io.formats import offsets
@@ -35,7 +34,7 @@ from labelkin.tasks.entities import Tagged
 from labelkin.tasks.entities.reviews import AS_LABELLED, as_tags, marked, read_verdicts
 from labelkin.tasks.entities.taggings import Taggings, judge_sentences, tags_of
 from labelkin.tasks.results import Results
-from labelkin.tasks.task import Judgement, Task
+from labelkin.tasks.task import Judgement, Options, Task
 from labelkin.tasks.units import Units
 from labelkin.wording import count, some
 
@@ -127,18 +126,14 @@ class SentenceTask(Task):
         return judge_sentences(data, settings)
 
     def results(
-        self,
-        found: Judgement,
-        sources: Sources,
-        encoding: Encoding,
-        seed: int,
-        top: int | None = None,
-        precision: float | None = None,
+        self, found: Judgement, sources: Sources, encoding: Encoding, options: Options
     ) -> Results:
         data = replace(encoding.arrays, classes=found.names)
         encoding = replace(encoding, arrays=data, classes=Classes.named(found.names))
-        findings = conclude(data, found.detection, seed, top, precision)
-        return SentenceResults(sources, encoding, seed, found.detection, findings, found.details)
+        findings = options.conclude(data, found.detection)
+        return SentenceResults(
+            sources, encoding, options.settings.seed, found.detection, findings, found.details
+        )
 
 
 def _type(name: str) -> str:

@@ -21,13 +21,12 @@ from labelkin.data.sources import Sources
 from labelkin.detect import jury
 from labelkin.detect.detection import Settings
 from labelkin.errors import InputError, Notes
-from labelkin.findings.ranking import conclude
 from labelkin.io import cells, limits, lists
 from labelkin.io.table import Table
 from labelkin.tasks.label_sets.results import SetResults
 from labelkin.tasks.label_sets.slots import LabelSets, detect
 from labelkin.tasks.results import Results
-from labelkin.tasks.task import Judgement, Task
+from labelkin.tasks.task import Judgement, Options, Task
 from labelkin.wording import quote
 
 
@@ -89,19 +88,13 @@ class MultiLabel(Task):
         return Judgement(edits.detection, edits.data.sets.classes, edits)
 
     def results(
-        self,
-        found: Judgement,
-        sources: Sources,
-        encoding: Encoding,
-        seed: int,
-        top: int | None = None,
-        precision: float | None = None,
+        self, found: Judgement, sources: Sources, encoding: Encoding, options: Options
     ) -> Results:
         sets, detection = replace(encoding.arrays, classes=found.names), found.detection
         encoding = replace(encoding, arrays=sets, classes=Classes.named(found.names))
         edits = replace(found.details, data=LabelSets(sets), detection=detection)
-        findings = conclude(sets, detection, seed, top, precision)
-        return SetResults(sources, encoding, seed, detection, findings, edits)
+        findings = options.conclude(sets, detection)
+        return SetResults(sources, encoding, options.settings.seed, detection, findings, edits)
 
 
 def _encode_sets(
