@@ -247,3 +247,12 @@ def test_each_suspect_shows_as_many_mentions_as_its_reason_says(audit):
 def test_refusals(cli, line, message):
     written(conll(sentences(12)))
     assert message in " ".join(cli(line, code=2).err.split())
+
+
+def test_untagged_texts_can_start_a_project_but_cannot_be_audited():
+    data = labelkin.Dataset(pd.DataFrame({"text": ["Ada flew.", "Bo did not"]}), task="entities")
+    project = labelkin.Project.create("tags.labelkin", data, classes=["PER"])
+    project.answer(pd.DataFrame({"id": [0], "label": ["[Ada]PER flew ."]}))
+    assert project.export()["ner_tags"].tolist() == [["B-PER", "O", "O"], []]
+    with pytest.raises(InputError, match="holds no named entities"):
+        labelkin.audit(pd.DataFrame({"text": ["Ada flew."], "label": ["a"]}), task="entities")

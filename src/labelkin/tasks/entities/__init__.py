@@ -84,12 +84,8 @@ class Entities(Task):
         )
 
     def read(self, given: Arguments) -> Sources:
-        if (sources := self.recognise(given)) is None:
-            raise InputError(
-                f"{given.table.name} holds no named entities. Those are a CoNLL file, or a table "
-                "with lists of tokens and tags, or with texts and the entities' offsets."
-            )
-        return sources
+        """Tagged text, or else a table of untagged texts, with which a project can start."""
+        return self.recognise(given) or super().read(given)
 
     def with_reviews(
         self, sources: Sources, files: list[Any], id: str | None, known: list[str], notes: Notes
@@ -121,8 +117,8 @@ class Entities(Task):
         self, new: Sources, old: Sources, known: Encoding, notes: Notes
     ) -> deliveries.Delivered:
         deliveries.check_alike(old, new)
+        corpora = replace(_corpus(new), more_types=tuple(_corpus(old).scheme.types)), _corpus(old)
         assert isinstance(new, Tagged)
-        corpora = replace(new.corpus, more_types=tuple(_corpus(old).scheme.types)), _corpus(old)
         new = replace(new, corpus=corpora[0])
         encoding = encode_entities(new, notes)
         before = deliveries.recoded(known.arrays, encoding.classes)
@@ -148,7 +144,11 @@ class Entities(Task):
 
 
 def _corpus(sources: Sources) -> Corpus:
-    assert isinstance(sources, Tagged)
+    if not isinstance(sources, Tagged):
+        raise InputError(
+            f"{sources.items.name} holds no named entities. Those are a CoNLL file, or a table "
+            "with lists of tokens and tags, or with texts and the entities' offsets."
+        )
     return sources.corpus
 
 
