@@ -57,12 +57,8 @@ def conclude(
         posterior = np.where(verified[:, None], verdicts, held_out)
     own = candidates.classes == labels.given[:, None]
     score, places = chance_wrong(posterior, own), places_shown(posterior, own, candidates)
-    # Until reviews settle it, distrust shortens the list of flags, and undecided evidence raises
-    # the bar for a repair. Opinions are evidence of another kind, which `trust` leaves out.
-    unsettled = (1 - reviews.say(len(reviews.informative(labels)))) ** 0.5
-    flagged = cut.flags(score, labels.unverified, 1 - (1 - trust) * unsettled * (not data.opinions))
-    undecided = 1 - float(clarity[labels.given != NONE].mean())
-    margin = REPAIR_CAUTION * undecided * unsettled
+    share, margin = _caution(data, clarity, trust)
+    flagged = cut.flags(score, labels.unverified, share)
 
     log.info("Asking which evidence helped")
     supports, useful = usefulness.measure(data, evidence, fit.noise, places)
@@ -82,6 +78,21 @@ def conclude(
         left_out=leaks.columns,
         notes=leaks.notes,
     )
+
+
+def _caution(data: Encoded, clarity: Floats, trust: float) -> tuple[float, float]:
+    """Give the share of the best list to flag, and the lead over the label that a repair needs.
+
+    Both allow for evidence that cannot be trusted, and both allowances shrink as reviews come in.
+    """
+    verdicts = len(reviews.informative(data.labels))
+    distrust = 0 if data.opinions else 1 - trust  # `trust` leaves the opinions out
+    if distrust == 1 and verdicts < reviews.FEW_REVIEWS:
+        return 0, 1
+    unsettled = 1 - reviews.say(verdicts)
+    undecided = 1 - float(clarity[data.labels.given != NONE].mean())
+    # A needless flag costs a review and a wrong repair costs a label, so the margin shrinks slower.
+    return 1 - distrust * unsettled, max(REPAIR_CAUTION * undecided, distrust) * unsettled**0.5
 
 
 def places_shown(posterior: Floats, own: Mask, candidates: Candidates) -> Ints:
