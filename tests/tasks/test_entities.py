@@ -162,7 +162,7 @@ def test_bad_verdicts(name, verdict, message):
 )
 def test_a_bad_line_is_named(text, message):
     with pytest.raises(InputError, match=message):
-        written(text)
+        labelkin.audit(written(text))
 
 
 def test_comments_numbered_words_and_a_byte_order_mark():
