@@ -16,7 +16,7 @@ RAW = pd.DataFrame({"text": ["they flew to Cape Town again", "we met Mia Wong to
 def project():
     """The sentences 0 to 119 have tags, and 120 to 122 have none."""
     Path("items.conll").write_text(conll(sentences(120)))
-    project = Project.create("p.labelkin", Dataset("items.conll"))
+    project = Project.create("p.labelkin", Dataset(Path("items.conll").resolve()))
     project.add(Dataset(RAW))
     return project
 
@@ -39,6 +39,10 @@ def test_wrong_sentences_are_doubted_and_untagged_ones_are_predicted(project):
     new = project.predict(Dataset(pd.DataFrame({"text": ["shares of Initech fell"]})))
     assert new["ner_tags"].tolist() == [["O", "O", "B-ORG", "O"]]
     assert sorted(project.classes) == ["LOC", "ORG", "PER"]
+
+
+def test_a_batch_names_a_sentences_document_but_not_the_folder_of_its_file(project):
+    assert project.ask(1, review=True)["document"].str.fullmatch(r"items\.conll \d+").all()
 
 
 def test_answers_are_stored_in_one_form_and_screened(project):

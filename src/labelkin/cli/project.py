@@ -78,7 +78,8 @@ def init(
     )
     fates = made.history()["fate"].value_counts().to_dict()
     state = made.state()
-    used = usage(state.task.as_items(dataset.sources), state.encoding, state.choices)
+    used = state.audit.used if state.audit else {}
+    used = used or usage(state.task.as_items(dataset.sources), state.encoding, state.choices)
     if as_json:
         show_json({"items": len(state.ids), "answers": fates, "used": used})
         return

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -163,7 +164,7 @@ def _sentences(sources: Tagged) -> pd.DataFrame:
         parts = [part for part, _ in own]
         rows.append((" ".join(parts), marked(parts, [code for _, code in own], types)))
     frame = pd.DataFrame(rows, corpus.line[first], [SENTENCE, "label"])
-    documents = [f"{corpus.name} {number + 1}" for number in corpus.document[first]]
+    documents = [f"{Path(corpus.name).name} {number + 1}" for number in corpus.document[first]]
     frame[DOCUMENT] = documents if corpus.document.any() else ""
     if corpus.table is not None and (column := corpus.table.find("id")):
         frame["id"] = corpus.table.text(column).array[corpus.sentence[first]]

@@ -76,7 +76,7 @@ class _Text:
         self.document = document[self.sentence]
 
         items, labels = np.arange(len(data)), data.labels
-        said = [(items, labels.given), (items, labels.verified)]
+        said: list[tuple[Ints, Ints]] = [(items, labels.given), (items, labels.verified)]
         said += [] if data.votes is None else [(data.votes.item, data.votes.label)]
         tags = {
             (item, label): tags_of(data.classes[label], self.sentences[item])
@@ -98,16 +98,17 @@ class _Text:
         """The words as the jury's items. An answer about a sentence is a vote on each of them."""
         labels, votes, items = self.data.labels, self.data.votes, np.arange(len(self.data))
         given = self.spread(items, np.where(labels.set_aside, NONE, labels.given))
-        marks = (one[self.sentence] & (given != NONE) for one in (labels.reviewed, labels.random))
-        of_words = Labels(
-            given, self.spread(items, labels.verified), next(marks), next(marks), given < NONE
+        reviewed, random = (
+            one[self.sentence] & (given != NONE) for one in (labels.reviewed, labels.random)
+        )
+        verified = self.spread(items, labels.verified)
+        of_words = replace(
+            Labels.unreviewed(given), verified=verified, reviewed=reviewed, random=random
         )
         if votes is not None:
             word = np.concatenate([np.arange(*self.starts[at : at + 2]) for at in votes.item])
-            who, said = (
-                votes.annotator.repeat(self.sizes[votes.item]),
-                self.spread(votes.item, votes.label),
-            )
+            who = votes.annotator.repeat(self.sizes[votes.item])
+            said = self.spread(votes.item, votes.label)
             order = np.argsort(word, kind="stable")
             order = order[given[word[order]] != NONE]
             votes = Votes(votes.annotators, word[order], who[order], said[order], votes.sole)
@@ -128,7 +129,10 @@ class _Text:
             drop=True
         )
         types = tuple(self.scheme.types)
-        corpus = Corpus("The project", words, tags, sentence, document, rows, str, None, (), types)
+        # Nothing is written back from this corpus, so it needs no way to `retag` a file.
+        corpus = Corpus(
+            "The project", words, tags, sentence, document, rows, str, None, more_types=types
+        )
         judged = spans.as_spans(data, found.subset(rows))
         encoding = Encoding(data, Classes.named(data.classes), ContentEncoder(ContentColumns()))
         concluded = conclude_entities(corpus, data, judged, seed, None, None)
@@ -139,7 +143,7 @@ class _Text:
         valid = can_follow(np.roll(candidates, 1, axis=0)[:, :, None], candidates[:, None, :])
         valid[self.first] = ~is_inside(candidates[self.first, None, :])
         path = spans.Chain(self.sentence).best(np.where(valid, 0, -1e9), np.log(chances + TINY))
-        return self._valid(pick(candidates, path[:, None])[:, 0])
+        return self._valid(candidates[np.arange(len(path)), path])
 
     def runner_up(self, tags: Ints, candidates: Ints, chances: Floats) -> Ints:
         """The tags, with the likeliest change of one word in each sentence that alters them."""
@@ -192,8 +196,8 @@ def judge_sentences(data: Encoded, settings: Settings) -> Judgement:
     best[rows] = audit.best
     taggings = [best, *_answered(text, best), text.runner_up(best, tags, chances)]
     texts = np.array(list(map(text.as_answers, taggings)), object).T
-    codes, names = pd.factorize(np.append(np.array(data.classes, object), texts))
-    codes = codes[len(data.classes) :].reshape(texts.shape)
+    flat, names = pd.factorize(np.append(np.array(data.classes, object), texts))
+    codes: Ints = flat[len(data.classes) :].reshape(texts.shape)
     repeats = np.triu(codes[:, :, None] == codes[:, None, :], 1).any(axis=1)
 
     def of_answers(by_word: Floats) -> Floats:
@@ -207,7 +211,7 @@ def judge_sentences(data: Encoded, settings: Settings) -> Judgement:
     detection = Detection(
         score=(1 - (own * (codes == labels.given[:, None])).sum(axis=1)) * labelled,
         flagged=labels.unverified & (codes[:, 0] != labels.given),
-        candidates=pick(codes, order),
+        candidates=np.take_along_axis(codes, order, axis=1),
         chances=pick(own, order),
         held_out=pick(held_out, order),
         usefulness=found.usefulness,

@@ -150,6 +150,7 @@ function show(reply) {
     const differs = item?.suggested && item.suggested !== item.label;
     $("keep").querySelector("bdi").replaceWith(wrappable(item?.label ?? "", item?.blind ? "" : "given"));
     $("accept").querySelector("bdi").replaceWith(wrappable(differs ? item.suggested : "", "suggested"));
+    $("keep").hidden = Boolean(marker); // Save keeps what is on the screen, and Keep might not
     $("accept").disabled = !differs;
     $("accept").hidden = Boolean(item?.blind);
     $("work").dataset.blind = Boolean(item?.blind);
