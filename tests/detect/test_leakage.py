@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from made_up import CLASSES, audit, encoded, world
+from made_up import CLASSES, audit, encoded, notes, world
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
@@ -115,3 +115,27 @@ def test_a_leak_does_not_reach_the_users_pipeline():
     encode = make_column_transformer((OneHotEncoder(), ["code"]), remainder="passthrough")
     pipeline = make_pipeline(encode, LogisticRegression())
     assert data.caught(labelkin.audit(labelkin.Dataset(items), classifier=pipeline)) > 0.9
+
+
+def test_a_column_written_from_a_set_of_labels_is_left_out_too():
+    rng = np.random.default_rng(0)
+    has = rng.random((600, 4)) < 0.4
+    has[~has.any(axis=1), 0] = True
+    given, spoilt = has.copy(), np.flatnonzero(~has[:, 3])[:40]
+    given[spoilt, 3] = True
+    items = pd.DataFrame(4 * has + rng.normal(size=has.shape)).add_prefix("x")
+    items["label"] = ["|".join(np.array(list("abcd"))[row]) for row in given]
+    items["shelf"] = 100 * (given @ 2 ** np.arange(4)) + rng.random(600)
+    result = audit(items, multi_label=True)
+    assert "'shelf' follows the labels" in notes(result)
+    assert result.findings.index[:40].isin(spoilt).mean() > 0.7
+    assert "follows" not in notes(audit(items.iloc[:, :5], multi_label=True))
+
+
+@pytest.mark.parametrize("spared", range(3))
+def test_a_column_is_found_whichever_class_has_no_wrong_labels(spared):
+    rng, truth = np.random.default_rng(0), np.arange(600) % 3
+    given = np.where((truth == (spared + 1) % 3) & (rng.random(600) < 0.3), (spared + 2) % 3, truth)
+    items = pd.DataFrame(8 * np.eye(3)[truth] + rng.normal(size=(600, 3))).add_prefix("x")
+    items = items.assign(label=np.array(CLASSES)[given], shelf=100 * given + rng.random(600))
+    assert leaks(items).columns == ("shelf",)

@@ -357,6 +357,8 @@ class Encoded:
         """The same items, without the content and groups that came from these columns."""
         if not columns:
             return self
+        if isinstance(slots := self.structure, Slots):
+            return replace(self, structure=replace(slots, items=slots.items.without(columns)))
         blocks, table = [], self.columns
         for block in self.content:
             dropped = np.isin(block.origins, list(columns))

@@ -14,7 +14,7 @@ The rest of the content is read by a ridge regression, on a sample.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,9 +22,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from labelkin.arrays import Floats, Ints, Mask, dense, one_hot, shares
-from labelkin.data.encoded import NONE, Encoded
+from labelkin.arrays import Floats, Ints, Mask, one_hot, shares
+from labelkin.data.encoded import NONE, Encoded, Slots
 from labelkin.witnesses.material import compress
+from labelkin.witnesses.panel import hold_out
 from labelkin.witnesses.ridge import Ridge
 from labelkin.witnesses.witness import NARROW, Holdout, Query, Targets
 from labelkin.wording import count, quote
@@ -55,8 +56,11 @@ class Leaks:
 
 
 def find(data: Encoded, holdout: Holdout) -> Leaks:
-    in_doubt, notes = np.zeros(len(data), bool), {}
-    keys = [] if data.structure else list(_keys(data))
+    if isinstance(slots := data.structure, Slots):
+        # A column that gives away a set of labels also gives away the one that stands for the set.
+        leaks = find(slots.items, hold_out(slots.items, holdout.seed))
+        return replace(leaks, in_doubt=leaks.in_doubt[slots.item])
+    in_doubt, notes, keys = np.zeros(len(data), bool), {}, list(_keys(data))
     rows = holdout.sample(SAMPLE)
     rows = rows[np.sort(np.unique(holdout.group[rows], return_index=True)[1])]
     if not keys or len(rows) < 2 * FEWEST_ITEMS:
@@ -175,10 +179,15 @@ class _Rest:
     def association(self, key: _Key) -> float:
         """Pearson's statistic between the batches and the labels, less what chance gives."""
         assert key.batches is not None
-        batch = key.batches.codes[self.rows].astype(int) + 1
-        counts = dense(one_hot(batch, batch.max() + 1).T @ one_hot(self.labels, len(self.classes)))
+        counts = _crossed(key.batches.codes[self.rows] + 1, self.labels, len(self.classes))
         due = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum() + 1e-9
         return float(((counts - due) ** 2 / due).sum() - (due > 1e-6).sum())
+
+
+def _crossed(rows: Ints, columns: Ints, width: int) -> Floats:
+    """A contingency table of two arrays of codes. There are `width` columns."""
+    cells = np.bincount(rows.astype(int) * width + columns, minlength=(rows.max() + 1) * width)
+    return cells.reshape(-1, width).astype(float)
 
 
 def _scores(features: Floats, labels: Ints) -> Floats:
@@ -192,8 +201,8 @@ class _Reading(NamedTuple):
     """The labels as one column tells them."""
 
     guess: Ints  # each item's class
-    best: int  # the class that the column gives away best
-    exceptions: float  # to that, as a share of the class
+    shown: Mask  # by class: those that the column gives away all but exactly, or else best
+    exceptions: float  # to the best of them, as a share of that class
 
 
 def _read_off(values: Floats | Ints, labels: Ints) -> _Reading:
@@ -212,7 +221,7 @@ def _read_off(values: Floats | Ints, labels: Ints) -> _Reading:
     wrong = np.bincount(np.append(own[odd], rival[odd]), minlength=len(sizes))
     fewer = np.minimum(sizes, len(labels) - sizes)
     exceptions = np.where(fewer >= FEWEST_ITEMS, wrong / fewer.clip(1), np.inf)
-    return _Reading(guess, int(exceptions.argmin()), float(exceptions.min()))
+    return _Reading(guess, exceptions <= max(exceptions.min(), EXACT), float(exceptions.min()))
 
 
 def _hides_errors(reading: _Reading, labels: Ints, features: Floats) -> bool:
@@ -223,8 +232,8 @@ def _hides_errors(reading: _Reading, labels: Ints, features: Floats) -> bool:
     """
     scores = _scores(features, labels)
     guess, clarity = scores.argmax(axis=1), _clarity(scores)
-    doubted = ((guess == reading.best) != (labels == reading.best)) & (reading.guess == labels)
-    doubted &= clarity > 0.25
+    doubted = (guess != labels) & (reading.shown[guess] | reading.shown[labels])
+    doubted &= (reading.guess == labels) & (clarity > 0.25)
     clearest = (guess != labels)[clarity > 0.75]
     noisy = _kappa(guess, labels) >= DECISIVE and clearest.mean() > (guess != labels).mean() / 2
     suspect = reading.exceptions <= EXACT or noisy
@@ -265,10 +274,10 @@ def _bad_batches(key: _Key, rest: _Rest, features: Floats) -> Iterator[tuple[Mas
     # An honest column moves the borderline items. Only a batch overrules the clear ones too.
     differs, clear = guess != labels, _clarity(scores) > 0.5
     # Batches are dealt without regard to the content. A column that it predicts is content.
-    looks = pd.crosstab(batch, guess).reindex(columns=range(number), fill_value=0)
+    looks = _crossed(batch + 1, guess, number)  # the first row is of the items in no batch
     counts = looks.sum(axis=1)
-    unlike = (looks.div(counts, axis=0) - looks.sum() / len(batch)).abs().sum(axis=1) / 2
-    unlike -= np.sqrt(number / (4 * counts))  # what sampling alone would give
+    unlike = np.abs(shares(looks) - looks.sum(axis=0) / len(batch)).sum(axis=1) / 2
+    unlike -= np.sqrt(number / (4 * counts.clip(1)))  # what sampling alone would give
     if unlike @ counts / len(batch) > BAD_BATCH / 4:
         return
     for code in np.flatnonzero(
@@ -282,10 +291,10 @@ def _bad_batches(key: _Key, rest: _Rest, features: Floats) -> Iterator[tuple[Mas
         # Every batch of several columns is tried, so luck gets a smaller allowance.
         if bdtrc(here.sum() - 1, len(here), usual) > UNLUCKY / MOST_TRIED / len(sizes):
             continue
-        if unlike[code] > excess / 3 or _kappa(guess[~inside], labels[~inside]) < DECISIVE:
+        if unlike[code + 1] > excess / 3 or _kappa(guess[~inside], labels[~inside]) < DECISIVE:
             continue
         # The batch's labels must follow no rule of their own, beyond putting one class for another.
-        pairs = np.bincount((guess * number + labels)[inside], None, number**2).reshape(number, -1)
+        pairs = _crossed(guess[inside], labels[inside], number)
         own_rule = (
             _scores(features[inside], labels[inside]).argmax(axis=1) == labels[inside]
         ).sum()

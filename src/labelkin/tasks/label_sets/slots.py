@@ -207,6 +207,8 @@ def detect(data: LabelSets, settings: Settings) -> Edits:
         usefulness=slots.usefulness,
         weak=slots.weak,
         repair_margin=None if slots.repair_margin is None else slots.repair_margin[slot],
+        left_out=slots.left_out,
+        notes=slots.notes,
     )
     grown = LabelSets(replace(data.sets, classes=names))
     return Edits(grown, detection, dropped, added, parts, slots.candidates, chances)
