@@ -59,7 +59,8 @@ def test_no_tree_that_judges_an_item_was_grown_on_its_label_or_a_copys(kind):
     scores = []
     for changed in (labels, (labels + np.isin(np.arange(180), [0, 150])) % 3):
         targets = Targets.of_labels(changed, EVEN)
-        built = [build() for build in trees.for_audit(Material(arrays, targets, holdout))]
+        data = arrays.relabelled(replace(arrays.labels, given=changed))
+        built = [build() for build in trees.for_audit(Material(data, targets, holdout))]
         (named,) = (one for one in built if one.name == kind)
         scores.append(named.witness.learn(targets)(EVERY_ROW)[0])
     np.testing.assert_array_equal(scores[0][[0, 150]], scores[1][[0, 150]])

@@ -59,7 +59,7 @@ def for_audit(material: Material) -> Iterator[Build]:
     near = material.content if data.columns is None else compress(points, WIDTH, holdout.seed)
     near = directions(near) if points.shape[1] > WIDTH else near
     yield later("nearest", partial(Nearest, near, holdout), sole(blocks))
-    yield later("kernel", partial(kernel_ridge, points, holdout), sole(blocks))
+    yield later("kernel", partial(kernel_ridge, points, holdout), sole(blocks), own_content=True)
 
 
 def for_new_items(items: Items, classifier: Any, seed: int) -> Iterator[Learner]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from labelkin.arrays import Floats, Ints, Matrix, dense, product, side_by_side, unit_rows
-from labelkin.data.encoded import NONE, Encoded
+from labelkin.data.encoded import Encoded
 from labelkin.witnesses.memo import remembered
 from labelkin.witnesses.witness import Holdout, Source, Targets, from_sklearn
 
@@ -22,8 +22,7 @@ MOST_COMPARED = 60_000
 class Material:
     """The data, the items to hold out together, and the user's classifier if there is one.
 
-    `labels` are the labels before any review. They set penalties, weigh columns and grow trees.
-    Such costly work is therefore the same in every round of reviews, and is done only once.
+    `labels` only serve to choose penalties. The witnesses learn later, from what they are given.
     """
 
     data: Encoded
@@ -33,8 +32,13 @@ class Material:
 
     @cached_property
     def codes(self) -> Ints:
-        """Each item's label before any review, or NONE."""
-        return np.where(self.holdout.fitted, self.labels.likeliest(), NONE)
+        """Each item's label before any review, or NONE.
+
+        Columns are weighed and trees are grown by these. Such costly work is therefore the same in
+        every round of reviews, and is done only once.
+        """
+        labels = self.data.labels
+        return np.where(labels.overruled & self.holdout.fitted, labels.given, labels.standing)
 
     @cached_property
     def blocks(self) -> dict[Source, Matrix]:

@@ -1,16 +1,16 @@
 """Keep the witnesses' costly results on disk, so that the next round of reviews can use them.
 
-A result is filed under a hash of its arguments and of the source file that computes it, so it can
-never be stale, and an audit gives the same findings with or without it. The folder may be deleted
-at any time.
+A result is filed under a hash of its arguments, of the witnesses' source and of the libraries'
+versions, so an audit gives the same findings with or without it. The folder may be deleted at any
+time. `joblib.Memory` would store pickles, and write the arguments, which are users' data, as text.
 """
 
 import hashlib
-import inspect
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import wraps
+from functools import cache, wraps
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import TypeVar, TypeVarTuple
@@ -37,7 +37,7 @@ def remembered(compute: Callable[[*_Arguments], _Array]) -> Callable[[*_Argument
         arrays = [array for argument in arguments for array in _arrays(argument)]
         if sum(array.nbytes for array in arrays) > MOST_ARGUMENT_BYTES:
             return compute(*arguments)
-        key = hashlib.sha256(Path(inspect.getfile(compute)).read_bytes())
+        key = hashlib.sha256(_code())
         for array in arrays:
             key.update(f"{array.dtype}{array.shape}".encode())
             key.update(np.ascontiguousarray(array).data)
@@ -56,6 +56,14 @@ def remembered(compute: Callable[[*_Arguments], _Array]) -> Callable[[*_Argument
         return result
 
     return recall
+
+
+@cache
+def _code() -> bytes:
+    """A hash of all that a result depends on, besides its arguments."""
+    versions = [version(name) for name in ("labelkin", "numpy", "scipy", "scikit-learn")]
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    return hashlib.sha256(b"".join([repr(versions).encode(), *sources])).digest()
 
 
 def _arrays(argument: object) -> list[np.ndarray]:

@@ -48,7 +48,7 @@ def for_audit(material: Material) -> Iterator[Build]:
 
     if blocks:
         whole = partial(Ridge, material.content, holdout, labels)
-        yield later("linear", whole, sole(blocks), low_variance=True)
+        yield later("linear", whole, sole(blocks), low_variance=True, own_content=True)
     if len(blocks) > 1:
         for source, block in blocks.items():
             yield later("block", partial(narrow, block), source)
@@ -66,10 +66,11 @@ class Ridge:
     """Linear in `features`.
 
     `penalty` is in units of the mean eigenvalue; given targets, it is the one that suits them.
+    Only a kernel's features come with a penalty of their own, so the others are `is_linear`.
     """
 
     def __init__(self, features: Floats, holdout: Holdout, penalty: float | Targets) -> None:
-        self.own, self.holdout = features, holdout
+        self.own, self.holdout, self.is_linear = features, holdout, isinstance(penalty, Targets)
         self.features = features = holdout.pooled(features)
         self.fitted = holdout.fitted.astype(np.float32)
         self.centre = self.fitted @ features / self.fitted.sum()
@@ -182,7 +183,11 @@ def regression(features: Floats, targets: Targets) -> Callable[[Matrix], Floats]
 
 
 def _of_terms(terms: Sparse, targets: Targets) -> Callable[[Matrix], Floats]:
-    """Ridge regression on sparse rows of unit length, by conjugate gradients for all classes."""
+    """Ridge regression on sparse rows of unit length, by conjugate gradients for all classes.
+
+    scikit-learn's `Ridge(solver="sparse_cg")` solves for one class at a time, and needs the targets
+    as a dense matrix of items by classes.
+    """
     holders = np.bincount(terms.indices, minlength=terms.shape[1])
     kept = np.sort(np.argsort(-holders, kind="stable")[: COEFFICIENTS // len(targets.prior)])
     terms = terms[:, kept]

@@ -1,4 +1,8 @@
-"""Witnesses of the slots of a set of labels: those of the item, and its other labels."""
+"""Witnesses for items with several labels.
+
+The jury judges one slot at a time: an item has a slot for each of its labels, and one that says "no
+more". A slot's evidence is its item's content and context, and the item's other labels.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -26,7 +30,10 @@ OTHER_LABELS = Source("attributes", "the other labels")
 def witnesses(
     slots: Slots, material: Material, assemble: Callable[[Material], list[NamedWitness]]
 ) -> list[NamedWitness]:
-    """`assemble` gives the usual witnesses, which score each item once for all its slots."""
+    """Give every slot the scores of its item, and add witnesses of the item's other labels.
+
+    `assemble` builds the ordinary witnesses of content and context, with a row for each item.
+    """
     holdout = material.holdout
     owners = one_hot(slots.item, len(slots.items)).T.tocsr()
     means, first = scale_rows(owners, 1 / owners.sum(axis=1)), owners.indptr[:-1]

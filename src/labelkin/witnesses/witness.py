@@ -172,6 +172,8 @@ class NamedWitness:
         refits: It learns cheaply enough to do so again for every fold. One that does not is a
             whole classifier, and its scores come from `probability_scores`.
         low_variance: It is too simple to memorise items, and so to learn a labeller's every habit.
+        own_content: It is a `Ridge` on all of an item's own content. The regression on the reviews
+            reads its features too.
     """
 
     name: str
@@ -179,6 +181,7 @@ class NamedWitness:
     source: Source | None = None
     refits: bool = True
     low_variance: bool = False
+    own_content: bool = False
 
 
 # Builds a witness. The builds are put off so that they can run side by side.
@@ -243,8 +246,9 @@ def of_lift(lift: Callable[[Items], Floats], targets: Targets) -> Predictor:
 def lift_scores(lift: Floats, query: Query, targets: Targets) -> list[Floats]:
     """The score matrices of a witness whose estimate of the chances is the prior plus `lift`.
 
-    The logarithm lets the jury reproduce the distribution that the witness learnt. On raw labels
-    that includes the labellers' mistakes, which would then go unseen, so it waits for posteriors.
+    The first is the lift itself. The second, its logarithm, is given only in the second pass. In
+    the first it would let the jury reproduce the labels' distribution exactly, mistakes included,
+    and no noise would be left to find.
     """
     if not targets.refined:
         return [lift]

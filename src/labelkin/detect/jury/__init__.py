@@ -7,6 +7,9 @@
 3. `voters` updates the belief by what the label, the annotators and the opinions said. `doubts`
    then allows for consistent mistakes, hard items and blind spots, which no likelihood can see.
 4. `reviews` calibrates the result on an expert's verdicts, if there are any.
+
+New items, as in `labelkin check`, are judged without fitting again: `model` does steps 1 and 2 once
+on the old items, and `delivery` fits only the new items' noise before steps 3 and 4.
 """
 
 import numpy as np
@@ -83,12 +86,13 @@ def conclude(
 def _caution(data: Encoded, clarity: Floats, trust: float) -> tuple[float, float]:
     """Give the share of the best list to flag, and the lead over the label that a repair needs.
 
-    Both allow for evidence that cannot be trusted, and both allowances shrink as reviews come in.
+    Without reviews, the share is `trust`, and the margin grows with distrust and with how undecided
+    the evidence is. As reviews come in, the share goes to 1 and the margin to 0.
     """
     verdicts = len(reviews.informative(data.labels))
     distrust = 0 if data.opinions else 1 - trust  # `trust` leaves the opinions out
     if distrust == 1 and verdicts < reviews.FEW_REVIEWS:
-        return 0, 1
+        return 0, 1  # the evidence is no better than luck, and a few verdicts cannot stand in
     unsettled = 1 - reviews.say(verdicts)
     undecided = 1 - float(clarity[data.labels.given != NONE].mean())
     # A needless flag costs a review and a wrong repair costs a label, so the margin shrinks slower.

@@ -62,8 +62,8 @@ def fit(evidence: Evidence) -> Fit:
     log_looks = plain.log_belief(simple, evidence.candidates) if simple else log_belief
     gain = max(blind.misfit - full.misfit, 0)
     strength = gain / (blind.misfit - known.least_misfit + 1e-6)
-    # On labels that were drawn at random, nine fits in ten gain less than this. The doubt has
-    # lifted at twice as much.
+    # On labels that were drawn at random, nine fits in ten gain less than `luck`. A gain counts for
+    # nothing up to there, and in full from twice as much.
     luck = 3 + len(every.matrices) / 4
     beyond_luck = float(np.clip(gain / luck - 1, 0, 1))
     return Fit(log_belief, log_looks, noise, shapes[-1].noise, strength, beyond_luck)

@@ -84,9 +84,7 @@ def cross_fit(data: Encoded, holdout: Holdout, classifier: Any) -> Evidence:
     log.info("Fitting the witnesses")
     labels, classes, ballots = data.labels, len(data.classes), Ballots.of(data)
     targets = Targets.of_labels(labels.standing, class_shares(labels.standing, classes))
-    before = np.where(labels.overruled & holdout.fitted, labels.given, labels.standing)
-    unreviewed = Targets.of_labels(before, class_shares(before, classes))
-    witnesses = panel.assemble(Material(data, unreviewed, holdout, classifier))
+    witnesses = panel.assemble(Material(data, targets, holdout, classifier))
     scorers = in_threads(lambda one: one.witness.learn(targets), witnesses)
     heard = Ballots.of(data, with_opinions=True) if data.opinions else ballots
     rng = np.random.default_rng(holdout.seed)
@@ -110,7 +108,7 @@ def cross_fit(data: Encoded, holdout: Holdout, classifier: Any) -> Evidence:
     ridges = {one: one.witness for one in witnesses if isinstance(one.witness, Ridge)}
     if 0 < (ballots.verified != NONE).sum() < holdout.fitted.sum():
         first += _from_verified(ridges, ballots.verified, targets.prior, candidates)
-    features = [ridge.own for one, ridge in ridges.items() if one.name in ("linear", "kernel")]
+    features = [ridge.own for one, ridge in ridges.items() if one.own_content]
     return Evidence(first, second, candidates, sample, heard, features)
 
 
@@ -132,7 +130,7 @@ def _from_verified(
     """Refit the linear witnesses on the verified labels alone, which have no labeller's habits."""
     holdout = Holdout(verified != NONE, np.arange(len(verified)), 0)
     targets = Targets.of_labels(verified, prior)
-    linear = [one for one in ridges if "kernel" not in one.name]
+    linear = [one for one in ridges if ridges[one].is_linear]
     scorers = in_threads(lambda one: ridges[one].among(holdout).learn(targets), linear)
     return _score([replace(one, low_variance=False) for one in linear], scorers, candidates)
 

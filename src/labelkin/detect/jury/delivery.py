@@ -45,8 +45,8 @@ def detect(model: Model, items: Items, unknown: Mask, seed: int) -> Detection:
             judge.log_belief(stack, own, candidates, data.labels.given, unknown)
             for stack, own in ((model.full, scores), (model.looks, low_variance(scores)))
         )
-        # An audit doubts labels that agree with its witnesses, as far as those are strong, since
-        # they learnt from those very labels. These never saw the delivery's, so the strength is 0.
+        # A `strength` of 0 turns off the doubt about consistent mistakes. These witnesses never saw
+        # the delivery's labels, so they cannot have learnt its mistakes.
         fit = averaging.Fit(
             next(beliefs), next(beliefs), judge.noise, judge.pattern, 0, model.beyond_luck
         )
@@ -93,7 +93,10 @@ class Judge:
 
     @classmethod
     def of_sample(cls, model: Model, items: Items, unknown: Mask, seed: int) -> "Judge":
-        """A judge for the set from which `items` were drawn, with the cut that suits them."""
+        """Fit on a random sample of a large set, and fix the score from which labels are flagged.
+
+        The parts of the set are then scored one by one, so no list of all the scores can be cut.
+        """
         data = items.data
         judge = cls.fit(model, *model.score(items), Ballots.of(data), unknown, seed)[0]
         found = judge.detect(items, unknown)
@@ -206,8 +209,7 @@ def fit_noise(belief: Floats, sample: Sample, usual: float) -> tuple[NoiseMatrix
         noise = model.matrix(point)
         at_rates = (sample.known(noise.at_rate(prior, rate)).known for rate in rates)
         misfits = np.array([update(belief, known + clamp)[1] for known in at_rates])
-        # As in an audit, a shape's narrow prior counts for a third between fits.
-        return noise, log_prior - misfits - model.shape_cost(point) / 3
+        return noise, log_prior - misfits - model.price(point)
 
     (even, of_even), (uneven, of_uneven) = shape(None), shape(guess)
     return NoiseMatrix.mean((even, uneven), prior, rates, np.array([of_even, of_uneven])), uneven

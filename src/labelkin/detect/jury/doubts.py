@@ -82,15 +82,17 @@ def _with_consistent_mistakes(
     chances = _by_looks(ballots.label, candidates[ballots.item], guess, fit)
     if heard.chances is not None:
         chances = (1 - CARELESS_RATE) * heard.chances + CARELESS_RATE * chances
-    # Whether an item looks like a class depends less on the class's size than whether it is one.
-    # But weak witnesses know little besides the sizes, so they keep most of them.
+    # An item can look like a rare class as easily as like a common one, so the classes' sizes are
+    # divided out. Weak witnesses know little besides the sizes, and keep most of them. The powers
+    # of `strength` here and below were chosen on the benchmarks' sets with real errors.
     looks = heard.power * (fit.log_looks - candidates.offset) + candidates.offset
     looks -= fit.strength**2 * candidates.spread(np.log(sizes, dtype=np.float32))
     doubted = softmax(looks + ballots.log_chance(chances))
 
-    # The weight of the doubt grows with the witnesses' strength. The share of its expected mistakes
-    # that were already found is taken off, so that under heavy random noise none is left. For
-    # strong witnesses that share is by label, or scattered slips would hide one common confusion.
+    # This account expects some number of mistakes, `due`, and the voters' posterior has already
+    # found `seen`. The doubt is reduced by seen / due, so that under heavy random noise it is 0.
+    # Strong witnesses have that ratio taken for each label apart, or slips that are scattered over
+    # all the labels would cancel the doubt about one common confusion.
     wrong = candidates.classes != given[:, None]
     seen, due = (np.bincount(given + 1, row_sums(one * wrong)[:, 0]) for one in (found, doubted))
     overall = seen[1:].sum() / (due[1:].sum() + TINY)
@@ -125,7 +127,8 @@ def trust(clarity: Floats, rate: float, sizes: Floats) -> float:
     right, rivals = min(float(clarity.mean()), 1), len(sizes) - 1
     # A fit to few labels flatters itself, so about three standard errors are taken off first.
     surely = max(right - 3 * (right * (1 - right) / len(clarity)) ** 0.5, TINY)
-    odds = surely / (1 - surely + TINY) * max(rivals**0.5, rivals / 2)  # more classes, more credit
+    # A right guess says more where there are more classes to guess from.
+    odds = surely / (1 - surely + TINY) * max(rivals**0.5, rivals / 2)
     # This is a tenth at three quarters of `TELLING`, and nine tenths at four thirds.
     decided = 1 / (1 + (TELLING / odds) ** 8)
     # Evidence can be decided just by naming the largest class. In a set that looks nearly clean,

@@ -58,7 +58,7 @@ class Model:
     """Fitted witnesses with their weights.
 
     Attributes:
-        forms: The witness behind each of the score matrices.
+        scored_by: The witness behind each of the score matrices.
         prior: The share of each class among the items that the witnesses learnt from.
         usual: The mean belief in each class, over the held-out items.
         full: The weights of all the witnesses.
@@ -69,7 +69,7 @@ class Model:
     """
 
     witnesses: dict[NamedWitness, _Panels]
-    forms: list[NamedWitness]
+    scored_by: list[NamedWitness]
     prior: Floats
     usual: Floats
     full: Stack
@@ -143,7 +143,7 @@ class Model:
                 usual,
                 *stacks,
                 alone,
-                fit.noise.rate(prior),
+                noise.rate(prior),
                 fit.beyond_luck,
             )
 
@@ -158,7 +158,7 @@ class Model:
         total = np.zeros((size, len(self.prior)), np.float32)
         for witness, predict in self.witnesses.items():
             if witness.source and witness.source.kind == "relation":
-                weights = self.full.weights[[one is witness for one in self.forms]]
+                weights = self.full.weights[[one is witness for one in self.scored_by]]
                 for weight, matrix in zip(weights, predict(items), strict=True):
                     total += weight * matrix
         return total

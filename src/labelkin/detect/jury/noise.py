@@ -220,10 +220,14 @@ class NoiseModel:
         gradient = np.concatenate([overall, by_rates[: len(d)] + d_slope, by_u + u_slope])
         return float(away @ away / 2 + d_cost + u_cost), gradient
 
-    def shape_cost(self, point: Floats) -> float:
-        """Minus the log prior of d and u, which is 0 for even noise."""
+    def price(self, point: Floats) -> float:
+        """The nats by which this shape must fit better than even noise to be as likely.
+
+        It is a third of minus the log prior of d and u. That prior is narrow so as to flatten small
+        differences within a fit. In full, it would hide a real one-way confusion.
+        """
         d, u = self._departures(point)
-        return _student(d, *CLASS_PRIOR)[0] + _student(u, *PAIR_PRIOR)[0]
+        return (_student(d, *CLASS_PRIOR)[0] + _student(u, *PAIR_PRIOR)[0]) / 3
 
     def _departures(self, point: Floats) -> tuple[Floats, Floats]:
         """d and u."""

@@ -106,6 +106,12 @@ class _Design(NamedTuple):
 
 
 class _Regression:
+    """The optimiser sees all the terms as one vector, which `ends` cuts into four parts.
+
+    They are the weights that all classes share, a bias for each class, a term for each pair of
+    label and class, and the coefficients of the content.
+    """
+
     def __init__(
         self, posterior: Floats, data: Encoded, evidence: Evidence, fit: Fit, reviewed: Ints
     ) -> None:

@@ -154,12 +154,8 @@ class Stacker:
         uneven = NoiseModel(ballots, candidates, prior, guess, one_rate)
         gain = max(-float(ballots.weight @ np.log(prior[ballots.label])) - first.misfit, 0)
         tempering = 1 / (1 + gain / (TRUSTED_NATS * len(prior)))
-        # A shape's prior is narrow so as to flatten small differences within a fit. Between fits
-        # it would hide a real one-way confusion, so there it counts for a third.
         return [
-            Shape(
-                model.matrix(fit.noise_point), fit, model.shape_cost(fit.noise_point) / 3, tempering
-            )
+            Shape(model.matrix(fit.noise_point), fit, model.price(fit.noise_point), tempering)
             for model, fit in ((even, first), (uneven, self.fit(uneven, first)))
         ]
 

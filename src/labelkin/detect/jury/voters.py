@@ -56,8 +56,9 @@ def hear(ballots: Ballots, belief: Floats, candidates: Candidates, fit: Fit) -> 
     sizes = shares(candidates.totals(belief) + 1)
     skill, most_skill = _skill(ballots, candidates[ballots.item], belief, sizes)
     ballots = ballots.weighed(most_skill)
-    # The witnesses share the label's habits, so the belief counts for less where other able voters
-    # have spoken. That holds less for noise that the witnesses could measure.
+    # The witnesses were trained on the labels, so the belief repeats their consistent mistakes. It
+    # is tempered by the square of the number of skilled votes on the item. Noise that the witnesses
+    # measured is noise that they did not learn, so the higher its rate, the less they are tempered.
     able = np.maximum(ballots.owners @ skill[ballots.voter], 1)[:, None]
     learnt = max(1 - fit.noise.rate(sizes) / CARELESS_RATE, 0) ** 0.5
     power = (1 - learnt * (1 - able**-2)).astype(np.float32)
@@ -121,7 +122,8 @@ class _Voters:
         careless = self.agrees + np.float32(
             CARELESS_RATE / (1 - CARELESS_RATE) / (candidates.number - 1)
         )
-        # The pooled fit may have taken one voter's habit for a class being rare, so undo that.
+        # If one voter often names a for b, a fit that pools the voters concludes that b is rare.
+        # So the search starts from the classes' shares among the votes.
         sizes = class_shares(ballots.label, candidates.number)
         ratio = (sizes / shares(candidates.totals(belief) + 0.5)) ** several[voted].mean()
         belief = shares(belief * candidates.spread(ratio.astype(np.float32)))
@@ -132,7 +134,7 @@ class _Voters:
             if step in (0, STEPS // 2):
                 by_rate = min(SHRINKAGES, key=lambda votes: misfit(counts, votes, by_pair))
                 by_pair = min(SHRINKAGES, key=lambda votes: misfit(counts, by_rate, votes))
-            # One voter's habit can pass for a class being rare, so the sizes are refitted too.
+            # The classes' shares are refitted in each step, for the same reason.
             found, due = (candidates[voted].totals(one[voted]) + 1 for one in (posterior, belief))
             belief = shares(belief * candidates.spread(found / due).astype(np.float32))
             chances = self._chances(counts, by_rate, by_pair)
