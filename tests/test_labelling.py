@@ -287,6 +287,20 @@ def test_in_a_project_it_answers_under_its_own_name_and_is_never_trusted(command
     assert len(server.requests) == 25
 
 
+@pytest.mark.parametrize("kind", ["named entities", "several labels an item"])
+def test_a_project_whose_answers_are_not_one_class_is_refused(ask, server, kind):
+    if kind == "named entities":
+        Path("items.conll").write_text("fig B-fruit\nor O\nsaw B-tool\n\naxe B-tool\n")
+        data, text = labelkin.Dataset("items.conll"), "sentence"
+    else:
+        data, text = labelkin.Dataset(things(4), text="text", multi_label=True), "text"
+    project = labelkin.Project.create("p", data)
+    with pytest.raises(labelkin.InputError, match=f"this project has {kind}"):
+        ask(project, text=text)
+    assert not server.requests
+    assert project.waiting().empty
+
+
 def test_a_projects_verdicts_are_its_examples(ask, server):
     items = things(10).assign(sure=[True] * 2 + [False] * 8)
     items.loc[2:, "label"] = ""

@@ -286,8 +286,10 @@ def _suspects(
 def _label_project(project: Project, server: Server, brief: _Brief, number: int) -> Labelled:
     """Items that an earlier run left unanswered come first, and the strategy chooses the rest."""
     state = project.state()
-    if state.task.several:
-        raise InputError("A language model gives one class an item, and this project needs more.")
+    if state.task.several or state.task.marks_words:
+        raise InputError(
+            f"A language model gives one class an item, and this project has {state.task.title}."
+        )
     table = state.items.sources.items
     cells = _cells(table, brief.columns(table, None, None))
 
