@@ -10,6 +10,8 @@ log = logging.getLogger("labelkin")
 class InputError(ValueError):
     """A mistake in the user's data or options. The message says where it is and how to mend it.
 
+    Each argument is one line of the message.
+
     Examples:
         >>> import labelkin
         >>> try:
@@ -18,6 +20,9 @@ class InputError(ValueError):
         ...     print("missing.csv" in str(error))
         True
     """
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.args))
 
 
 class Notes(list[str]):

@@ -26,3 +26,17 @@ def test_a_note_is_printed_once(cli):
     notes = [line for line in cli("audit items.csv --text text").err.splitlines() if "Note" in line]
     assert notes
     assert len(notes) == len(set(notes))
+
+
+def test_each_bad_verdict_gets_a_line_and_users_text_cannot_add_one(cli):
+    items = world(60).items
+    items.to_csv("items.csv", index=False)
+    name = "verdicts\nError: \x1b[2J.csv"
+    verdicts = items[["id"]].head(2).assign(label=["what\nError: \x1b[2J", "no idea"])
+    verdicts.to_csv(name, index=False)
+    err = cli("audit items.csv --text text --reviewed", name, code=2).err
+    *_, first, second, advice = err.splitlines()
+    assert first.startswith("Error: verdicts Error:  [2J.csv, row 2")
+    assert second.startswith("  verdicts Error:  [2J.csv, row ")
+    assert advice.startswith("  Write the class itself")
+    assert "\x1b" not in err

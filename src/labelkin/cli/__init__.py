@@ -83,5 +83,5 @@ def main(arguments: list[str] | None = None) -> None:
                 prog_name="labelkin",
             )
     except InputError as error:
-        fail(str(error))
+        fail(*error.args)
         sys.exit(2)

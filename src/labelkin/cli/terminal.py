@@ -59,8 +59,10 @@ def show_cut(text: str, style: str = "", lines: int = 1) -> None:
         console.print(line, style=style)
 
 
-def fail(message: str) -> None:
-    _console(stderr=True).print(f"Error: {plain(message)}", style="red", soft_wrap=True)
+def fail(*lines: str) -> None:
+    """Print an error. A line break within a line can only be a user's, and becomes a space."""
+    message = "\n  ".join(map(plain, lines))
+    _console(stderr=True).print(f"Error: {message}", style="red", soft_wrap=True)
 
 
 def show_table(title: str, rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:

@@ -274,5 +274,5 @@ def known_classes(
     if refusals:
         listed = f"Write the class itself ({some(names)}) or '{NO_CLASS_FITS}'. " if names else ""
         way = f"{listed}To add a class, write '{NEW}NAME' in one of its rows{other_way}."
-        raise InputError("\n".join([*refusals, way]))
+        raise InputError(*refusals, way)
     return typed.map(stored).astype(cells.TEXT)
