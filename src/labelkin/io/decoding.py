@@ -95,6 +95,11 @@ def read_text(path: Path, notes: Notes) -> str:
     return text
 
 
+def has_utf8_mark(path: Path) -> bool:
+    """Whether the file starts with UTF-8's byte-order mark, which a new version of it keeps."""
+    return read_bytes(path, len(codecs.BOM_UTF8)) == codecs.BOM_UTF8
+
+
 def _marked_encoding(content: bytes) -> str | None:
     """The encoding that the content's byte-order mark names, if it has one."""
     named = (name for name, marks in _BYTE_ORDER_MARKS.items() if content.startswith(marks))

@@ -5,7 +5,6 @@ misreading real files: which separator the header has, and which double quotes a
 text. A parser lets a stray quote swallow the rows after it, without a word.
 """
 
-import codecs
 import csv
 import io
 import re
@@ -21,7 +20,7 @@ import pyarrow.csv
 
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells, limits
-from labelkin.io.decoding import lines_of, read_bytes, read_text
+from labelkin.io.decoding import has_utf8_mark, lines_of, read_text
 from labelkin.io.formats import mturk
 from labelkin.io.table import HEADER_ROWS, Table, header_row, named_in, with_header
 from labelkin.wording import count
@@ -47,7 +46,7 @@ def read_delimited(path: Path, names: Sequence[str], notes: Notes) -> Table:
         text = _with_full_rows(text, splits[top][1], separator)
     frame = _parse(text, separator, quoted, str(path), top + 1)
     table = with_header(str(path), frame, separator=separator, notes=notes)
-    table = table.with_origin(has_byte_order_mark=read_bytes(path, 3) == codecs.BOM_UTF8)
+    table = table.with_origin(has_byte_order_mark=has_utf8_mark(path))
     if text.count("\n") > len(frame) + 1 and _lines_are_rows(text, separator):
         _check_no_rows_swallowed(table, text, names)
     return table

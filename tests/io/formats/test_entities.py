@@ -164,3 +164,13 @@ def test_two_columns_of_tags_that_are_not_nested_need_a_choice():
 
 def test_a_table_whose_classes_look_like_tags_stays_a_table():
     assert Dataset(saved("a.tsv", "id\tlabel\n1\tB-cell\n\n2\tO\n")).task.name == "single label"
+
+
+@pytest.mark.parametrize(
+    ("saved_as", "written_as"),
+    [("utf-8", "utf-8"), ("utf-8-sig", "utf-8-sig"), ("utf-16", "utf-8"), ("cp1252", "utf-8")],
+)
+def test_a_conll_file_goes_back_in_the_encoding_that_a_table_would(saved_as, written_as):
+    Path("items.conll").write_bytes("Zoë B-LOC\nleft O\n".encode(saved_as))
+    cleaned = retagged("items.conll", ["B-PER", "O"]).encode()
+    assert cleaned == "Zoë B-PER\nleft O\n".encode(written_as)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from labelkin.errors import InputError, Notes
 from labelkin.io import cells
-from labelkin.io.decoding import format_suffix, lines_of, read_text, read_top
+from labelkin.io.decoding import format_suffix, has_utf8_mark, lines_of, read_text, read_top
 from labelkin.io.formats.corpus import TAG, Asked, Corpus, Tags
 from labelkin.wording import count, quote
 
@@ -54,6 +54,7 @@ def read(path: Path, asked: Asked, notes: Notes) -> Corpus | None:
     if not _is_conll(path):
         return None
     lines = list(lines_of(read_text(path, notes)))
+    mark = "\ufeff" if has_utf8_mark(path) else ""
     rows = list(_tagged_lines(lines))
     if not rows:
         raise InputError(f"{path} has no words.")
@@ -80,7 +81,7 @@ def read(path: Path, asked: Asked, notes: Notes) -> Corpus | None:
         changed = list(lines)
         for at in np.flatnonzero(new != tags.to_numpy(object)):
             changed[numbers[at] - 1] = _with_tag(lines[numbers[at] - 1], chosen, new[at])
-        return "".join(changed)
+        return mark + "".join(changed)
 
     suffixes = tuple(dict.fromkeys([format_suffix(path), *SUFFIXES]))
     return Corpus(
