@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from made_up import assert_same_findings, audit, encoded, read, saved, world
 
 from labelkin import Dataset, InputError
-from labelkin.io import limits
+from labelkin.io import limits, reading
 
 DATA = world(60, classes=("Théorie", "Systems, big", "NA"))
 ITEMS = DATA.items.assign(size=DATA.features[:, 0].round(2))
@@ -270,3 +270,11 @@ def test_reading_and_encoding_a_plain_table_imports_nothing_that_it_does_not_use
     )
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sklearn", "scipy.stats", "scipy.linalg", "PIL", "rapidfuzz"} & set(imported)
+
+
+def test_a_suffix_that_is_refused_is_read_once_a_reader_is_listed(monkeypatch):
+    Path("items.ods").write_text("id,label\na,cat\nb,dog\n")
+    with pytest.raises(InputError, match="give a table as CSV"):
+        Dataset("items.ods")
+    monkeypatch.setitem(reading.FILES, ".ods", reading.FILES[".csv"])
+    assert Dataset("items.ods").sources.labels().tolist() == ["cat", "dog"]

@@ -46,7 +46,8 @@ EXPORTS = (labelstudio.read, prodigy.read, ground_truth.read, mturk.read, doccan
 TAGGED_FILES = (conll.read,)
 TAGGED_TABLES = (offsets.read, token_lists.read)
 
-_NO_TABLES = (".xls", ".ods", ".npy", ".npz", ".pkl", ".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst")
+# Suffixes that are refused, rather than read as CSV, unless `FILES` has a reader for them.
+_NOT_CSV = (".xls", ".ods", ".npy", ".npz", ".pkl", ".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst")
 
 _HEADING = re.compile(
     r"(grand |sub-? ?)?(totals?|totale|totaal|sum|summe|somme|gesamt\w*|average|mean)\b\D{0,12}",
@@ -121,7 +122,7 @@ def _read_file(path: Path, names: Sequence[str], worksheet: str | None, notes: N
         return numbered(str(path), list_folder(path), first=1)
     if path.is_dir():
         return columnar.read_columnar(path, names, notes)
-    if (suffix := format_suffix(path)) in _NO_TABLES:
+    if (suffix := format_suffix(path)) not in FILES and suffix in _NOT_CSV:
         raise InputError(f"{path}: give a table as CSV, TSV, Parquet, JSON or xlsx; gzip is fine.")
     return FILES.get(suffix, read_delimited)(path, names, notes)
 
