@@ -100,3 +100,21 @@ def test_what_needs_a_plain_class_is_refused_by_the_tasks_title():
         labelkin.audit(reviews()[0], method="cnld")
     with pytest.raises(labelkin.InputError, match="choose from entities, .*, ratings"):
         labelkin.Dataset(reviews()[0], task="stars")
+
+
+def test_its_own_judge_is_heard_even_if_a_classifier_can_learn_its_labels(monkeypatch):
+    def judge(self, data, settings):
+        found = jury.detect(data, settings)
+        sizes.append(len(data))
+        return Judgement(
+            replace(found, score=0 * found.score, flagged=found.score > 1), data.classes
+        )
+
+    sizes = []
+    monkeypatch.setattr(Ratings, "has_classifier", True)
+    monkeypatch.setattr(Ratings, "judge", judge)
+    audit = labelkin.audit(reviews()[0])
+    assert not audit.check(reviews(60, "n")[0]).findings["flagged"].any()
+    assert audit.gain().table["gain"][1] == 0  # nothing was flagged, and so nothing was dropped
+    assert sizes[:2] == [200, 200 + 60]
+    assert sum(sizes[2:]) == 4 * 200  # each item is in the training set of four of the five folds

@@ -10,7 +10,7 @@ from labelkin.errors import InputError, Notes
 from labelkin.findings.issues import find_issues, without_suggestions
 from labelkin.tasks.dataset import Dataset
 from labelkin.tasks.results import Results
-from labelkin.tasks.task import Judgement, Options
+from labelkin.tasks.task import Options
 from labelkin.wording import check_choice
 
 __all__ = ["Audit", "audit"]
@@ -81,10 +81,7 @@ def examine(data: Dataset, options: Options) -> Results:
     task.require(method == "jury" or task.has_classifier, f"--method {method}")
     task.require(not options.issues or task.is_tabular, "The search for issues (--issues, --split)")
     arrays = data.labelled()
-    if method == "jury":
-        found = task.judge(arrays, settings)
-    else:
-        found = Judgement(DETECTORS[method](arrays, settings), arrays.classes)
+    found = options.judge(task, arrays)
     results = task.results(found, data.sources, data.encoding, options)
     if options.issues:
         issues = find_issues(arrays, data.split, found.detection, settings.seed)

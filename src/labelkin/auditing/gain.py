@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from labelkin.data.encoded import Encoded
-from labelkin.detect import DETECTORS
 from labelkin.detect.detection import Detection
 from labelkin.findings.gain import WAYS, Comparison, compare
 from labelkin.findings.ranking import Findings
@@ -125,7 +124,7 @@ def measure_gain(data: Dataset, options: Options, classifier: Any = None) -> Gai
     arrays, settings = data.labelled(), options.settings
 
     def examine(part: Encoded) -> tuple[Detection, Findings]:
-        detection = DETECTORS[options.method](part, settings)
+        detection = options.judge(data.task, part).detection
         top = options.top and round(options.top * len(part) / len(arrays))
         return detection, replace(options, top=top).conclude(part, detection)
 

@@ -1,9 +1,9 @@
 """Judge a delivery of new labels by old items that have been audited.
 
-Where a label is a plain class, one model is fitted to the old items, and scores every delivery. Any
-other task has its jury judge the delivery together with the old items, whose labels then count as
-trusted. In both ways the old items teach the witnesses, while the rate and the kinds of noise are
-fitted on the delivery alone.
+Where the jury judges the labels as they are, one model is fitted to the old items, and scores every
+delivery. A task that has its own `judge` is given the delivery together with the old items, whose
+labels then count as trusted. In both ways the old items teach the witnesses, while the rate and the
+kinds of noise are fitted on the delivery alone.
 """
 
 from collections import Counter
@@ -101,7 +101,7 @@ class Delivery:
 
     def judge(self) -> Results:
         """The results for the new items alone."""
-        found = self._by_the_model() if self.task.has_classifier else self._together()
+        found = self._together() if self.task.has_own_judge else self._by_the_model()
         data, options = self.data, replace(self.reference.options, top=None)
         results = self.task.results(found, data.sources, self.encoding, options)
         old = OldItems(self.both, self.reference.results.ids, self._differences(found.detection))

@@ -10,8 +10,6 @@ from labelkin.data.copies import equal_content, find_copies
 from labelkin.data.encode import Encoding
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.sources import Sources
-from labelkin.detect import jury
-from labelkin.detect.detection import Settings
 from labelkin.findings.confusions import Overlaps, overlaps
 from labelkin.findings.patterns import Pattern, find_patterns
 from labelkin.findings.reasons import explain
@@ -27,9 +25,6 @@ class SingleLabel(Task):
     name = "single label"
     title = "one label an item"
     has_classifier = True
-
-    def judge(self, data: Encoded, settings: Settings) -> Judgement:
-        return Judgement(jury.detect(data, settings), data.classes)
 
     def results(
         self, found: Judgement, sources: Sources, encoding: Encoding, options: Options

@@ -20,7 +20,7 @@ from labelkin.data.encoded import NONE, Encoded, Labels, Votes
 from labelkin.data.features import check_classes
 from labelkin.data.reviews import checked, read_reviews, sets_aside
 from labelkin.data.sources import Sources
-from labelkin.detect import jury
+from labelkin.detect import DETECTORS, jury
 from labelkin.detect.detection import FEWEST_LABELS, Detection, Settings
 from labelkin.errors import InputError, Notes
 from labelkin.findings.ranking import Findings, conclude
@@ -40,6 +40,12 @@ class Options:
     top: int | None = None
     precision: float | None = None
     issues: bool = False
+
+    def judge(self, task: "Task", data: Encoded) -> "Judgement":
+        """Judge the labels by the chosen method. The task decides how the jury is asked."""
+        if self.method == "jury":
+            return task.judge(data, self.settings)
+        return Judgement(DETECTORS[self.method](data, self.settings), data.classes)
 
     def conclude(self, data: Encoded, detection: Detection) -> Findings:
         """Rank the labels, and flag as many as these options say."""
@@ -65,7 +71,7 @@ class Judgement:
 class Task(ABC):
     """One kind of label, and all that depends on it. A task holds no data.
 
-    A new task needs a `name`, a `title`, `judge` and `results`. The defaults of the other members
+    A new task needs a `name`, a `title` and `results`, and usually its own `judge`. The defaults
     suit a table with a row for each item and a class in each label cell.
 
     Attributes:
@@ -174,9 +180,18 @@ class Task(ABC):
         """Whether there are enough labels, and anything to check them against."""
         return jury.can_judge(data)
 
-    @abstractmethod
     def judge(self, data: Encoded, settings: Settings) -> Judgement:
-        """Put the labels to the jury as single decisions, and gather its answers by item."""
+        """Put the labels to the jury as single decisions, and gather its answers by item.
+
+        By default each label is one decision. Audits, checks, projects and the measure of gain all
+        go by what an override of this method says.
+        """
+        return Judgement(jury.detect(data, settings), data.classes)
+
+    @property
+    def has_own_judge(self) -> bool:
+        """Whether `judge` is overridden, so that no shortcut may ask the jury directly."""
+        return type(self).judge is not Task.judge
 
     @abstractmethod
     def results(
