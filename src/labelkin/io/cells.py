@@ -8,6 +8,7 @@ not, since scripts read their ids. An xlsx file needs none of this, since its ce
 
 import ast
 import json
+import re
 import warnings
 from collections.abc import Sequence
 from functools import reduce
@@ -32,6 +33,7 @@ _REWRITTEN = (
     r"'*(?:-?(?:0\d+|\d{12,}|\d*\.\d*0|\d+[eE]-?\d+)|\+\d*\.?\d+"
     r"|\d{1,4}[-/:]\d{1,2}(?:[-/:]\d+)?)"
 )
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -109,8 +111,15 @@ def decoded(text: str) -> Any:
 
 
 def parsed(cell: Any) -> list[Any] | None:
-    """A cell that is a list, or that spells one as a CSV file must. None for any other cell."""
-    value = decoded(cell.strip()) if isinstance(cell, str) and cell.lstrip()[:1] == "[" else cell
+    """A cell that is a list, or spells one as JSON, Python or NumPy do. None for any other cell."""
+    value = cell
+    if isinstance(cell, str) and (text := cell.strip())[:1] in ("[", "("):
+        # NumPy prints no commas, so Python would read ['a' 'b'] as ['ab'].
+        if re.fullmatch(r"\[[\d\s]+\]", text):
+            return text[1:-1].split()
+        if re.fullmatch(rf"\[(?:{_QUOTED})(?:\s+(?:{_QUOTED}))+\]", text):
+            text = f"[{', '.join(re.findall(_QUOTED, text))}]"
+        value = decoded(text)
     if isinstance(value, np.ndarray):
         return list(value.tolist())
     return list(value) if isinstance(value, list | tuple) else None
@@ -127,9 +136,15 @@ def joined(texts: Sequence[pd.Series]) -> pd.Series:
 
 
 def as_lists(text: pd.Series) -> pd.Series:
-    """One row per entry of cells such as `a, b`, `a|b` or `["a", "b"]`, indexed by position."""
-    inner = text.reset_index(drop=True).str.replace(r"^\[(.*)\]$", r"\1", regex=True)
-    entries = inner.str.split(r"[,;|\n]", regex=True).explode().astype(TEXT).str.strip(" \t\r'\"")
+    """One row per entry of cells such as `a, b`, `a|b` or `["a", "b"]`, indexed by position.
+
+    This reads tags. Unlike `parsed`, it splits a whole column at once and at every separator: tags
+    may fill millions of distinct cells, and one that is cut in two is still evidence.
+    """
+    brackets = r"""(?s)^\[(.*)\]$|^\((['"].*)\)$"""
+    inner = text.reset_index(drop=True).str.replace(brackets, r"\1\2", regex=True)
+    entries = inner.str.split(r"[,;|\n]|' +'", regex=True).explode().astype(TEXT)
+    entries = entries.str.strip(" \t\r'\"")
     return entries[entries != ""]
 
 

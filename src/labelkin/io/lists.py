@@ -10,7 +10,6 @@ from labelkin.io.table import Table
 
 JOIN = "|"
 SEPARATORS = "|;,"  # from the one that is least likely to be part of a name
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 
 
 def join(classes: Iterable[str]) -> str:
@@ -24,19 +23,14 @@ def members(sets: Iterable[str]) -> list[str]:
 
 
 def literal(cell: str) -> list[str] | None:
-    """The entries of a cell that is written as a list; None for any other cell."""
-    if cell[:1] + cell[-1:] not in ("[]", "()", "{}"):
-        return None
-    if re.fullmatch(rf"\[(?:{_QUOTED})(?:\s+(?:{_QUOTED}))+\]", cell):  # as NumPy prints an array
-        cell = f"[{', '.join(re.findall(_QUOTED, cell))}]"
-    elif re.fullmatch(r"\[[\d\s]+\]", cell):
-        return cell[1:-1].split()
-    value = cells.decoded(cell)
+    """The classes in a cell that is written as a list or a set; None for any other cell."""
+    value = cells.decoded(cell) if cell.startswith("{") else cell
     if isinstance(value, dict):  # Label Studio's JSON-MIN and CSV
         value = value.get("choices")
-    if not isinstance(value, list | tuple | set):
+    if (
+        entries := cells.parsed(sorted(value, key=str) if isinstance(value, set) else value)
+    ) is None:
         return None
-    entries = sorted(value, key=str) if isinstance(value, set) else value
     return ["" if entry is None else str(entry).strip() for entry in entries]
 
 

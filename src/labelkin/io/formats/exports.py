@@ -54,7 +54,7 @@ class WayBack:
                     continue
                 own = [records[number] for number in self.rows[row]]
                 if column == self.label:
-                    self.relabel(own, _as_list(cell, known))
+                    self.relabel(own, _new_labels(cell, known))
                     continue
                 for record in own:
                     (record[self.fields_key] if self.fields_key else record)[column] = cell
@@ -99,8 +99,8 @@ def _cells(column: pd.Series) -> list[Any]:
     return list(column.astype(object).where(column.notna(), None))
 
 
-def _as_list(cell: Any, known: set[str]) -> list[Any]:
-    """A cleaned cell as a list. Text lists classes as `a|b`, unless that is one `known` class."""
+def _new_labels(cell: Any, known: set[str]) -> list[Any]:
+    """The labels in a cell that labelkin wrote: `a|b` is two, unless that is a `known` class."""
     if isinstance(cell, str) and cell not in known:
         return [name for name in cell.split("|") if name]
     return list(cell) if isinstance(cell, list) else [] if cell in (None, "") else [cell]

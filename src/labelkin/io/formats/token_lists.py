@@ -8,7 +8,6 @@ import pandas as pd
 from labelkin.errors import InputError
 from labelkin.io import cells
 from labelkin.io.formats.corpus import Asked, Corpus, Tags
-from labelkin.io.lists import literal
 from labelkin.io.table import Table
 from labelkin.wording import count, quote
 
@@ -27,7 +26,7 @@ def read(table: Table, asked: Asked) -> Corpus | None:
     )
     if tokens is None or tags is None or not _are_aligned(table.frame[[tokens, tags]][:SAMPLE]):
         return None
-    words, labels = ([_as_list(cell) or [] for cell in table.frame[one]] for one in (tokens, tags))
+    words, labels = (_lists(table.frame[column]) for column in (tokens, tags))
     sizes, tag_counts = (np.array(list(map(len, lists))) for lists in (words, labels))
     if (odd := np.flatnonzero(sizes != tag_counts)).size:
         raise InputError(
@@ -65,14 +64,12 @@ def read(table: Table, asked: Asked) -> Corpus | None:
     )
 
 
-def _as_list(cell: Any) -> list[Any] | None:
-    if isinstance(cell, str):
-        return literal(cell.strip())
-    return list(cell) if isinstance(cell, list | tuple | np.ndarray) else None
+def _lists(column: pd.Series) -> list[list[Any]]:
+    return [cells.parsed(cell) or [] for cell in column]
 
 
 def _are_aligned(frame: pd.DataFrame) -> bool:
     """Whether most sentences of several words have as many tags."""
-    sizes = [[len(_as_list(cell) or []) for cell in row] for row in frame.to_numpy(object)]
+    sizes = [[len(cells.parsed(cell) or []) for cell in row] for row in frame.to_numpy(object)]
     fits = [tokens == tags for tokens, tags in sizes if tokens > 1]
     return 2 * sum(fits) > len(fits)
