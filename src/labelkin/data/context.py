@@ -113,14 +113,23 @@ def encode_links(
     return [relation for relation in relations if len(relation)]
 
 
+def kept_types(sizes: pd.Series, notes: Notes) -> list[str]:
+    """The types of link that are told apart, the commonest first. `sizes` counts each type's links.
+
+    If there are too many, the last is "other", which stands for all that are not listed.
+    """
+    types = sizes.sort_index().sort_values(ascending=False, kind="stable").index.tolist()
+    if len(types) <= MOST_TYPES:
+        return types
+    notes.add(f"The {len(types) - MOST_TYPES + 1} rarest types of link count as one, 'other'.")
+    return [*(name for name in types[: MOST_TYPES - 1] if name != "other"), "other"]
+
+
 def _types(links: pd.DataFrame, notes: Notes) -> tuple[Ints, list[str]]:
     if "type" not in links:
         return np.zeros(len(links), np.int8), [""]
     types = links["type"].fillna("")
-    sizes = types.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    if len(sizes) > MOST_TYPES:
-        notes.add(f"The {len(sizes) - MOST_TYPES + 1} rarest types of link count as one, 'other'.")
-        types = types.where(types.isin(sizes.index[: MOST_TYPES - 1]), "other")
+    types = types.where(types.isin(kept_types(types.value_counts(), notes)), "other")
     codes, names = pd.factorize(types, sort=True)
     return codes, list(names)
 

@@ -89,12 +89,8 @@ def patterns(results: Results) -> list[dict[str, Any]]:
 
 def headline(results: Results) -> list[str]:
     """Two sentences or so: how many labels are flagged, and how many are wrong."""
-    overall, labels = results.overall, results.data.labels
-    total, flagged = int(overall.labels[0]), int(results.findings.flagged.sum())
-    overruled = int(labels.overruled.sum())
-    first = f"{flagged:,} of {count(total, 'label')} {'is' if flagged == 1 else 'are'} flagged"
-    first += f" ({percent(flagged / total)})" if flagged else ""
-    first += f", {overruled:,} of them by a review." if overruled else "."
+    flagged, overruled = results.findings.flagged.sum(), results.data.labels.overruled.sum()
+    first = flagged_sentence(int(flagged), int(results.overall.labels[0]), int(overruled))
     sentences = [first, *results.remarks]
     if results.detection.weak:
         sentences.append(
@@ -102,6 +98,12 @@ def headline(results: Results) -> list[str]:
             "classes. Add content or context, or more labels."
         )
     return sentences + certificate.rate_sentences(results)
+
+
+def flagged_sentence(flagged: int, labels: int, overruled: int = 0) -> str:
+    said = f"{flagged:,} of {count(labels, 'label')} {'is' if flagged == 1 else 'are'} flagged"
+    said += f" ({percent(flagged / labels)})" if flagged else ""
+    return said + (f", {overruled:,} of them by a review." if overruled else ".")
 
 
 def records(frame: pd.DataFrame) -> list[dict[str, Any]]:

@@ -1,14 +1,17 @@
-"""Find each item's kin across the pieces of a large set, by hash joins through files.
+"""Count the labels of each item's kin across the pieces of a large set, by hash joins in files.
 
-Every step is a job that reads one piece or one bucket, so no process holds the whole:
+An item's kin are the items that it is linked to, or with which it shares a group or a tag. A piece
+is a run of rows that fits the memory, and a bucket holds all the rows whose keys hash alike. Every
+step is a job that reads one piece or one bucket, so no process holds the whole:
 
 1. `index_items` and `index_links` send each id, link and group to the bucket of its hash.
-2. `join_targets` gives each link its target's row and label, and sends it to its source's bucket.
-3. `join_sources` does the same for the source, and tells the pieces of both ends.
-4. `join_groups` adds up each group's labels, and tells every piece that has members of it.
+2. `join_targets` adds the target's row and label to each link, and sends it to its source's bucket.
+3. `join_sources` does the same for the source, and sends the link to the pieces of both its ends.
+4. `join_groups` adds up each group's labels, and sends the counts to each piece with a member.
 
-Items belong to sets: 0 is the audited or old one, and the others are deliveries. An item hears the
-labels of its own set and of set 0.
+Items belong to numbered sets: set 0 is the one that is audited or checked against, and the others
+are deliveries. An item's kin count only if they are in its own set or in set 0, so that the labels
+of one delivery are never evidence about another.
 """
 
 from collections import Counter
@@ -21,7 +24,7 @@ import pandas as pd
 
 from labelkin.arrays import Floats, Ints, Mask, Sparse
 from labelkin.data.classes import Classes
-from labelkin.data.context import MOST_TYPES, encode_attributes, standard_links
+from labelkin.data.context import encode_attributes, kept_types, standard_links
 from labelkin.data.encoded import NONE, Attributes, Relation
 from labelkin.data.ids import item_ids, positions
 from labelkin.data.roles import Roles
@@ -39,7 +42,10 @@ BUCKET_ROWS = 2_000_000
 
 @dataclass(frozen=True)
 class Layout:
-    """The pieces of all the sets of items, one after the other, and the pieces of the links."""
+    """The pieces of all the sets of items, one after the other, and the pieces of the links.
+
+    A method's `place` is the position of a piece in `pieces`, or for `index_links` in `links`.
+    """
 
     pieces: list[Piece]
     sets: Ints  # of each piece
@@ -75,12 +81,13 @@ class Layout:
         return Sources(table, roles, item_ids(table, roles.id, self.rows_in_set(place).start))
 
     def shuffle(self, name: str) -> Shuffle:
+        """The files through which the jobs of one step pass rows to those of the next."""
         pieces, buckets = len(self.pieces), self.buckets
-        sizes = {
+        sizes = {  # the numbers of senders and of receivers
             "ids": (pieces, buckets),
             "members": (pieces, buckets),
             "links": (len(self.links), buckets),
-            "halves": (buckets, buckets),
+            "halves": (buckets, buckets),  # links of which only the target has been looked up
             "neighbours": (buckets, pieces),
             "mended": (pieces, pieces),
             "groups": (buckets, pieces),
@@ -88,7 +95,7 @@ class Layout:
         return Shuffle(self.scratch, name, *sizes[name])
 
     def index_items(self, place: int) -> Counter[str]:
-        """Gives the number of times that each label occurs."""
+        """Send a piece's ids, groups and tags to their buckets, and count its labels."""
         sources = self.read(place, Notes(silent=True), content=False)
         ids, labels, own = sources.ids.array, sources.labels().array, self.sets[place]
         rows = pd.DataFrame({"id": ids, "label": labels, "set": own})
@@ -108,7 +115,7 @@ class Layout:
         return _counted(rows["label"])
 
     def index_links(self, place: int) -> tuple[Counter[str], float]:
-        """Gives the number of links of each type, and the sum of their weights."""
+        """Send links to their targets' buckets. Gives their types' counts and total weight."""
         table = self.links[place].read(Notes(silent=True))
         links = standard_links(table, pd.Series([], dtype=cells.TEXT)).frame
         links = links.assign(type=links.get("type", ""), weight=links.get("weight", 1.0))
@@ -126,7 +133,7 @@ class Joins:
     prior: Floats
     types: list[str]
     mean_weight: float
-    mended: bool = False  # whether `answer` has replaced the neighbours' labels
+    mended: bool = False  # whether `send_back` has replaced the neighbours' labels
 
     @classmethod
     def of(
@@ -135,12 +142,7 @@ class Joins:
         """Run the joins, once the items have been indexed."""
         counted = cluster.map(layout.index_links, range(len(layout.links)), "Reading the links")
         sizes = sum((types for types, _ in counted), Counter[str]())
-        types = [name for name, _ in sizes.most_common()]
-        if len(types) > MOST_TYPES:
-            notes.add(
-                f"The {len(types) - MOST_TYPES + 1} rarest types of link count as one, 'other'."
-            )
-            types = [*[name for name in types if name != "other"][: MOST_TYPES - 1], "other"]
+        types = kept_types(pd.Series(sizes, dtype=int), notes)
         weight = sum(weight for _, weight in counted) / max(sizes.total(), 1)
         joins, buckets = cls(layout, classes, prior, types, weight or 1), range(layout.buckets)
         lost = cluster.map(joins.join_targets, buckets, "Matching ids")
@@ -159,7 +161,7 @@ class Joins:
         return joins
 
     def join_targets(self, bucket: int) -> tuple[int, str]:
-        """Gives the number of links with an unknown end, and one such id."""
+        """Look up the links' targets. Gives the number that are no item, and one such id."""
         layout, items = self.layout, self.layout.shuffle("ids").receive(bucket)
         # Without links, each set may number its items as it likes.
         if (twice := items.duplicated("id" if layout.links else ["id", "set"])).any():
@@ -178,21 +180,23 @@ class Joins:
         return lost
 
     def join_sources(self, bucket: int) -> tuple[int, str]:
+        """The same for their sources. Each end's piece is then sent the other end's label."""
         layout, items = self.layout, self.layout.shuffle("ids").receive(bucket)
         links, lost = self._resolved(layout.shuffle("halves").receive(bucket), "source", items)
         directed = np.array([self._is_directed(name) for name in self.types])[links["type"]]
         ends = []
         for backwards, (near, far) in enumerate([("source", "target"), ("target", "source")]):
-            heard = self._hears(self._pieces(links[near]), self._pieces(links[far]))
-            heard &= ((links[near] != links[far]) & (links[f"{far} label"] != NONE)).to_numpy()
+            counts = self._counts_for(self._pieces(links[near]), self._pieces(links[far]))
+            counts &= ((links[near] != links[far]) & (links[f"{far} label"] != NONE)).to_numpy()
             columns = {"row": links[near], "other": links[far], "label": links[f"{far} label"]}
             side = (2 * links["type"] + backwards * directed).astype(np.int8)
-            ends.append(pd.DataFrame(columns).assign(side=side, weight=links["weight"])[heard])
+            ends.append(pd.DataFrame(columns).assign(side=side, weight=links["weight"])[counts])
         rows = pd.concat(ends)
         layout.shuffle("neighbours").send(bucket, rows, self._pieces(rows["row"]))
         return lost
 
     def join_groups(self, bucket: int) -> None:
+        """Count the labels in each group or tag, for every piece that has a member of it."""
         layout, keys = self.layout, ["kind", "value"]
         members = layout.shuffle("members").receive(bucket)
         members["label"] = self.classes.codes(members["label"])
@@ -206,7 +210,7 @@ class Joins:
         layout.shuffle("groups").send(bucket, rows, rows["piece"].to_numpy())
 
     def kin(self, place: int, sources: Sources, labels: Ints) -> Kin:
-        """What the kin of a piece's items say, wherever they are. `labels` are the items' own."""
+        """For a piece's items, which have these `labels`, count their kin's labels by class."""
         layout, shape, kin = self.layout, (len(labels), len(self.classes.names)), Kin()
         if layout.links:
             links = self.neighbours(place)
@@ -223,7 +227,11 @@ class Joins:
         return kin
 
     def neighbours(self, place: int) -> pd.DataFrame:
-        """A piece's links: `row, other, label, side, weight`. A repeated one counts once."""
+        """The links of a piece's items. A repeated one counts once, at its largest weight.
+
+        The columns are the item's `row`, the `other` end's row and its `label`, the `weight`, and
+        `side`: twice the number of the link's type, plus 1 if the item is a directed link's target.
+        """
         links = self.layout.shuffle("mended" if self.mended else "neighbours").receive(place)
         if self.mended:  # they were made from links without repeats
             return links
@@ -241,8 +249,12 @@ class Joins:
                 kin[source, side] = Sparse((weights, (rows[own], labels)), shape, np.float32)
         return kin
 
-    def answer(self, place: int, links: pd.DataFrame, labels: Ints) -> None:
-        """Send a mended label back along each of a piece's `neighbours`."""
+    def send_back(self, place: int, links: pd.DataFrame, labels: Ints) -> None:
+        """Tell the other end of each link which class to count in place of this end's label.
+
+        `links` come from `neighbours(place)`, and `labels` has the likeliest class of this end for
+        each. With its ends swapped, a link is a row of `neighbours` for the other end's piece.
+        """
         directed = np.array([self._is_directed(name) for name in self.types])[links["side"] // 2]
         back = {"row": links["other"], "other": links["row"], "side": links["side"] ^ directed}
         rows = links.assign(**back, label=labels)
@@ -264,7 +276,8 @@ class Joins:
     def _pieces(self, rows: Ints | pd.Series) -> Ints:
         return np.searchsorted(self.layout.starts, np.asarray(rows), "right") - 1
 
-    def _hears(self, pieces: Ints, others: Ints) -> Mask:
+    def _counts_for(self, pieces: Ints, others: Ints) -> Mask:
+        """Whether labels in the pieces `others` are evidence about the items in `pieces`."""
         sets = self.layout.sets
         return np.asarray((sets[others] == 0) | (sets[others] == sets[pieces]))
 

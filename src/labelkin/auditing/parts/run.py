@@ -12,7 +12,7 @@ import pandas as pd
 
 from labelkin.arrays import Ints, shares
 from labelkin.auditing.parts.joins import Joins, Layout
-from labelkin.auditing.parts.scoring import SUSPECTS, Drawn, Encoder, Reader, Scored, Scorer
+from labelkin.auditing.parts.scoring import Drawn, Encoder, Reader, Scored, Scorer
 from labelkin.data import layouts
 from labelkin.data.classes import Classes, find_classes, refuse_measurements
 from labelkin.data.encode import Encoding, content_columns, encode_evidence, encode_labels
@@ -28,7 +28,7 @@ from labelkin.io import cells, outputs, parts
 from labelkin.io.decoding import opening
 from labelkin.models.cluster import Cluster, connect
 from labelkin.tasks.task import check_label_column
-from labelkin.views.summary import records
+from labelkin.views.summary import CONFUSIONS, SUSPECTS, flagged_sentence, records
 from labelkin.witnesses import panel
 from labelkin.witnesses.witness import Items
 from labelkin.wording import count, percent, some
@@ -44,7 +44,6 @@ LEARNT, LEARNT_A_CLASS, MOST_CELLS = 150_000, 300, 40_000_000
 MEASURED = 20_000  # labels that show a set's noise
 FEWEST_LEARNT = 5  # labels of a class, below which it cannot be told from the others
 SPELLINGS = 1_000_000  # labels in which slips of spelling are looked for
-CONFUSIONS = 10
 
 
 @dataclass(frozen=True)
@@ -60,8 +59,8 @@ def run(sets: Sequence[Request], describe: dict[str, Any], seed: int = 0) -> lis
     """Audit the only set, or check the later ones against the first. Gives their summaries.
 
     An audit splits the items into two halves at random, and scores each by a model that learnt
-    from a sample of the other. With links it does so twice: in the second pass, an item hears its
-    neighbours' likeliest classes instead of their labels. `describe` holds any of the `OPTIONS`.
+    from a sample of the other. With links it does so twice: the second pass counts each
+    neighbour's likeliest class instead of its label. `describe` holds any of the `OPTIONS`.
     """
     notes, links = Notes(), list(describe.get("links", []))
     inputs = [*links, *(path for one in sets for path in (one.items, one.features) if path)]
@@ -266,7 +265,7 @@ def _summary(found: list[Scored], items: int, scorer: Scorer, notes: Notes) -> d
     weak = not all(judge.model.beyond_luck for judge in scorer.judges)
     sources = list(scorer.judges[0].model.alone)
     headline = [
-        f"{flagged:,} of {count(labels, 'label')} are flagged ({percent(flagged / labels)}).",
+        flagged_sentence(flagged, labels),
         "The evidence is too weak to judge these labels."
         if weak
         else f"By the evidence alone, about {wrong:,.0f} are wrong ({percent(wrong / labels)}).",

@@ -20,14 +20,19 @@ from labelkin.findings.ranking import conclude, kinds
 from labelkin.findings.reasons import explain
 from labelkin.io import cells
 from labelkin.io.parts import writing_whole
+from labelkin.views.summary import SUSPECTS
 from labelkin.witnesses.witness import Items, Kin
-
-SUSPECTS = 10
 
 
 @dataclass(frozen=True)
 class Drawn:
-    """Some items, with their kin, the half of their set that each is in, and their rows."""
+    """Some of a set's items.
+
+    Attributes:
+        kin: For each kind of context, the labels of each item's kin, counted by class.
+        second: Whether each is in the second of the two random halves of its set.
+        rows: Their positions among the items of all the sets.
+    """
 
     sources: Sources
     kin: Kin
@@ -161,7 +166,11 @@ class Scorer:
         return Scored(path, pairs, suspects, list(notes))
 
     def mend(self, place: int) -> None:
-        """Tell each item's neighbours its likeliest class, which is surer than its label."""
+        """Send each item's neighbours its likeliest class, which is surer than its label.
+
+        The class is worked out without the neighbour that receives it. Otherwise that neighbour's
+        own label would come back to it as evidence.
+        """
         joins, notes = self.reader.joins, Notes(silent=True)
         whole, links = self.reader.read(place, notes)[0], joins.neighbours(place)
         places = pd.Index(whole.rows).get_indexer(pd.Index(links["row"]))
@@ -178,11 +187,12 @@ class Scorer:
                 unknown = self.unknown[items.data.labels.given]
                 with threadpool_limits(1):
                     labels[asked] = judge.mended(items, unknown, keys % len(mine), unheard)[pair]
-        joins.answer(place, links, labels)
+        joins.send_back(place, links, labels)
 
     def _findings(self, judge: Judge, drawn: Drawn, notes: Notes) -> pd.DataFrame:
         items, sources = self.encoder.items(drawn, notes), drawn.sources
-        # Without content or context, no reason counts items, as it could only within this piece.
+        # Content and context are withheld from the reasons, which would otherwise cite counts of
+        # similar items, and could count only those in this piece.
         data = Encoded(items.data.classes, items.data.labels)
         detection = judge.detect(items, self.unknown[data.labels.given])
         found = conclude(data, detection, self.reader.seed)
@@ -208,20 +218,7 @@ class Scorer:
 
 
 def _no_findings() -> pd.DataFrame:
-    names = [
-        "id",
-        "label",
-        "score",
-        "flagged",
-        "suggested",
-        "confidence",
-        "reason",
-        "kind",
-        "class",
-    ]
-    types = dict.fromkeys(names, cells.TEXT) | {
-        "score": float,
-        "flagged": bool,
-        "confidence": float,
-    }
-    return pd.DataFrame(columns=names).astype(types)
+    """The table of a piece that has no labels, with the same columns and types as any other."""
+    names = ["id", "label", "score", "flagged", "suggested", "confidence", "reason", "kind"]
+    table = pd.DataFrame(columns=[*names, "class"], dtype=cells.TEXT)
+    return table.astype({"score": float, "flagged": bool, "confidence": float})
