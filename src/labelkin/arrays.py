@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -136,3 +137,19 @@ def rank(scores: Floats, rng: np.random.Generator) -> Ints:
     """Positions from the highest score to the lowest, with ties broken at random."""
     shuffle = rng.permutation(len(scores))
     return shuffle[np.argsort(-scores[shuffle], kind="stable")]
+
+
+def shift_odds(chances: Floats, total: float) -> Floats:
+    """The chances with all their odds multiplied by one number, so that they add up to `total`.
+
+    A chance of 0 or 1 stays. The number is found by bisection, since importing SciPy's root finders
+    takes longer than that.
+
+    >>> shift_odds(np.array([0, 0.1, 0.5, 1]), 2).round(2).tolist()
+    [0.0, 0.25, 0.75, 1.0]
+    """
+    odds, low, high = logit(chances), -50.0, 50.0  # such a shift takes any chance to 0 or 1
+    while high - low > 1e-4:
+        shift = (low + high) / 2
+        low, high = (shift, high) if expit(odds + shift).sum() < total else (low, shift)
+    return np.asarray(expit(odds + shift))

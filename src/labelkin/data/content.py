@@ -53,11 +53,15 @@ class Scaler:
             file.flush()
             return np.asarray(np.memmap(file, np.float32, "r+", shape=values.shape))
 
-    def _scaled(self, values: Floats) -> Floats:
-        part = (values - self.centre) / self.spread
+    def deviations(self, values: Floats) -> Floats:
+        """How many standard deviations each value is above its column's mean; 0 if missing."""
+        part: Floats = (values - self.centre) / self.spread
         part[~np.isfinite(part)] = 0
-        part = part.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS) / values.shape[1] ** 0.5
-        return np.asarray(part, np.float32)
+        return part
+
+    def _scaled(self, values: Floats) -> Floats:
+        part = self.deviations(values).clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)
+        return np.asarray(part / values.shape[1] ** 0.5, np.float32)
 
 
 class ContentEncoder:

@@ -24,6 +24,7 @@ import scipy.sparse as sp
 
 from labelkin.arrays import Floats, Ints, Mask, Matrix, side_by_side
 from labelkin.data import near_copies as near
+from labelkin.data.content import Scaler
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.data.near_copies import FEW, Pairs, Strings, first_equal, originals
 
@@ -167,19 +168,12 @@ def _in_table(
     found = [near.edited_rows(cells, len(columns) - len(dates), rng)]
     if numbers:
         kind = first_equal([np.zeros(len(data)), *categories])
-        points = np.column_stack([_standardised(column) for column in numbers])
+        single = (column[:, None] for column in numbers)  # one at a time, to save memory
+        points = np.hstack([Scaler(one).deviations(one).astype(np.float32) for one in single])
         close = near.near_points(points, originals(first_equal(numbers)), rng)
         found.append(close.only(np.equal(*kind[close.items])))
         found += near.rounded_rows(numbers, kind, rows)
     return first, Pairs.joined(found)
-
-
-def _standardised(column: Floats) -> Floats:
-    """A column with mean 0 and spread 1, and with its missing values at the mean."""
-    present = np.isfinite(column)
-    centred = np.where(present, column - column[present].sum() / max(present.sum(), 1), 0)
-    spread = np.sqrt(centred @ centred / max(present.sum(), 1))
-    return np.asarray(centred / (spread or 1), np.float32)
 
 
 def _equal_rows(matrices: Sequence[Matrix], texts: Sequence[Strings], size: int) -> Ints:

@@ -72,10 +72,10 @@ def find_issues(data: Encoded, split: Split | None, detection: Detection, seed: 
         found["leak"] = Issue(*copies.closest(split.test, split.training, items))
     found["conflict"] = Issue(*copies.closest(labelled, labelled, labels))
     found["duplicate"] = Issue(*copies.closest(everyone, everyone, items))
-    outliers = find_outliers(data, copies, detection, seed)
-    strays = items[outliers.found][np.argsort(-outliers.score[outliers.found], kind="stable")]
-    found["outlier"] = Issue(strays, np.full(len(strays), NONE), outliers.score[strays])
-    return Issues(found, outliers.found, outliers.nearest[strays], copies.coarse)
+    outliers, score, nearest = _outliers(data, copies, detection, seed)
+    strays = items[outliers][np.argsort(-score[outliers], kind="stable")]
+    found["outlier"] = Issue(strays, np.full(len(strays), NONE), score[strays])
+    return Issues(found, outliers, nearest[strays], copies.coarse)
 
 
 def without_suggestions(findings: Findings, items: Mask) -> Findings:
@@ -87,23 +87,14 @@ def without_suggestions(findings: Findings, items: Mask) -> Findings:
     )
 
 
-@dataclass(frozen=True)
-class Outliers:
-    """An entry for every item.
+def _outliers(
+    data: Encoded, copies: Copies, detection: Detection, seed: int
+) -> tuple[Mask, Floats, Ints]:
+    """Which items are outliers, each item's remoteness from 0 to 1, and its `SHOWN` nearest items.
 
-    Attributes:
-        found: Whether it is an outlier. One whose label is trusted or reviewed never is.
-        score: From 0 to 1, rising with its remoteness.
-        nearest: Its `SHOWN` nearest items, by the content in which it is most remote, or NONE.
+    Each item is judged by the kind of content in which it is most remote. One whose label is
+    trusted or reviewed is never an outlier.
     """
-
-    found: Mask
-    score: Floats
-    nearest: Ints
-
-
-def find_outliers(data: Encoded, copies: Copies, detection: Detection, seed: int) -> Outliers:
-    """Measure every item's remoteness in each kind of content, and keep the greatest."""
     groups = copies.groups[copies.first]
     reference = _reference(data, groups, copies.families, np.random.default_rng(seed))
     counted = np.unique(copies.families)
@@ -121,7 +112,7 @@ def find_outliers(data: Encoded, copies: Copies, detection: Detection, seed: int
     if detection.belief is not None and not detection.weak:
         found |= (deviations > FARTHER_THAN_USUAL) & (detection.belief.max(axis=1) < CLAIMED)
     score = deviations / (deviations + FARTHER_THAN_USUAL)
-    return Outliers(found & (data.labels.verified == NONE), score, nearest)
+    return found & (data.labels.verified == NONE), score, nearest
 
 
 def _reference(data: Encoded, groups: Ints, families: Ints, rng: np.random.Generator) -> Ints:

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
-from labelkin.arrays import Floats, Ints, Mask, rank
+from labelkin.arrays import Floats, Ints, Mask, rank, shift_odds
 from labelkin.data.encoded import NONE, Encoded, Labels
 from labelkin.detect import cut
 from labelkin.detect.detection import Detection
@@ -19,7 +18,6 @@ from labelkin.detect.detection import Detection
 # One class stands out if the evidence alone gives it the chance CLEAR, or if the evidence and the
 # label together give the suggestion the chance SURE.
 CLEAR, SURE = 0.6, 0.8
-WIDEST = 50.0  # a shift of the log odds that takes any chance to 0 or 1
 
 MEANINGS = {
     "overruled": "a review found the label wrong",
@@ -104,7 +102,9 @@ def account(kind: NDArray[np.object_], findings: Findings, wrong: int) -> list[d
     """For each kind that occurs: its labels, and its part of the audit's estimate of `wrong`."""
     kind, score = kind[findings.order], findings.score[findings.order]
     present = [name for name in MEANINGS if (kind == name).any()]
-    chance = _shifted(score, wrong)
+    # Spot checks can show more errors than the scores add up to. Multiplying the scores themselves
+    # could then give a kind more wrong labels than it has labels.
+    chance = shift_odds(score, wrong)
     parts = apportion(wrong, np.array([chance[kind == name].sum() for name in present]))
     return [
         {
@@ -129,21 +129,3 @@ def apportion(total: int, weights: Floats) -> Ints:
     parts = np.floor(exact).astype(int)
     parts[np.argsort(parts - exact, kind="stable")[: total - parts.sum()]] += 1
     return np.asarray(parts)
-
-
-def _shifted(chance: Floats, total: int) -> Floats:
-    """The chances with all their odds multiplied by one number, so that they add up to `total`.
-
-    Spot checks can show more errors than the scores allow for. Multiplying the chances themselves
-    would then give some kind more wrong labels than it has labels. A verdict's 0 or 1 stays.
-    """
-    from scipy.optimize import brentq  # slow to import, and only the report needs it
-
-    odds = logit(chance)
-
-    def excess(shift: float) -> float:
-        return float(expit(odds + shift).sum() - total)
-
-    if excess(-WIDEST) * excess(WIDEST) >= 0:
-        return np.asarray(expit(odds + (WIDEST if excess(0) < 0 else -WIDEST)))
-    return np.asarray(expit(odds + brentq(excess, -WIDEST, WIDEST, xtol=1e-4)))

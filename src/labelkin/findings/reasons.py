@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from labelkin.arrays import TINY, Floats, Ints, Sparse, entries
+from labelkin.arrays import TINY, Floats, Ints, Mask, Sparse, entries
 from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.detection import Detection, Support
 from labelkin.findings import tallies
@@ -39,6 +39,14 @@ def saying(source: Source, verb: str) -> str:
     return f"{source.name} {verb}{'' if source.name.endswith(('s', 'nearby')) else 's'}"
 
 
+def worth_saying(margins: Floats) -> Mask:
+    """Which kinds of evidence (rows) to cite for each suspect (columns).
+
+    A margin is how much more that evidence favours the suggestion than the label.
+    """
+    return np.asarray(margins > WORTH_SAYING * margins.max(axis=0, initial=0))
+
+
 def counts(data: Encoded, detection: Detection, items: Ints, suggested: Ints) -> list[Tally]:
     """Every count of other items that the reasons of these unreviewed suspects may cite."""
     suspects = Suspects(
@@ -59,7 +67,7 @@ def _from_evidence(suspects: Suspects, detection: Detection) -> Phrases:
     margins = np.array([support[theirs] - support[own] for support in supports])
     margins = margins.reshape(len(supports), len(suspects.items))
     order = np.argsort(-margins, axis=0, kind="stable")[:MOST_PHRASES]
-    worthy = margins > np.maximum(WORTH_SAYING * margins.max(axis=0, initial=0), 0)
+    worthy = worth_saying(margins)
     # Where no evidence favours the suggestion as a whole, a part of it, such as a word, still may.
     unexplained = ~worthy.any(axis=0)
 

@@ -1,4 +1,8 @@
-"""Say which class of an item is missing or extra, and why."""
+"""Say which class of an item is missing or extra, and why.
+
+With one label an item, a reason weighs two classes against each other. Here it counts how many of
+the item's kin have one class, whatever else they have, so the counts and their tests differ.
+"""
 
 from collections.abc import Callable
 
@@ -7,7 +11,7 @@ import numpy as np
 from labelkin.arrays import Floats, Ints, Mask, Sparse
 from labelkin.data.encoded import NONE
 from labelkin.findings.ranking import Findings
-from labelkin.findings.reasons import MOST_PHRASES, WORTH_SAYING, saying
+from labelkin.findings.reasons import MOST_PHRASES, saying, worth_saying
 from labelkin.findings.tallies import (
     KIN_NOUNS,
     PSEUDO_COUNT,
@@ -66,7 +70,7 @@ def _from_evidence(edits: Edits, items: Ints) -> Phrases:
     theirs = detection.candidates[items] != edits.data.sets.labels.given[items, None]
     shares = np.array([(one.values[items] * theirs).sum(axis=1) for one in detection.opinions])
     margins = np.log((shares + 1e-6) / (1 - shares + 1e-6))
-    worthy = margins > np.maximum(WORTH_SAYING * margins.max(axis=0), 0)
+    worthy = worth_saying(margins)
     phrases = np.full(margins.shape, "", object)
     for place, support in enumerate(detection.opinions):
         for tally in _tallies(edits, items, support.source):
