@@ -19,7 +19,9 @@ from labelkin.wording import count, quote
 
 DEFAULT = "default"  # what --embed stands for when it is given without a model's name
 # A project embeds later items just as it did its first ones, and remembers only the revision. So
-# these marks are added to a revision, to say how the model was applied.
+# these marks are added to a revision, to say how the model was applied. E5 models are now given a
+# prefix before each text, but a project from 0.1.0 holds vectors made without it, and must
+# go on without. A migration would have to run the model, which opening a project must not need.
 _PREFIXED, _OF_PICTURES = "+prefix", "+pictures"
 _NEW = ""  # in place of a revision: there are no earlier embeddings to match
 

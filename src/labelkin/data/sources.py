@@ -48,7 +48,12 @@ class Sources:
         return self._respelt(names) if names else self
 
     def in_codes_if(self, classes: Sequence[str]) -> "Sources":
-        """Turn class names back into their stored codes, if those are a project's `classes`."""
+        """Turn class names back into their stored codes, if those are a project's `classes`.
+
+        A project has codes for classes if it began with a file that lacked their names, such as a
+        CSV export of a Hugging Face set. A later batch may be Parquet, which has the names, and its
+        "positive" must then join the project's "1" instead of being refused as a new class.
+        """
         names = self.class_names()
         if not names or not classes or not set(classes) <= {*names, "-1"}:
             return self

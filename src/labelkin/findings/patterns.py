@@ -108,8 +108,9 @@ def _significant(
 def fisher_test(hits: Floats, items: Floats, holders: Floats, drawn: Floats) -> Floats:
     """The chance of at least `hits` holders among `drawn` items, or 1 if that many are expected.
 
-    This is the upper tail of the hypergeometric distribution. SciPy has it in `scipy.stats`, which
-    takes longer to import than a repeated audit of a small table takes to run.
+    This is the upper tail of the hypergeometric distribution, which `scipy.special` does not offer.
+    `scipy.stats` does, but importing it would add about 0.5 s of processor time to every audit
+    (measured with SciPy 1.17), even to one whose fits are all cached.
 
     >>> fisher_test(*np.array([[4], [8], [4], [4]])).round(4).tolist()  # 1 in 70
     [0.0143]

@@ -24,7 +24,10 @@ _VOID = "Its verdicts count, but its spot checks do not"
 
 
 class Reviewed(Protocol):
-    """What is needed of the things that a sheet was drawn from. `Units` describes each member."""
+    """What a sheet was drawn from: an audit's `Units`, or the `Changes` between two versions.
+
+    Changes have no audit behind them, and so cannot be `Units`, which describes each member.
+    """
 
     @property
     def labels(self) -> Labels: ...

@@ -4,10 +4,12 @@ Tags are IOB2 codes: 0 is O, and type t has B = 2t + 1 and I = 2t + 2. A sentenc
 
     P(z) ~ product over words of  p_i(z_i) x link(z_(i-1), z_i)
 
-where p is the jury's posterior. `link` is how much more often two tags follow each other than the
-witnesses, who scored each word alone, expect; it is 0 where they form no span. A labeller errs
-once for a whole entity, so a word that only carries on the mistake of the word before it is judged
-by the jury's belief, without the weight of its own label.
+where p_i is the jury's chance for each tag of word i, from the evidence and the given tag together.
+The jury scored each word alone, so `link` puts back how much more often two tags follow each other
+than such scores expect. It is 0 for a pair that is not valid, such as O and then I-PER.
+
+A labeller who takes "New York City" for a person makes one mistake, and not three. So where a word
+only continues the mistake of the word before it, its own tag counts little in p_i.
 """
 
 from dataclasses import dataclass, replace
@@ -20,15 +22,18 @@ from labelkin.detect import jury
 from labelkin.detect.detection import Detection, Settings
 from labelkin.io.formats.corpus import can_follow, is_inside, type_of
 
-# The chance that a mistake lasts for one more word of its entity. It is set low, since the jury's
-# rate of mistakes by word, which the first word pays, already counts the later ones.
+# Given that one word of an entity is mistagged, the chance that the next word is mistagged alike.
+# It is set low because the jury's rate of mistakes is per word: that rate is applied to the first
+# word, and it already includes the later words of mistagged entities.
 CARRIED = 0.3
-# The most that a slip may be as likely as the right tag. The jury's doubt about a single word can
-# imply more, and multiplied over a long entity it would outweigh all the evidence.
+# A cap on P(the given tag | another tag is true) / P(the given tag | it is true). The jury's doubt
+# about one word can imply a larger ratio. Multiplied over the words of a long entity, that would
+# outweigh all the evidence.
 MOST_SLIP = 0.15
-LEAST = 1e-30
-# The best path is decoded once with each of these weights on the given tags. The first gives the
-# best guess. The others give the next best change for words that had none, which --top needs.
+LEAST = 1e-30  # keeps products and divisors above 0
+# Each sentence's likeliest tags are found once for each of these weights, which multiply the
+# chances of the given tags. The weight 1 gives the best guess. Smaller ones bring out the next best
+# change where that guess made none, since --top may flag more words than the best guess changes.
 OWN_TAG_WEIGHTS = (1, 0.4, 0.1, 0.01, 1e-3)
 
 

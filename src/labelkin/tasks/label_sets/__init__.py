@@ -53,6 +53,7 @@ class MultiLabel(Task):
         return lists.join(classes)
 
     def spelt_like(self, sources: Sources, known: list[str]) -> Sources:
+        """As it is, since only a cell that holds one class is turned back into its code."""
         return sources
 
     def read_labels(
