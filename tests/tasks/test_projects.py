@@ -68,7 +68,9 @@ def test_answers_are_stored_in_one_form_and_screened(project):
     assert rows.loc["122", "status"] == "set aside"
 
 
-@pytest.mark.parametrize("label", ["we met [Mia]PER today", "we met [Mia Wong]PRE today", "ok"])
+@pytest.mark.parametrize(
+    "label", ["we met [Mia]PER today", "we met [Mia Wong]PRE today", "ok", "PER"]
+)
 def test_an_answer_with_other_words_or_an_unknown_type_is_refused(project, label):
     with pytest.raises(InputError, match="is no answer about 'we met Mia Wong today'"):
         project.answer(said(121, label))

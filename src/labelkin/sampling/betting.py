@@ -21,10 +21,13 @@ from labelkin.arrays import TINY, Floats, Ints, chunks
 from labelkin.sampling.draws import Outcomes, Sample
 
 RISK = 0.05
-# Without a plan the wealth is split between these guesses at how far the truth is from e, as a
-# share of the errors that e leaves in the pool. They lie closer where they are hard to tell apart.
+# The best stake depends on how far the true number of errors is below e, which is not known. So the
+# wealth is split evenly between these guesses at that gap, each a share of the errors that would be
+# left if e were true, and each part bets as if its guess were right. The guesses lie closer
+# together where they are hard to tell apart.
 GAPS = np.array([1, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.12, 0.06, 0.03])
-# A plan stakes this share of the wealth on its horizon. The rest is there if the plan falls short.
+# A sheet may announce a horizon: the number of spot checks by which it means to end. This share of
+# the wealth then bets on reaching 1 by that time. The rest stays with GAPS, in case that fails.
 STAKED = 0.9
 CANDIDATES = 2000  # numbers of errors that are tried. In a small set, that is every number
 STRIDE = 50  # spot checks, after which the candidates that are ruled out cost no more time
@@ -32,14 +35,18 @@ STRIDE = 50  # spot checks, after which the candidates that are ruled out cost n
 
 @dataclass(frozen=True)
 class Wealth:
-    """The wealth that the next plan can stake against each of the rising numbers `errors`.
+    """How near the spot checks so far have come to ruling out each number of wrong labels.
 
-    It is 1 where the number is ruled out. Numbers that the reviews have reached are left out.
+    Attributes:
+        errors: The candidate numbers, rising. Those up to the errors already found are left out.
+        wealth: For each, what the next run of spot checks can stake against it. At 1 the number is
+            ruled out, and the nearer to 1, the fewer spot checks that will take.
+        most: The upper bound on the number of wrong labels, with those already found.
     """
 
     errors: Ints
     wealth: Floats
-    most: int  # the upper bound on the number of wrong labels, with those already found
+    most: int
 
 
 def against_more(sample: Sample) -> Wealth:

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
+from scipy.special import ndtri
 
-from labelkin.arrays import TINY, Floats, Ints
+from labelkin.arrays import TINY, Floats, Ints, shift_odds
 from labelkin.sampling.betting import against_more
 from labelkin.sampling.certificate import allowance, most_left
 from labelkin.sampling.draws import Sample
@@ -79,12 +79,8 @@ def outlook(sample: Sample, scores: Floats, rate: Means) -> Outlook:
         errors, variance = modelled + trust * (seen - modelled), trust * noise
     errors = max(min(errors, 0.9 * len(own)), 0.01)
 
-    odds, low, high = logit(own.clip(1e-3, 1 - 1e-3)), -20.0, 20.0
-    for _ in range(18):
-        shift = (low + high) / 2
-        low, high = (shift, high) if expit(odds + shift).sum() < errors else (low, shift)
     chances = np.zeros(len(scores))
-    chances[sample.open] = expit(odds + shift)
+    chances[sample.open] = shift_odds(own.clip(1e-3, 1 - 1e-3), errors)
     return Outlook(chances, float(errors), float(variance))
 
 
@@ -142,9 +138,17 @@ class Planner:
         return min(self._by_mending(allowed), self._by_checking(allowed)[0])
 
     def _sheet(self, allowed: int) -> Plan:
+        """Choose between reviewing suspects and drawing spot checks, to leave `allowed` errors.
+
+        There are two ways to finish. Mending reviews suspects until so many errors are found that
+        today's bound, less those, meets the target. Checking reviews fewer suspects, and then draws
+        spot checks that lower the bound. The cheaper way is taken, and a long run is cut into
+        several sheets, so that the later ones are planned with the verdicts of the earlier.
+        """
         done = int((self.sample.labelled & ~self.sample.open).sum())
         mending, (cost, suspects, checks) = self._by_mending(allowed), self._by_checking(allowed)
-        # Mending saves a sheet, but takes far longer if fewer errors are left than it seems.
+        # Mending needs one sheet fewer. But it has to find a set number of errors, which takes far
+        # longer if fewer are left than it seems, so its cost is reckoned on a low guess at them.
         errors, variance = self.outlook.errors, self.outlook.variance
         doubted = self._by_mending(allowed, errors / float(_fewer(errors, variance)))
         if doubted <= cost + SMALLEST_SHEET + MINOR / 4 * done:
@@ -157,8 +161,9 @@ class Planner:
             horizon = max(2 * checks, FIRST_HORIZON * first)
             return Plan(suspects, first, max(reviews, suspects + first), horizon)
 
-        # A suspect too many is wasted, while one too few can be made up for after the spot checks.
-        # But errors that are left in the pool blur the spot checks, so no more than a third wait.
+        # Some of the planned suspects can wait until the spot checks show whether they are needed.
+        # Errors left among them make the spot checks less precise, so they may hold at most a third
+        # of the errors that the draw will meet. The first `sure` suspects are reviewed in any case.
         mended, rest = self._mended[suspects], errors - self._mended[suspects]
         waiting = min(0.5 * variance**0.5, rest / 2)
         sure = int(np.searchsorted(self._mended, mended - waiting))

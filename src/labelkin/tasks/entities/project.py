@@ -95,7 +95,10 @@ class SentenceTask(Task):
                 stored.append("")
                 continue
             words = sentence.split()
-            tags = as_tags(typed, words, known) or []
+            # A type alone would make the whole sentence one entity. It is far more likely to come
+            # from a labeller who took the task for one class an item.
+            is_bare = len(words) > 1 and typed.casefold() in spelt and typed.upper() != "O"
+            tags = [] if is_bare else as_tags(typed, words, known) or []
             types = {tag[2:]: spelt.get(tag[2:]) or spelt.get(tag[2:].casefold()) for tag in tags}
             types.pop("", None)
             if not tags or not all(types.values()):
