@@ -45,13 +45,15 @@ def peer(name: str, *arguments: str) -> list[str]:
 
 
 def timed(command: list[str], folder: Path, **variables: str) -> Timing:
-    done = subprocess.run(
-        [sys.executable, "-P", HERE / "stopwatch.py", *command],
-        cwd=folder,
-        env=os.environ | SOURCE | variables,
-        capture_output=True,
-        text=True,
-    )
+    """Each run has an empty cache, unless `variables` name one as HF_ASSETS_CACHE."""
+    with scratch() as cache:
+        done = subprocess.run(
+            [sys.executable, "-P", HERE / "stopwatch.py", *command],
+            cwd=folder,
+            env=os.environ | SOURCE | {"HF_ASSETS_CACHE": str(cache)} | variables,
+            capture_output=True,
+            text=True,
+        )
     if done.returncode:
         raise RuntimeError(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
     seconds, peak = map(float, done.stdout.split())

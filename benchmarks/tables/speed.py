@@ -19,6 +19,7 @@ OF_MADE_UP = [*OF_FEATURES, "--links", "links.csv"]
 def rows(run: Run) -> Rows:
     for data in run.sets("tables/airline-satisfaction"):
         yield partial(table, data)
+        yield partial(next_round, data)
     yield partial(against_cleanlab, 200_000)
     yield partial(many_classes, 20_000)
     yield partial(alone, 1_000_000)
@@ -35,6 +36,20 @@ def table(data: Set) -> Row:
         )
     case = f"{len(data):,} rows of {data.name}"
     return timing.beside(case, ours, "cleanlab, five-fold boosted trees", peer)
+
+
+def next_round(data: Set, reviews: int = 200) -> Row:
+    given, pairs = noise.ncar(data.truth, made_up.NOISE), []
+    with timing.scratch() as folder:
+        data.content.assign(label=given).to_csv(folder / "items.csv", index_label="id")
+        verdicts = pd.DataFrame({"label": data.truth, "random": True}, data.content.index)
+        verdicts.sample(reviews, random_state=0).to_csv(folder / "reviews.csv", index_label="id")
+        for turn in range(3):
+            cache = str(folder / f"cache-{turn}")
+            commands = OF_TABLE, [*OF_TABLE, "--reviewed", "reviews.csv"]
+            pairs.append([timing.timed(one, folder, HF_ASSETS_CACHE=cache) for one in commands])
+    first, later = sorted(pairs, key=lambda pair: pair[1].seconds / pair[0].seconds)[1]
+    return timing.beside(f"the same again, with {reviews} reviews", later, "the first audit", first)
 
 
 def against_cleanlab(size: int) -> Row:
@@ -74,7 +89,7 @@ def wide(size: int, width: int) -> Row:
 
 TABLE = Table(
     "Speed of an audit",
-    "Whole processes, once each (beside cleanlab: the median of three); cells are the case / what "
+    "Whole processes, once each (the first three rows: the median of three); cells are the case / what "
     f"it stands beside, and GB is the peak of the largest process. {made_up.DESCRIPTION} in 20 "
     "classes; cleanlab does not read the links, and the wide CSV has none.",
     rows,

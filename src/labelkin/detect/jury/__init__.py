@@ -24,8 +24,8 @@ from labelkin.detect.jury.candidates import Candidates
 from labelkin.errors import InputError, log
 from labelkin.witnesses import panel
 
-# With this, evidence whose first guess is right less than 60% of the time repairs nothing.
-REPAIR_CAUTION = 2.5
+# With this, evidence whose first guess is right a third of the time or less repairs nothing.
+REPAIR_CAUTION = 1.5
 
 
 def detect(data: Encoded, settings: Settings) -> Detection:
