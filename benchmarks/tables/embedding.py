@@ -21,9 +21,8 @@ def rows(run: Run) -> Rows:
 
 def both(data: Set, folder: Path) -> list[timing.Timing]:
     data.content.assign(label=data.truth).to_csv(folder / "items.csv", index=False)
-    empty_cache = str(folder / f"cache-{len(data)}")
     return [
-        timing.timed([*AUDIT, "--embed", MODEL], folder, HF_ASSETS_CACHE=empty_cache),
+        timing.timed([*AUDIT, "--embed", MODEL], folder),
         timing.timed(timing.peer("embed", MODEL), folder),
     ]
 

@@ -89,9 +89,10 @@ def wide(size: int, width: int) -> Row:
 
 TABLE = Table(
     "Speed of an audit",
-    "Whole processes, once each (the first three rows: the median of three); cells are the case / what "
-    f"it stands beside, and GB is the peak of the largest process. {made_up.DESCRIPTION} in 20 "
-    "classes; cleanlab does not read the links, and the wide CSV has none.",
+    "Whole processes, once each, or the median of three in the first three rows. Cells are the "
+    "case / what it stands beside, and GB is the peak of the largest process. "
+    f"{made_up.DESCRIPTION} in 20 classes; cleanlab does not read the links, and the wide CSV has "
+    "none.",
     rows,
     timed=True,
     means=False,
