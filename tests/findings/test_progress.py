@@ -36,7 +36,7 @@ def test_following_the_commands_leads_to_a_certified_file_without_a_repeat(cli, 
         words = shlex.split(said.splitlines()[-1])[1:]
         if "fill in the verdict column" in " ".join(said.split()):
             name = words[len(words) - words[::-1].index("--reviewed")]
-            sheets.append(sheet := pd.read_excel(name, engine="calamine"))
+            sheets.append(sheet := pd.read_excel(name, engine="openpyxl"))
             sheet.assign(verdict=truth[sheet["id"]].to_numpy()).to_excel(name, index=False)
     assert "Certified: at most" in said
     assert pd.concat(sheets)["id"].is_unique

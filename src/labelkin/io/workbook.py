@@ -41,7 +41,8 @@ def read_worksheet(
                 + did_you_mean(title, every)
             )
         for one in titles:
-            rows = book.get_sheet_by_name(one).to_python(skip_empty_area=False)
+            sheet = book.get_sheet_by_name(one, load_merged_cells=False)
+            rows = sheet.to_python(skip_empty_area=False)
             if (top := header_row(rows[:HEADER_ROWS], names)) is not None:
                 found.append((named_in(rows[top], names), one, rows[top:], top))
     if not found:
