@@ -152,11 +152,11 @@ def _with_hard_items(posterior: Floats, belief: Floats, own: Mask, weights: Floa
 def _with_split_opinions(posterior: Floats, belief: Floats, tally: Floats, several: Mask) -> Floats:
     """Mix in the posterior of a task so subjective that the true class is just one more vote.
 
-    The weight of that doubt is the chance that two able votes on an item differ.
+    The weight of that doubt is the chance that two able votes on an item differ. Items with one
+    vote count too, since the opinions may be about the suspects alone, where votes differ most.
     """
-    votes = tally[several]
-    pairs = float((row_sums(votes) ** 2).sum())
-    split = (pairs - float((votes**2).sum())) / (pairs + TINY)
+    pairs = float((row_sums(tally) ** 2).sum())
+    split = (pairs - float((tally**2).sum())) / (pairs + TINY)
     return _mixed(posterior, shares(tally + belief), np.float32(split) * several)
 
 
