@@ -10,7 +10,7 @@ priors, which flatten small differences and leave a real confusion whole.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from operator import add, mul
+from operator import add
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -51,15 +51,25 @@ class NoiseMatrix:
     ) -> "NoiseMatrix":
         """The posterior mean over some shapes of noise, each at many rates.
 
-        `rates` and `log_weights` have a row for each shape. The mean is taken part by part, which
-        is exact where the shapes have the same `share`.
+        `rates` and `log_weights` have a row for each shape. The mean is exact on the diagonal and
+        for the `confused` pairs. The rest of each row is spread by the mean of the shapes' `share`.
         """
         weights = softmax(log_weights.ravel()).reshape(log_weights.shape)
         totals = weights.sum(axis=1)
         means = (weights * rates).sum(axis=1) / totals
         at_mean = [shape.at_rate(prior, rate) for shape, rate in zip(shapes, means, strict=True)]
-        parts = zip(*(vars(matrix).values() for matrix in at_mean), strict=True)
-        return cls(*(reduce(add, map(mul, part, totals)) for part in parts))
+        right, share = (
+            totals @ [one.right for one in at_mean],
+            totals @ [one.share for one in at_mean],
+        )
+        true, said = reduce(add, (abs(one.confused) for one in at_mean)).nonzero()
+        paired = totals @ [one.at(true, said) for one in at_mean]
+        classes = len(right)
+        rest = 1 - right - np.bincount(true, paired, classes)
+        others = 1 - share - np.bincount(true, share[said], classes)
+        spread = np.maximum(rest, 0) / np.maximum(others, 1e-9)
+        more = paired - spread[true] * share[said]
+        return cls(right, spread, share, Sparse((more, (true, said)), (classes, classes)))
 
     def at(self, true: Ints, said: Ints) -> Floats:
         wrong = self.spread[true] * self.share[said] + entries(self.confused, true, said)
