@@ -53,3 +53,22 @@ def test_among_many_classes_the_noise_is_fitted_on_enough_items_to_show_each_con
     features = rng.normal(size=(150, 24))[truth] + 0.5 * rng.normal(size=(4000, 24))
     given = (truth + (rng.random(4000) < 0.3)) % 150
     assert audit(pd.DataFrame({"label": given}), features=features).error_rate > 0.22
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_outcome_that_is_hard_to_predict_is_not_taken_for_one_that_labellers_miss(seed):
+    rng = np.random.default_rng(seed)
+    features, luck = rng.normal(size=(4000, 4)), rng.random(4000)
+    # The chance of buying rises with one number, and never passes 60%.
+    bought = (luck < 0.6 / (1 + np.exp(2.5 - 3 * features[:, 0]))).astype(int)
+    result = audit(pd.DataFrame({"label": bought}), features=features)
+    assert result.findings["flagged"].mean() < 0.03
+    assert (result.cleaned(apply_suggestions=True)["label"] != bought).mean() < 0.005
+
+
+def test_missed_members_of_a_distinct_class_are_repaired():
+    truth, features = blobs(3, (4, 1), 4000)
+    given = np.where(np.random.default_rng(1).random(4000) < 0.35, 0, truth)
+    result = audit(pd.DataFrame({"label": given}), features=features)
+    left = result.cleaned(apply_suggestions=True)["label"] != truth
+    assert left.mean() < (given != truth).mean() / 3

@@ -23,9 +23,9 @@ def test_opinions_are_doubted_as_far_as_they_are_split():
     agreed, split = np.array([[[2, 0], [2, 0], [1, 0]], [[2, 0], [1, 1], [1, 0]]], np.float32)
     same = doubts._with_split_opinions(posterior, belief, agreed, several)
     np.testing.assert_allclose(same, posterior)
-    # Two of the eight pairs of votes differ, and the belief is a third vote on each item.
+    # Two of the nine pairs of votes differ, and the belief is a third vote on each item.
     mixed = doubts._with_split_opinions(posterior, belief, split, several)
-    np.testing.assert_allclose(mixed[:, 1], [0.25 * 0.5 / 3, 0.25 * 1.5 / 3, 0], atol=1e-6)
+    np.testing.assert_allclose(mixed[:, 1], [2 / 9 * 0.5 / 3, 2 / 9 * 1.5 / 3, 0], atol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(3))

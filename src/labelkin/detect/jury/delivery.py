@@ -97,12 +97,14 @@ class Judge:
 
         The parts of the set are then scored one by one, so no list of all the scores can be cut.
         """
-        data = items.data
-        judge = cls.fit(model, *model.score(items), Ballots.of(data), unknown, seed)[0]
+        data, (scores, candidates) = items.data, model.score(items)
+        judge = cls.fit(model, scores, candidates, Ballots.of(data), unknown, seed)[0]
         found = judge.detect(items, unknown)
         assert found.clarity is not None
         labelled = data.labels.given != NONE
         trust = doubts.trust(found.clarity[labelled], found.score[labelled].mean(), model.usual)
+        log_belief = judge.log_belief(model.full, scores, candidates, data.labels.given, unknown)
+        trust *= doubts.trust_in_class_rates(softmax(log_belief), candidates, judge.noise)
         flagged = cut.flags(found.score, data.labels.unverified, trust * model.beyond_luck)
         lowest = float(found.score[flagged].min(initial=SURE))
         return replace(judge, least=lowest) if model.beyond_luck else judge

@@ -32,6 +32,7 @@ from labelkin.data.encoded import NONE, Encoded
 from labelkin.detect.jury.averaging import Fit
 from labelkin.detect.jury.candidates import Candidates
 from labelkin.detect.jury.crossfit import class_shares
+from labelkin.detect.jury.noise import NoiseMatrix
 from labelkin.detect.jury.voters import CARELESS_RATE, Heard
 
 MOST_DOUBT = 0.7  # even faultless witnesses' contradicting a label is no certainty
@@ -39,6 +40,9 @@ IMAGINARY_CONFUSIONS = 15  # pseudo-counts for each class, spread as the fitted 
 # The evidence gets half of the trust where the odds that its first guess is right are this high,
 # for two classes. One noisy number gives about 3, and a classifier that is worth using 6 or more.
 TELLING = 3.7
+# The same for one class's own rate of noise. On the benchmarks' tables, a class whose labels were
+# spoilt on purpose mostly has odds from 6, and the rare outcome of a well-kept table has under 5.
+DISTINCT = 6.0
 NEARLY_CLEAN = 0.1  # the rate of wrong labels below which a rare class needs sparing
 
 
@@ -63,7 +67,9 @@ def allow(data: Encoded, heard: Heard, belief: Floats, candidates: Candidates, f
     # Several annotators can show a mistake even where the witnesses know nothing.
     clarity = row_maxima(posterior if data.has_ballots else belief)[:, 0]
     rate = 1 - float(row_sums(posterior * own)[labelled].mean())
-    trusted = trust(clarity[labelled], rate, sizes) * (1 if data.has_ballots else fit.beyond_luck)
+    trusted = trust(clarity[labelled], rate, sizes)
+    if not data.has_ballots:
+        trusted *= fit.beyond_luck * trust_in_class_rates(belief, candidates, fit.noise)
 
     several = np.bincount(heard.ballots.item, minlength=len(data)) > 1
     weights = np.float32(1 - trusted) * (labelled & ~several)
@@ -124,17 +130,40 @@ def trust(clarity: Floats, rate: float, sizes: Floats) -> float:
     `clarity` is the chance of each labelled item's likeliest class, `rate` the estimated share of
     wrong labels, and `sizes` the share of each class.
     """
-    right, rivals = min(float(clarity.mean()), 1), len(sizes) - 1
+    right = min(float(clarity.mean()), 1)
     # A fit to few labels flatters itself, so about three standard errors are taken off first.
     surely = max(right - 3 * (right * (1 - right) / len(clarity)) ** 0.5, TINY)
-    # A right guess says more where there are more classes to guess from.
-    odds = surely / (1 - surely + TINY) * max(rivals**0.5, rivals / 2)
-    # This is a tenth at three quarters of `TELLING`, and nine tenths at four thirds.
-    decided = 1 / (1 + (TELLING / odds) ** 8)
+    decided = _decided(np.asarray(surely), len(sizes), TELLING)
     # Evidence can be decided just by naming the largest class. In a set that looks nearly clean,
     # its suspects are then the ordinary-looking members of a rare class.
     by_size = min((1 - right) / (1 - sizes.max() + TINY), 1)
     return float(decided * (1 - by_size**2 * max(1 - rate / NEARLY_CLEAN, 0)))
+
+
+def trust_in_class_rates(belief: Floats, candidates: Candidates, noise: NoiseMatrix) -> float:
+    """The factor by which trust falls, where the mistakes are put down to indistinct classes.
+
+    Say that at most half of any kind of customer buys. Then buying may be hard to predict, or half
+    of the buyers may have been labelled as not buying. Only a class that the belief marks out
+    sharply can show the second, so any other's rate is doubted where it is above the usual one.
+    """
+    sizes, rates = candidates.totals(belief) + TINY, 1 - noise.right
+    recognised = np.clip(candidates.totals(belief**2) / sizes, 1e-3, 1).astype(float)
+    distinct = _decided(recognised, len(sizes), DISTINCT)
+    usual = np.average(rates, weights=sizes * distinct)
+    doubtful = sizes @ ((1 - distinct) * np.maximum(rates - usual, 0))
+    return 1 - MOST_DOUBT * float(doubtful / (sizes @ rates + TINY))
+
+
+def _decided(right: Floats, classes: int, half: float) -> Floats:
+    """From 0 to 1, how decided a guess is that has this chance of being right.
+
+    It is a half at odds of `half`, a tenth at three quarters of them, and nine tenths at four
+    thirds. A right guess says more where there are more classes to guess from.
+    """
+    rivals = classes - 1
+    odds = right / (1 - right + TINY) * max(rivals**0.5, rivals / 2)
+    return np.asarray(odds**8 / (odds**8 + half**8))
 
 
 def _with_hard_items(posterior: Floats, belief: Floats, own: Mask, weights: Floats) -> Floats:
