@@ -51,7 +51,10 @@ def product(left: Matrix, right: Floats) -> Floats:
 
 def row_sums(values: Floats) -> Floats:
     """Sums along the last axis, kept as a column. BLAS beats `sum` on short rows."""
-    sums: Floats = values @ np.ones((values.shape[-1], 1), values.dtype)
+    # For rows of five float32 values, OpenBLAS's AVX-512 kernel sometimes reports an invalid value,
+    # depending on what earlier calls left on the stack. The sums are right all the same.
+    with np.errstate(invalid="ignore"):
+        sums: Floats = values @ np.ones((values.shape[-1], 1), values.dtype)
     return sums
 
 
