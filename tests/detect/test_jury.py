@@ -166,3 +166,11 @@ def test_one_common_confusion_among_many_plain_classes_is_not_learnt_as_the_trut
     result = audit(data.items[["id", "label"]], features=data.features)
     assert result.findings["score"][moved].min() > 0.2
     assert data.caught(result) > 0.95
+
+
+def test_a_table_with_few_items_a_class_is_judged_without_a_warning_about_regression(recwarn):
+    classes, rng = np.arange(75) % 25, np.random.default_rng(0)
+    cells = rng.normal(size=(25, 4))[classes] + 0.1 * rng.normal(size=(75, 4))
+    result = audit(pd.DataFrame(cells).add_prefix("x").assign(label=classes))
+    assert result.findings["score"].median() < 0.2
+    assert not recwarn

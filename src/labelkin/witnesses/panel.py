@@ -1,5 +1,6 @@
 """The table of witnesses. A new witness is one module, and one line in `WITNESSES`."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -59,7 +60,10 @@ def assemble(material: Material) -> list[NamedWitness]:
     if isinstance(material.data.structure, Slots):
         return slots.witnesses(material.data.structure, material, assemble)
     builds = [build for kind in WITNESSES for build in kind.for_audit(material)]
-    return in_threads(lambda build: build(), builds)
+    with warnings.catch_warnings():
+        # With few items a class, scikit-learn's trees warn that the labels may be numbers.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        return in_threads(lambda build: build(), builds)
 
 
 def learners(items: Items, classifier: Any, seed: int) -> list[Learner]:
