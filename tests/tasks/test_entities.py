@@ -256,3 +256,27 @@ def test_untagged_texts_can_start_a_project_but_cannot_be_audited():
     assert project.export()["ner_tags"].tolist() == [["B-PER", "O", "O"], []]
     with pytest.raises(InputError, match="holds no named entities"):
         labelkin.audit(pd.DataFrame({"text": ["Ada flew."], "label": ["a"]}), task="entities")
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"links": pd.DataFrame({"source": [0], "target": [1]})},
+        {"features": np.eye(2)},
+        {"annotator": "who"},
+    ],
+)
+def test_a_project_of_texts_refuses_what_it_would_not_use(option):
+    texts = pd.DataFrame({"text": ["Ada flew.", "Bo did not"], "who": ["a", "b"]})
+    data = labelkin.Dataset(texts, task="entities", **option)
+    with pytest.raises(InputError, match=f"takes no --{next(iter(option))}"):
+        labelkin.Project.create("tags.labelkin", data, classes=["PER"])
+    assert not Path("tags.labelkin").exists()
+
+
+def test_a_project_of_short_sentences_is_not_advised_to_embed_them(cli, monkeypatch):
+    monkeypatch.setattr("labelkin.data.embeddings.missing", lambda extra: True)
+    written(conll(sentences(40)))
+    for line in ("init tags.labelkin items.conll", "status tags.labelkin --json"):
+        ran = cli(line)
+        assert "--embed" not in ran.out + ran.err

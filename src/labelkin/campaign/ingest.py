@@ -45,9 +45,11 @@ def start(
     task = data.task.in_projects
     sources = task.as_items(data.sources)
     classes, labels, _ = task.read_labels(sources, data.notes)
+    # Entities are judged by their words alone, so advice on columns or embeddings would mislead.
+    advice = Notes(silent=True) if task.marks_words else data.notes
     setup = Setup(
         sources.roles,
-        content_columns(sources, classes, labels, data.notes),
+        content_columns(sources, classes, labels, advice),
         classifier=None if classifier is None else type(classifier).__name__,
         revision=sources.revision,
         task=task.name,

@@ -40,6 +40,7 @@ from labelkin.tasks.units import Units
 from labelkin.wording import count, some
 
 SENTENCE, DOCUMENT = "sentence", "document"  # the columns of a project's items
+_NOT_FOR_TEXTS = "embed", "use", "tags", "sequence", "position", "trusted", "annotator", "opinion"
 _TYPE = re.compile(r"(?<!\S)\[\S.*?\]([^\s\[\]]+)(?!\S)")
 
 
@@ -177,6 +178,13 @@ def _sentences(sources: Tagged) -> pd.DataFrame:
 def _texts(sources: Sources) -> pd.DataFrame:
     """Untagged texts, cut into words by the same rule as texts that come with offsets."""
     table, roles = sources.items, sources.roles
+    unused = {name: getattr(roles, name) for name in _NOT_FOR_TEXTS} | {
+        "links": sources.links,
+        "attributes": sources.attributes,
+        "features": sources.features is not None,
+    }
+    if name := next(filter(unused.get, unused), None):
+        raise InputError(f"A project of named entities takes no --{name}.")
     column = next(filter(None, [*roles.text, *map(table.find, offsets.TEXTS)]), "text")
     texts = table.text(table.require(column, "Name the column of texts with --text."))
     columns = {
