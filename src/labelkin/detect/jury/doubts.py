@@ -28,7 +28,7 @@ from labelkin.arrays import (
     shares,
     softmax,
 )
-from labelkin.data.encoded import NONE, Encoded
+from labelkin.data.encoded import NONE, Encoded, Words
 from labelkin.detect.jury.averaging import Fit
 from labelkin.detect.jury.candidates import Candidates
 from labelkin.detect.jury.crossfit import class_shares
@@ -69,7 +69,10 @@ def allow(data: Encoded, heard: Heard, belief: Floats, candidates: Candidates, f
     rate = 1 - float(row_sums(posterior * own)[labelled].mean())
     trusted = trust(clarity[labelled], rate, sizes)
     if not data.has_ballots:
-        trusted *= fit.beyond_luck * trust_in_class_rates(belief, candidates, fit.noise)
+        trusted *= fit.beyond_luck
+    # A word either names something or does not, so entities that lack their tags were missed.
+    if not (data.has_ballots or isinstance(data.structure, Words)):
+        trusted *= trust_in_class_rates(belief, candidates, fit.noise)
 
     several = np.bincount(heard.ballots.item, minlength=len(data)) > 1
     weights = np.float32(1 - trusted) * (labelled & ~several)
