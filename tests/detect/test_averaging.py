@@ -72,3 +72,13 @@ def test_missed_members_of_a_distinct_class_are_repaired():
     result = audit(pd.DataFrame({"label": given}), features=features)
     left = result.cleaned(apply_suggestions=True)["label"] != truth
     assert left.mean() < (given != truth).mean() / 3
+
+
+def test_confusions_that_even_noise_takes_for_the_truth_are_found_all_the_same():
+    truth, rng = np.arange(2000) % 100, np.random.default_rng(0)
+    own = 12 * truth[:, None] + rng.integers(12, size=(2000, 3))  # each class has twelve words
+    words = np.hstack([own, rng.integers(1200, size=(2000, 3))])
+    texts = [" ".join(f"w{word}" for word in row) for row in words]
+    given = (truth + (rng.random(2000) < 0.3)) % 100
+    result = audit(pd.DataFrame({"label": given, "text": texts}), text="text")
+    assert result.error_rate == pytest.approx((given != truth).mean(), abs=0.05)

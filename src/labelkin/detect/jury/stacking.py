@@ -148,16 +148,27 @@ class Stacker:
     def fit_shapes(self, one_rate: bool = False) -> list[Shape]:
         """Fit even noise, and then noise in which classes have their own rates and confusions."""
         ballots, candidates, prior = self.sample.ballots, self.sample.candidates, self.sample.prior
-        even = NoiseModel(ballots, candidates, prior)
-        first = self.fit(even)
-        guess = candidates.best(np.log(self.belief(first.point)) + self.clamp)
-        uneven = NoiseModel(ballots, candidates, prior, guess, one_rate)
+        model = NoiseModel(ballots, candidates, prior)
+        first = self.fit(model)
         gain = max(-float(ballots.weight @ np.log(prior[ballots.label])) - first.misfit, 0)
         tempering = 1 / (1 + gain / (TRUSTED_NATS * len(prior)))
-        return [
-            Shape(model.matrix(fit.noise_point), fit, model.price(fit.noise_point), tempering)
-            for model, fit in ((even, first), (uneven, self.fit(uneven, first)))
-        ]
+
+        def shape(model: NoiseModel, fit: Stack) -> Shape:
+            noise, price = model.matrix(fit.noise_point), model.price(fit.noise_point)
+            return Shape(noise, fit, price, tempering)
+
+        def uneven_after(earlier: Shape) -> Shape:
+            guess = candidates.best(np.log(self.belief(earlier.stack.point)) + self.clamp)
+            model = NoiseModel(ballots, candidates, prior, guess, one_rate)
+            return shape(model, self.fit(model, earlier.stack))
+
+        even = shape(model, first)
+        uneven = uneven_after(even)
+        # The guesses decide which pairs of classes may be confused. A fit of even noise has learnt
+        # some real confusions as the truth, so if the noise is uneven, the pairs are chosen again.
+        if uneven.cost < even.cost and len(prior) > 2:
+            uneven = min(uneven, uneven_after(uneven), key=lambda one: one.cost)
+        return [even, uneven]
 
     def _bias(self, point: Floats) -> Floats:
         return np.asarray(point[-1] * self.sizes + point[self.counts[0] : -1], np.float32)
