@@ -113,6 +113,18 @@ def test_a_check_in_parts(cli, world, monkeypatch):
     )
 
 
+def test_a_delivery_in_parts_has_none_of_the_notes_on_another(cli, world, monkeypatch):
+    monkeypatch.setattr(command, "LARGE", 100)
+    items = world.items.assign(pages=(np.arange(len(world.items)) % 40 + 0.5).astype(str))
+    save(items[:60].assign(pages=items["pages"][:60].mask(np.arange(60) == 3, "many")), "first")
+    save(items[60:120], "second")
+    save(items[120:], "old")
+    line = "check first second --against old --text text --use pages --out found --json"
+    first, second = (" ".join(one["notes"]) for one in cli(line).json["deliveries"])
+    assert "'many'" in first
+    assert "'many'" not in second
+
+
 def test_faults(cli, world):
     assert "--start needs all the items" in cli(f"{AUDIT} --start id --out found", code=2).err
     assert "a part of an input" in cli(f"{AUDIT} --out items/found", code=2).err

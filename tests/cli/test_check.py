@@ -1,5 +1,7 @@
 """`labelkin check`."""
 
+import sys
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import made_up
@@ -32,6 +34,16 @@ def test_several_deliveries_share_one_file_of_links(cli, world):
     rows = [sorted(int(end[1:]) for end in pair) for pair in pairs]
     assert good["links_to_old"] == sum(one[0] < 100 and one[-1] >= 200 for one in rows)
     assert "skipped" not in ran.err
+
+
+def test_a_note_stands_under_the_name_of_its_delivery(cli, world):
+    bad = pd.read_csv("bad.csv")
+    bad.assign(label=bad["label"].mask(bad.index < 10, "novelty")).to_csv("bad.csv", index=False)
+    with redirect_stderr(sys.stdout):
+        shown = cli(f"check good.csv bad.csv {DATA}").out
+    before, after = shown.split("bad.csv, against old.csv")
+    assert "No old item has the label 'novelty'" in after
+    assert "novelty" not in before
 
 
 def test_spot_checks_reject_a_delivery(cli, world):

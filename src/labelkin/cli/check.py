@@ -115,16 +115,14 @@ def check(
     for own, dataset in zip(outputs, datasets, strict=True):
         own.check_fit(dataset, inputs)
     reference = auditing.audit(old, seed=seed)
-    results = [
-        reference.check(dataset, target=target).aimed(
-            apply_suggestions=apply_suggestions, fail_above=fail_above
-        )
-        for dataset in datasets
-    ]
     summaries: list[dict[str, Any]] = []
-    for one, own, dataset, result in zip(each, outputs, datasets, results, strict=True):
+    for one, own, dataset in zip(each, outputs, datasets, strict=True):
+        # The title comes first, since the check prints notes that do not name their delivery.
         if not as_json:
             _show_title(one.new, data)
+        result = reference.check(dataset, target=target).aimed(
+            apply_suggestions=apply_suggestions, fail_above=fail_above
+        )
         summary = own.write(result, dataset, one, options, quiet=as_json)
         summaries.append({"delivery": str(one.new)} | summary)
     if as_json:

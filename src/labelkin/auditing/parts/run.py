@@ -95,7 +95,7 @@ def run(sets: Sequence[Request], describe: dict[str, Any], seed: int = 0) -> lis
         for own, found in zip(judged, scored, strict=True):
             _publish(found, sets[own].out, inputs)
     return [
-        _summary(found, labels[own].total(), scorer, notes)
+        _summary(found, labels[own].total(), scorer, Notes(notes))
         for own, found, scorer in zip(judged, scored, scorers, strict=True)
     ]
 
