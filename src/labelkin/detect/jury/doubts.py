@@ -70,9 +70,9 @@ def allow(data: Encoded, heard: Heard, belief: Floats, candidates: Candidates, f
     trusted = trust(clarity[labelled], rate, sizes)
     if not data.has_ballots:
         trusted *= fit.beyond_luck
-    # A word either names something or does not, so entities that lack their tags were missed.
-    if not (data.has_ballots or isinstance(data.structure, Words)):
-        trusted *= trust_in_class_rates(belief, candidates, fit.noise)
+        # A word either names something or does not, so entities that lack their tags were missed.
+        if not isinstance(data.structure, Words):
+            trusted *= trust_in_class_rates(belief, candidates, fit.noise)
 
     several = np.bincount(heard.ballots.item, minlength=len(data)) > 1
     weights = np.float32(1 - trusted) * (labelled & ~several)
